@@ -1,18 +1,19 @@
 """Pretrained backbones, by Hugging Face name or from a folder."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 
+from core.backbone_files import TIMM_FOLDER, damaged, fetch, image_source
 from core.errors import UserError
 from core.hardware import device, fast_dtype
 from core.language import tr
 
-Loaded = TypeVar("Loaded")
 Result = TypeVar("Result")
 
 
@@ -25,59 +26,61 @@ def _transformers() -> Any:
     return transformers
 
 
-def pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> Loaded:
-    """The copy on disk comes first: no wait on the network, and no weights that change unasked."""
-    with suppress(OSError, RuntimeError, ValueError):
-        return load(name, local_files_only=True, **options)
-    try:
-        return load(name, **options)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise _unavailable(name, error) from error
-
-
-def _unavailable(name: str, error: Exception) -> UserError:
-    cause = str(error).strip().splitlines()[0]
-    return UserError(
-        tr(
-            "The model “{name}” is not on this machine and could not be downloaded ({cause}). "
-            "Check its name and the connection to huggingface.co, or name a folder that holds it.",
-            name=name,
-            cause=cause,
-        )
-    )
-
-
 def load_tokenizer(name: str) -> Any:
-    """A tokenizer to which a literal [MASK] or [SEP] in a user's text is ordinary text."""
-    return pretrained(
-        _transformers().AutoTokenizer.from_pretrained, name, split_special_tokens=True
-    )
+    """A tokenizer to which a literal [MASK] or [SEP] in a user's text is ordinary text.
+
+    One that does not fit its model is a `UserError`.
+    """
+    transformers, folder = _transformers(), fetch(name).folder
+    with _loading(folder):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        rows = getattr(transformers.AutoConfig.from_pretrained(folder), "vocab_size", 0)
+    # Some models round their embeddings up, so a tokenizer may be a little smaller.
+    if not rows / 2 < len(tokenizer) <= rows:
+        raise UserError(
+            tr(
+                "The tokenizer of “{name}” does not fit its model: it has {pieces} word pieces, "
+                "and the model has {rows}.",
+                name=name,
+                pieces=len(tokenizer),
+                rows=rows,
+            )
+        )
+    return tokenizer
 
 
 def load_text_model(name: str, *, dtype: torch.dtype | None = None, **options: Any) -> Any:
     """A BERT-like encoder in evaluation mode, by default in this machine's fastest precision."""
-    model = pretrained(
-        _transformers().AutoModel.from_pretrained, name, dtype=dtype or fast_dtype(), **options
-    )
+    folder = fetch(name).folder
+    with _loading(folder):
+        model, report = _transformers().AutoModel.from_pretrained(
+            folder, dtype=dtype or fast_dtype(), output_loading_info=True, **options
+        )
+    # transformers fills these with random numbers. Nothing here reads the pooler.
+    if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise UserError(
+            tr("The model “{name}” is incomplete: it has no {files}.", name=name, files=absent[0])
+        )
     return model.to(device()).eval()
 
 
 def load_image_model(name: str, *, dtype: torch.dtype | None = None, **options: Any) -> Any:
     """A timm model without its classifier, by timm name, `hf-hub:NAME` or `local-dir:FOLDER`."""
-    return pretrained(_timm_model, name, **options).to(device(), dtype or fast_dtype()).eval()
-
-
-def _timm_model(name: str, *, local_files_only: bool = False, **options: Any) -> Any:
-    # Given a name, timm asks the Hub even for weights that are on disk. So it is given the folder.
     import timm
-    from huggingface_hub import hf_hub_download
 
-    if not name.startswith("local-dir:"):
-        repository = name.partition("hf-hub:")[2] or timm.get_pretrained_cfg(name, False).hf_hub_id
-        for file in ("config.json", "model.safetensors"):
-            found = hf_hub_download(repository, file, local_files_only=local_files_only)
-        name = f"local-dir:{Path(found).parent}"
-    return timm.create_model(name, pretrained=True, num_classes=0, **options)
+    folder = fetch(image_source(name)).folder
+    with _loading(folder):
+        source = f"{TIMM_FOLDER}{folder}"
+        model = timm.create_model(source, pretrained=True, num_classes=0, **options)
+    return model.to(device(), dtype or fast_dtype()).eval()
+
+
+@contextmanager
+def _loading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise damaged(folder, error) from error
 
 
 def length_batches(lengths: Sequence[int], tokens: int = 2048) -> Iterator[list[int]]:

@@ -1,6 +1,7 @@
 """The image encoder: a pretrained ViT's lower blocks, frozen, under a Mixture of View Experts."""
 
 import copy
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from core import backbones
+from core.backbone_files import PREPROCESSOR, fetch, image_source, is_timm_name
 from core.cache import FrozenCache
 from core.errors import UserError
 from core.formats.xray.pixels import read_pixels
@@ -65,7 +67,7 @@ def _backbone(name: str, size: int, frozen: int, experts: int) -> tuple[Any, Seq
 def _vit(name: str, size: int) -> Any:
     from timm.models import VisionTransformer
 
-    in_timm = name.startswith(("hf-hub:", "local-dir:")) or not ("/" in name or Path(name).is_dir())
+    in_timm = is_timm_name(name)
     try:
         load = backbones.load_image_model
         vit = (
@@ -92,7 +94,6 @@ def _from_dinov2(name: str, size: int) -> Any:
     """The same network in timm's blocks. RAD-DINO is published in this format."""
     from timm.layers import resample_abs_pos_embed
     from timm.models import VisionTransformer
-    from transformers import ImageProcessingMixin
 
     source = backbones.load_text_model(name, dtype=torch.float32)
     config, embeddings = source.config, source.embeddings
@@ -123,7 +124,7 @@ def _from_dinov2(name: str, size: int) -> Any:
         block.attn.proj, block.norm1, block.norm2 = attention.o_proj, layer.norm1, layer.norm2
         block.mlp.fc1, block.mlp.fc2 = layer.mlp.fc1, layer.mlp.fc2
         block.ls1.gamma, block.ls2.gamma = layer.layer_scale1.lambda1, layer.layer_scale2.lambda1
-    scaling, _ = backbones.pretrained(ImageProcessingMixin.get_image_processor_dict, name)
+    scaling = json.loads((fetch(name).folder / PREPROCESSOR).read_bytes())
     vit.pretrained_cfg = {"mean": scaling["image_mean"], "std": scaling["image_std"]}
     return vit
 
@@ -133,12 +134,11 @@ class ImageStem:
 
     def __init__(self, settings: Settings, cache: Path | None = None) -> None:
         self._settings = settings
-        identity = (
-            settings.image_backbone,
-            str((settings.size, settings.crop, settings.frozen_blocks)),
-        )
-        is_fixed = cache is not None and settings.frozen_blocks > 0
-        self._cache = FrozenCache(cache, "radiographs", *identity) if cache and is_fixed else None
+        self._cache = None
+        if cache and settings.frozen_blocks:
+            backbone = fetch(image_source(settings.image_backbone)).digest
+            layers = str((settings.size, settings.crop, settings.frozen_blocks))
+            self._cache = FrozenCache(cache, "radiographs", backbone, layers)
 
     @property
     def vit(self) -> Any:
