@@ -18,7 +18,6 @@ from tests.databases import database_for
 from tests.support import MEDROUNDS, cancel_waiting_runs, eventually
 from tests.team.crowd import Annotator, QuickServer, reckon, set_up, write_corpus
 
-LABEL_STUDIO_P95_MS = 3500
 OVERLAP = 0.25
 
 
@@ -29,14 +28,10 @@ def work_at_once(people, most, until=lambda: False):
         _, seconds = timed(lambda: list(pool.map(lambda each: each.work(most, until), people)))
     timings = [row for each, at in zip(people, before, strict=True) for row in each.timings[at:]]
     both = [save + claim for _, save, claim in timings]
-    next_item = milliseconds([claim for *_, claim in timings])
     return {
         "seconds": round(seconds, 1),
-        "next_item": next_item,
+        "next_item": milliseconds([claim for *_, claim in timings]),
         "save_and_next_item": milliseconds(both) | {"max_ms": round(1000 * max(both))},
-        "next_item_p95_times_faster_than_label_studio": round(
-            LABEL_STUDIO_P95_MS / next_item["p95_ms"], 1
-        ),
     }
 
 
