@@ -1,5 +1,6 @@
 """What this machine computes on, and in which precision."""
 
+import sys
 from functools import cache
 from typing import Any, TypeVar
 
@@ -7,13 +8,28 @@ import torch
 
 Batch = TypeVar("Batch")
 
+CPU = torch.device("cpu")
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why torch cannot compute on a GPU, or None if it can.
+
+    It tries, because torch calls a card available even when it has no kernels for that card.
+    """
+    try:
+        square = torch.ones(8, 8, device="cuda")
+        (square @ square).sum().item()
+    # A torch that was built without CUDA raises an AssertionError.
+    except (AssertionError, RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
+
 
 @cache
 def device() -> torch.device:
-    """On a cluster, Ray has already made this rank's card the current one."""
-    if torch.cuda.is_available():
-        return torch.device("cuda", torch.cuda.current_device())
-    return torch.device("cpu")
+    """A working GPU, or else the CPU. On a cluster, Ray has made this rank's card the current one."""
+    return CPU if gpu_fault() else torch.device("cuda", torch.cuda.current_device())
 
 
 @cache
@@ -38,3 +54,7 @@ def on_device(batch: Batch) -> Batch:
     elif hasattr(batch, "_make"):
         moved = moved._make(map(on_device, moved))
     return moved
+
+
+if __name__ == "__main__":
+    sys.exit(gpu_fault())  # For a process that must know, and is too small to import torch.

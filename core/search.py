@@ -2,7 +2,6 @@
 
 import math
 import threading
-from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,8 +26,9 @@ DESCRIPTIONS = {
 }
 
 # A set of GPU resources reserves scratch memory, so all indexes share one. It serves one call at a
-# time, even for reading.
-_GPU_LOCK = threading.Lock()
+# time, even for reading or freeing. The garbage collector may free an index in a thread that already
+# holds the lock.
+_GPU_LOCK = threading.RLock()
 
 
 @cache
@@ -36,8 +36,24 @@ def _gpu_resources() -> Any:
     return faiss.StandardGpuResources()
 
 
-def gpu_available() -> bool:
-    return hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus() > 0
+def gpu_card() -> int | None:
+    """The number of the card to search on: the one that torch computes on, if FAISS can use it."""
+    if not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
+        return None
+    from core.hardware import device  # Only here, so that a search on the CPU needs no torch.
+
+    return device().index if device().type == "cuda" else None
+
+
+def check_gpu() -> None:
+    """End this process with an error unless a search runs on the GPU, beside torch."""
+    from core.hardware import gpu_fault
+
+    if gpu_card() is None:
+        raise SystemExit(f"No GPU can be used: {gpu_fault() or 'FAISS sees none.'}")
+    vectors = np.eye(8, dtype=np.float32)
+    if VectorIndex.build(vectors).search(vectors[3], 1)[0].tolist() != [3]:
+        raise SystemExit("A search on the GPU gave a wrong answer.")
 
 
 class VectorIndex:
@@ -47,9 +63,14 @@ class VectorIndex:
         # The CPU index stays, for saving and for a k beyond the GPU's limit.
         self._cpu = index
         self._gpu = None
-        if gpu_available():
+        if (card := gpu_card()) is not None:
             with _GPU_LOCK:
-                self._gpu = faiss.index_cpu_to_gpu(_gpu_resources(), 0, index)
+                self._gpu = faiss.index_cpu_to_gpu(_gpu_resources(), card, index)
+
+    def __del__(self) -> None:
+        if self._gpu is not None:
+            with _GPU_LOCK:
+                self._gpu = None
 
     @classmethod
     def build(cls, vectors: np.ndarray, *, exact: bool | None = None) -> "VectorIndex":
@@ -104,6 +125,7 @@ class VectorIndex:
     def search_many(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Scores and rows, [queries, k]. A row of -1 marks a place that nothing filled."""
         k = min(k, len(self))
-        gpu = self._gpu if k <= GPU_MAX_K else None
-        with nullcontext() if gpu is None else _GPU_LOCK:
-            return (self._cpu if gpu is None else gpu).search(queries, k)
+        if self._gpu is None or k > GPU_MAX_K:
+            return self._cpu.search(queries, k)
+        with _GPU_LOCK:
+            return self._gpu.search(queries, k)

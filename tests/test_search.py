@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import faiss
 import numpy as np
 import pytest
+import torch
 
 from core import search
 from core.multiexpan.vectors import unit
@@ -42,12 +43,16 @@ def test_a_large_set_is_searched_approximately_and_padding_never_shows(monkeypat
 class StandInGpuIndex:
     """Keeps the limits of faiss/gpu: which indexes it takes, k, nprobe, and one call at a time."""
 
-    def __init__(self, resources, _card, index):
+    def __init__(self, resources, card, index):
         assert isinstance(
             index, faiss.IndexFlat | faiss.IndexIVFFlat | faiss.IndexIVFScalarQuantizer
         )
         assert getattr(index, "nprobe", 1) <= 2048
         self.resources, self.index = resources, index
+        resources.cards.add(card)
+
+    def __del__(self):
+        self.resources.freed_while_busy.append(self.resources.busy.locked())
 
     def search(self, queries, k):
         assert 0 < k <= 2048
@@ -61,6 +66,7 @@ class StandInGpuIndex:
 class StandInResources:
     def __init__(self):
         self.busy, self.searches = threading.Lock(), 0
+        self.cards, self.freed_while_busy = set(), []
 
 
 @pytest.fixture
@@ -68,7 +74,8 @@ def stand_in_gpu(monkeypatch):
     resources = StandInResources()
     monkeypatch.setattr(faiss, "StandardGpuResources", lambda: resources, raising=False)
     monkeypatch.setattr(faiss, "index_cpu_to_gpu", StandInGpuIndex, raising=False)
-    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 2)
+    monkeypatch.setattr("core.hardware.device", lambda: torch.device("cuda", 1))
     search._gpu_resources.cache_clear()
     yield resources
     search._gpu_resources.cache_clear()
@@ -83,6 +90,22 @@ def test_gpu_indexes_are_searched_one_call_at_a_time(stand_in_gpu):
     assert all(index.description.endswith("GPU") for index in indexes)
 
 
+def test_no_gpu_index_is_freed_during_another_search(stand_in_gpu):
+    indexes = [VectorIndex.build(VECTORS[:9]) for _ in range(16)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: indexes.pop().search(VECTORS[0], 1), range(16)))
+    assert stand_in_gpu.freed_while_busy == [False] * 16
+
+
+def test_the_search_uses_the_card_that_torch_uses_or_none(stand_in_gpu, monkeypatch):
+    search.check_gpu()
+    assert stand_in_gpu.cards == {1}
+    monkeypatch.setattr("core.hardware.device", lambda: torch.device("cpu"))
+    assert VectorIndex.build(VECTORS).description.endswith("CPU")
+    with pytest.raises(SystemExit, match="No GPU can be used"):
+        search.check_gpu()
+
+
 def test_a_k_beyond_the_gpus_limit_and_saving_use_the_cpus_copy(stand_in_gpu, tmp_path):
     index = VectorIndex.build(VECTORS)
     assert len(index.search(VECTORS[0], 3000)[0]) == 3000
@@ -92,7 +115,7 @@ def test_a_k_beyond_the_gpus_limit_and_saving_use_the_cpus_copy(stand_in_gpu, tm
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not search.gpu_available(), reason="needs faiss-gpu and a CUDA card")
+@pytest.mark.skipif(search.gpu_card() is None, reason="needs faiss-gpu and a CUDA card")
 @pytest.mark.parametrize("exact", [True, False])
 def test_a_real_gpu_finds_what_the_cpu_finds(exact):
     index = VectorIndex.build(VECTORS, exact=exact)

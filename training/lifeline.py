@@ -33,9 +33,14 @@ def exit_with_parent() -> threading.Semaphore:
     The result is released once for each byte that the parent sends.
     """
     calls = threading.Semaphore(0)
+    # On Windows, loading NumPy or SciPy inspects the standard input, and hangs while a thread waits
+    # on it (numpy issue 24290). So the pipe moves elsewhere, and the standard input is left empty.
+    pipe = os.dup(sys.stdin.fileno())
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
 
     def watch() -> None:
-        while os.read(sys.stdin.fileno(), 1):
+        while os.read(pipe, 1):
             calls.release()
         os._exit(1)
 

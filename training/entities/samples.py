@@ -48,17 +48,17 @@ class SampleStore:
             states.to(dtype), present, torch.from_numpy(tiles).to(dtype), torch.from_numpy(rows)
         )
 
-    @torch.inference_mode()
     def encode(self, model: MultiExpan, progress: Progress) -> np.ndarray:
         """u, [samples, W]: the entity head's features."""
         features = np.zeros((len(self.entities), self.width), np.float32)
+        # Weights that are moved under inference mode can never be trained again.
         model.to(device()).eval()
         # In the order of the entities, so that a batch meets each image once.
         batches = np.array_split(np.arange(len(features)), 1 + len(features) // 256)
         for done, batch in enumerate(batches):
             if done % 10 == 0:
                 progress(later("Describing each entity"), int(batch[0]), len(features))
-            with mixed_precision():
+            with torch.inference_mode(), mixed_precision():
                 h = model(Samples(*(part.to(device()) for part in self.batch(batch))))
                 features[batch] = model.entity_features(h).float().cpu().numpy()
         return features
