@@ -1,31 +1,53 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet
+FAISS_GPU := faiss-gpu==1.15.1
 
-.PHONY: demo test lint install install-gpu
+.PHONY: demo test lint install install-dev install-gpu
 
 demo: install
 	$(BIN)/medrounds demo $(ARGS)
 
-test: install
+test: install-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: install
+lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+# An upgrade keeps the GPU build of FAISS where it was installed.
+install: .venv/installed $(wildcard .venv/installed-gpu)
 
-# Both builds of FAISS provide the same module, so one must go before the other comes.
-install-gpu: install
-	$(BIN)/python -m pip uninstall --quiet --yes faiss-cpu faiss-gpu
-	$(BIN)/python -m pip install --quiet faiss-gpu
+install-dev: install .venv/installed-dev
+
+install-gpu: .venv/installed-gpu
 	$(BIN)/medrounds doctor
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("MedRounds needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("MedRounds needs Python 3.11, 3.12 or 3.13. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing about 7 GB of libraries, which takes some minutes."
-	$(BIN)/python -m pip install --quiet -r requirements.txt -e ".[dev]"
+	@! $(PIP) show faiss-gpu 2>/dev/null || $(PIP) uninstall --yes faiss-cpu faiss-gpu
+	$(PIP) install -r requirements.txt -e .
 	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(PIP) install -r requirements-dev.txt
+	touch $@
+
+# Both builds of FAISS provide the same module, so one must go before the other comes. Nothing goes
+# until the new one is on disk, and the CPU build comes back if the new one cannot search on the
+# card. After an interruption, the missing .venv/installed lets `make install` repair it.
+.venv/installed-gpu: .venv/installed
+	rm -f $@
+	$(PIP) download --only-binary :all: --dest .venv/wheels $(FAISS_GPU)
+	rm .venv/installed
+	$(PIP) uninstall --yes faiss-cpu faiss-gpu
+	$(PIP) install --no-index --find-links .venv/wheels $(FAISS_GPU) \
+	  && $(BIN)/python -c 'from core.search import check_gpu; check_gpu()' \
+	  || { echo "Going back to faiss-cpu."; rm -r .venv/wheels; $(PIP) uninstall --yes faiss-gpu; \
+	       $(PIP) install -r requirements.txt && touch .venv/installed; exit 1; }
+	rm -r .venv/wheels
+	touch .venv/installed $@

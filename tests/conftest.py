@@ -31,11 +31,6 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         group = item.path.stem if folder == "tests" else folder
         item.add_marker(pytest.mark.xdist_group("present" if group == "test_docs" else group))
-        if "browser" in item.fixturenames:
-            # On two loaded cores a click can miss a page that is being redrawn. Only a wait that
-            # runs out is tried once more, and the summary lists it; no other failure is.
-            waits = ["TimeoutError: (Locator|Page)", "AssertionError: (Locator|Page URL) expected"]
-            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun=waits))
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MEDROUNDS_TEST_DATA", ROOT.parent / "shared" / "data"))
+AXE = Path("/opt/medrounds-axe/node_modules/axe-core/axe.min.js")
 MEDROUNDS = [sys.executable, "-P", "-m", "medrounds"]
 
 
@@ -29,6 +30,9 @@ def require(found, what):
 
 
 def real_data(relative):
+    """The public data is no part of a clone, so even CI may have none of it."""
+    if not DATA.exists():
+        pytest.skip(f"There is no public data in {DATA} (MEDROUNDS_TEST_DATA)")
     require((DATA / relative).exists(), f"The public data in {DATA / relative}")
     return DATA / relative
 
@@ -189,9 +193,8 @@ def choose(page, label, text):
 
 def serious_faults(page):
     """What axe-core finds serious or critical in our own widgets on this page."""
-    axe = Path.home() / ".cache" / "medrounds-tests" / "node_modules" / "axe-core" / "axe.min.js"
-    require(axe.exists(), "axe-core, which .ci/install-axe installs,")
-    page.evaluate(axe.read_text(encoding="utf-8"))
+    require(AXE.exists(), "axe-core, which .ci/install-axe installs,")
+    page.evaluate(AXE.read_text(encoding="utf-8"))
     found = page.evaluate("axe.run('[data-testid=stBidiComponentIsolated]')")
     return [
         (fault["id"], node["html"][:120], node["failureSummary"])

@@ -7,6 +7,7 @@ import sysconfig
 import tomllib
 import zipfile
 from importlib.metadata import packages_distributions
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -84,12 +85,18 @@ def test_the_wheel_names_no_module_by_its_place_in_the_checkout(nodes):
     ] == []
 
 
-def test_every_library_has_a_pin_within_its_range():
-    lines = (ROOT / "requirements.txt").read_text().splitlines()
+@pytest.mark.parametrize(
+    ("file", "declared"),
+    [
+        ("requirements.txt", PROJECT["dependencies"]),
+        ("requirements-dev.txt", list(chain(*PROJECT["optional-dependencies"].values()))),
+    ],
+)
+def test_every_library_has_a_pin_within_its_range(file, declared):
+    lines = (ROOT / file).read_text().splitlines()
     pinned = [Requirement(line) for line in lines if line and not line.startswith("#")]
     pins = {pin.name: next(iter(pin.specifier)).version for pin in pinned}
-    extras = [line for extra in PROJECT["optional-dependencies"].values() for line in extra]
-    ranges = [Requirement(line) for line in [*PROJECT["dependencies"], *extras]]
+    ranges = [Requirement(line) for line in declared]
     assert {each.name for each in ranges} == pins.keys()
     assert [each.name for each in ranges if pins[each.name] not in each.specifier] == []
 
