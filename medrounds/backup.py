@@ -1,20 +1,31 @@
 """A whole workspace as one zip file, made while the app runs, and a new workspace from it."""
 
 import json
-import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from core.errors import FileError, UserError
+from core.files import file_digest
 from core.formats import archives
 from core.language import later, tr
 from core.progress import Progress
-from medrounds.exporting.places import files_by_name, new_folder, write_zip
+from core.scratch import scratch_folder
+from medrounds import damage
+from medrounds.exporting.places import (
+    files_by_name,
+    free_name,
+    new_file,
+    new_folder,
+    refuse_existing,
+    write_zip,
+    writing,
+)
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.settings import Settings
 from medrounds.store import schema
-from medrounds.store.database import Database
+from medrounds.store.database import Database, Unavailable
 from medrounds.store.files import store_lock
 from medrounds.store.upgrade import REVISIONS, migrate
 from medrounds.terminal import progress_bar
@@ -26,38 +37,64 @@ LEFT_OUT = (schema.login, schema.attempt, schema.worker, schema.story_link)
 BATCH = 5000
 
 
-def back_up(workspace: Workspace, path: Path, progress: Progress | None = None) -> Path:
-    """The database as of one moment, with the images, models and snapshots. Caches are left out."""
+def back_up(
+    workspace: Workspace, path: Path, progress: Progress | None = None, overwrite: bool = False
+) -> Path:
+    """The database as of one moment, with the images, models and snapshots. Caches are left out.
+
+    The workspace may be full or read-only. If files are damaged, all
+    is saved under another name, so that no good backup is replaced, and a `UserError` says so.
+    """
     workspace.require_admin()
     if (path := path.expanduser()).suffix.lower() != ".zip":
         raise UserError(
             tr("A backup is a zip file. End the name in .zip, not “{name}”.", name=path.name)
         )
-    with (
-        progress_bar(progress) as report,
-        store_lock(workspace.folder, report),
-        tempfile.TemporaryDirectory(dir=workspace.folder, prefix=".medrounds-backup-") as name,
-    ):
+    refuse_existing(path, overwrite)
+    with progress_bar(progress) as report, ExitStack() as held, writing(path):
+        with suppress(OSError):  # Where no lock can be written, nothing can import or erase.
+            held.enter_context(store_lock(workspace.folder, report))
+        scratch = held.enter_context(scratch_folder(path.parent))
         report(later("Copying the database"), 0, 1)
-        scratch = Path(name)
-        copy = _copy_database(workspace.database, scratch / DATABASE_FILE)
-        folders = _settle(copy)
+        try:
+            copy = _copy_database(workspace.database, scratch / DATABASE_FILE)
+            held.callback(copy.engine.dispose)
+            damaged = damage.find(copy, workspace.folder, report)
+            folders = _settle(copy)
+        except Unavailable as error:
+            cause = tr("The database could not be copied: {cause}", cause=error.orig)
+            raise UserError(cause) from error
         # Files are written before the rows that name them, so these are all that the copy needs.
         files = {
             f"{folder}/{relative}": source
             for folder in ["files", *folders]
             for relative, source in files_by_name(workspace.folder / folder).items()
-            if not (source.name.startswith(".") or source.suffix == ".lock")
+            if not ("/." in f"/{relative}" or source.suffix == ".lock")
         }
+        for each in damaged:  # What is left of a file is kept, unless the disk cannot read it.
+            try:
+                file_digest(workspace.folder / each.file)
+            except OSError:
+                files.pop(each.file, None)
         manifest = {"made_at": str(schema.now()), "schema": REVISIONS[-1], "files": len(files) + 2}
         (scratch / MANIFEST).write_text(json.dumps(manifest))
-        write_zip(path, {own: scratch / own for own in (MANIFEST, DATABASE_FILE)} | files, report)
+        if damaged:
+            path = free_name(path.with_stem(f"{path.stem}-incomplete"))
+        with new_file(path, overwrite) as archive:
+            own = {name: scratch / name for name in (MANIFEST, DATABASE_FILE)}
+            write_zip(archive, own | files, report)
     workspace.audit("backup", files=len(files))
+    if damaged:
+        saved = tr("The workspace is damaged. It was saved as it is, in {path}.", path=path)
+        raise UserError(f"{saved}\n{damage.describe(damaged)}")
     return path
 
 
 def restore(archive: Path, folder: Path) -> Workspace:
-    """A new workspace on SQLite, whatever database the backup was made from."""
+    """A new workspace on SQLite, whatever database the backup was made from.
+
+    If the backup holds damaged files, the rest is restored and a `UserError` names them.
+    """
     archive, folder = archive.expanduser(), folder.expanduser()
     if Settings().database_url:
         raise UserError(
@@ -74,6 +111,11 @@ def restore(archive: Path, folder: Path) -> Workspace:
     workspace = Workspace(folder)
     for dataset in workspace.datasets():
         dataset.runs.start("prepare")
+    with progress_bar() as report:
+        damaged = damage.find(workspace.database, workspace.folder, report)
+    if damaged:
+        done = tr("The backup was restored to {folder}, but it is incomplete.", folder=folder)
+        raise UserError(f"{done}\n{damage.describe(damaged)}")
     return workspace
 
 

@@ -89,7 +89,7 @@ class Contents(Guarded):
 
     def table(self, name: str) -> pd.DataFrame | None:
         stored = self.table_names().get(name)
-        return None if stored is None else pd.read_parquet(self.workspace.files.path(stored))
+        return None if stored is None else pd.read_parquet(self.workspace.files.checked(stored))
 
     def labels(
         self,

@@ -158,9 +158,13 @@ class Dataset(Contents, ABC):
         self.audit(Role.REVIEWER, "export", format=Path(path).suffix, options=sorted(options))
         return exporting.export(self, Path(path), **options)
 
-    def export_model(self, folder: str | Path, version: Version | int | None = None) -> Any:
+    def export_model(
+        self, folder: str | Path, version: Version | int | None = None, *, overwrite: bool = False
+    ) -> Any:
         """Write a version, by default the live one, as a folder that needs no workspace."""
-        return resolve_name("medrounds.model_export:export_model")(self, Path(folder), version)
+        return resolve_name("medrounds.model_export:export_model")(
+            self, Path(folder), version, overwrite
+        )
 
     def erase(self, patient: str | None = None, **options: Any) -> Any:
         """Remove a patient, or the whole data set, for good. See `erasure.erase`."""

@@ -39,7 +39,9 @@ LEFT_OUT = {"features.safetensors", "predictions.parquet"}
 LEFT_OUT |= {"visits.faiss", "visits.json", "doubts.json"}
 
 
-def export_model(dataset: "Dataset", path: Path, version: "Version | int | None" = None) -> Path:
+def export_model(
+    dataset: "Dataset", path: Path, version: "Version | int | None" = None, overwrite: bool = False
+) -> Path:
     """By default the live version, to a new folder or a zip file, with its card and an example."""
     dataset.require(Role.REVIEWER)
     number = dataset.models.live_number() if version is None else version
@@ -51,7 +53,7 @@ def export_model(dataset: "Dataset", path: Path, version: "Version | int | None"
     with dataset.reading() as connection:
         query = sa.select(model_version.c.file_hashes).filter_by(run_id=found.run_id)
         hashes = connection.execute(query).scalar_one()
-    with new_bundle(path := path.expanduser()) as (folder, copies):
+    with new_bundle(path := path.expanduser(), overwrite) as (folder, copies):
         for name in sorted(hashes.keys() - LEFT_OUT):
             copies[name] = source = found.folder / name
             if not source.is_file() or file_digest(source) != hashes[name]:

@@ -39,7 +39,6 @@ def move_to_postgres(
                 audit.record(connection, workspace.user.id, "moved to PostgreSQL")
             moving.seal(source)
             with written_whole(workspace.folder / URL_FILE) as scratch:
-                scratch.touch(0o600)
                 scratch.write_text(url, encoding="utf-8")
                 sync(scratch)
     except (sa.exc.DBAPIError, sa.exc.ArgumentError, ValueError) as error:

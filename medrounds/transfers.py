@@ -26,8 +26,10 @@ from core.formats.archives import extract, inside, is_zipped_folder, secluded
 from core.formats.tables import TABLE_SUFFIXES
 from core.language import Catalogue, later, read_catalogues_from, tr
 from core.progress import Progress
+from core.scratch import private_folder
 from medrounds import importing
 from medrounds.importing import Preview
+from medrounds.store.database import disk_errors_explained
 from medrounds.tasks import TASKS, dataset_class
 from medrounds.workspace import Workspace
 from training.lifeline import exit_with_parent, start_child
@@ -131,10 +133,11 @@ class Transfer:
         changes = {"action": "import", "skip_bad_rows": skip_bad_rows}
         self.start(self._permitted_order().model_copy(update=changes))
 
+    @disk_errors_explained()
     def get_ready(self) -> None:
         """Have a process load its libraries, and wait for an order."""
         # Its temporary files lie here too, so that none outlasts a process that is killed.
-        (scratch := self.folder / "scratch").mkdir(parents=True, exist_ok=True)
+        scratch = private_folder(self.folder / "scratch")
         if self._is_alive():
             return
         self._stop()
@@ -150,6 +153,7 @@ class Transfer:
                 env=os.environ | {"TMPDIR": str(scratch)},
             )
 
+    @disk_errors_explained()
     def start(self, order: Order) -> None:
         if order.needs_admin:
             self._workspace.require_admin()
@@ -204,7 +208,7 @@ class Transfer:
             self._unpack_among_uploads(path)
             return Result(preview=self._reading(order, report).preview())
         if order.action == "backup":
-            return Result(notes=[str(workspace.backup(path, report).resolve())])
+            return Result(notes=[str(workspace.backup(path, report, **order.options).resolve())])
         if order.action == "fetch":
             dataset = workspace.fetch(order.path, accept_licence=True, progress=report)
         else:
@@ -218,6 +222,7 @@ class Transfer:
     def _reading(self, order: Order, report: Progress) -> importing.Import:
         if self._checked:
             self._checked.close()
+        (self.folder / PROBLEMS).unlink(missing_ok=True)
         options = order.options | {"problems": self.folder / PROBLEMS}
         self._checked = importing.Import(
             self._workspace, order.task, Path(order.path), order.name, options, report

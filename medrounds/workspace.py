@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +13,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from core.errors import UserError
-from core.files import FileStore
+from core.files import FileStore, make_private
 from core.language import tr
 from core.progress import Progress
+from core.scratch import private_folder
 from medrounds import accounts, importing
 from medrounds.dataset import Dataset
 from medrounds.settings import Settings
 from medrounds.store import reading, schema
 from medrounds.store.database import Database
-from medrounds.store.upgrade import upgrade
+from medrounds.store.upgrade import schema_revision, upgrade
 from medrounds.tasks import TASKS, dataset_class
 from medrounds.team import audit as audit_log
 from medrounds.team.people import People, person
@@ -32,6 +33,8 @@ __all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
 
 DATABASE_FILE = "annotations.db"
 URL_FILE = "database.url"
+PRIVATE_PARTS = [DATABASE_FILE + ending for ending in ("", "-wal", "-shm")]
+PRIVATE_PARTS += ["files", "cache", "runs", "models", "backups", "incoming"]
 GIVE_WAY_SECONDS = 0.06
 
 _DATASET, _QUEUE = schema.dataset.c, schema.work_queue.c
@@ -54,17 +57,32 @@ _ANY = (
 _BY_ID = _ANY.filter_by(id=sa.bindparam("id"))
 
 
-class Workspace:
-    """Opens `folder`, creating it if it is new, and acts as its owner."""
+class NoWorkspaceError(UserError):
+    """The folder holds no workspace, and none was to be created."""
 
-    def __init__(self, folder: str | Path | None = None) -> None:
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            tr(
+                "There is no workspace in {folder}. Check --workspace, or start one with "
+                "`medrounds serve` or `medrounds import`.",
+                folder=folder,
+            )
+        )
+
+
+class Workspace:
+    """Opens `folder` and acts as its owner. A new one is created, unless `create` is false."""
+
+    def __init__(self, folder: str | Path | None = None, *, create: bool = True) -> None:
         settings = Settings()
         self.folder = Path(folder or settings.workspace).expanduser().resolve()
         self.files = FileStore(self.folder / "files")
         self.cache = self.folder / "cache"
         try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.database = Database(settings.database_url or self._own_database_url())
+            if not (create or self._exists()):
+                raise NoWorkspaceError(self.folder)
+            self._make_private()
             upgrade(self.database, self.folder)
         except (OSError, sa.exc.DBAPIError, sa.exc.ArgumentError) as error:
             cause = getattr(error, "orig", error)
@@ -132,7 +150,8 @@ class Workspace:
 
     def audit(self, action: str, **detail: Any) -> None:
         """Check for an administrator, and put on record an action that writes nothing else."""
-        with self.write(action, **detail):
+        self.require_admin()
+        with audit_log.logged_if_unwritable(self.user.id, action), self.write(action, **detail):
             pass
 
     def give_way(self) -> None:
@@ -211,12 +230,30 @@ class Workspace:
         """Download a public data set and import it. See `fetching.fetch`."""
         return resolve_name("medrounds.fetching:fetch")(self, source, **options)
 
-    def backup(self, path: str | Path, progress: Progress | None = None) -> Any:
-        return resolve_name("medrounds.backup:back_up")(self, Path(path), progress)
+    def backup(
+        self, path: str | Path, progress: Progress | None = None, *, overwrite: bool = False
+    ) -> Any:
+        """Write the whole workspace as one zip file. See `backup.back_up`."""
+        return resolve_name("medrounds.backup:back_up")(self, Path(path), progress, overwrite)
 
     @classmethod
     def restore(cls, archive: str | Path, folder: str | Path) -> Any:
         return resolve_name("medrounds.backup:restore")(Path(archive), Path(folder))
+
+    def _exists(self) -> bool:
+        # Connecting to a SQLite file that is not there would create it.
+        place = Path(self.database.url.database or "") if self.database.is_sqlite else self.folder
+        return place.exists() and schema_revision(self.database) is not None
+
+    def _make_private(self) -> None:
+        """The folder may be the user's own, open to all, so each part is closed by itself."""
+        private_folder(self.folder)
+        if self.database.is_sqlite:
+            # SQLite gives its log the permissions of this file.
+            with suppress(FileExistsError):
+                Path(self.database.url.database or "").touch(0o600, exist_ok=False)
+        for name in PRIVATE_PARTS:
+            make_private(self.folder / name)
 
     def _own_database_url(self) -> str | sa.URL:
         if (moved := self.folder / URL_FILE).exists():

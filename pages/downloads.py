@@ -6,8 +6,8 @@ could be the first one again.
 """
 
 import secrets
-import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from core.language import tr
+from core.scratch import scratch_folder
 from pages import session
 
 PATH = "/api/downloads/"
@@ -55,13 +56,13 @@ def _send(request: Request) -> Response:
     if offer is None or offer.session != request.state.workspace.access.session:
         return PlainTextResponse(tr("This download is no longer offered. Reload the page."), 404)
     # If the writing or the sending fails, the folder goes with its last reference.
-    scratch = tempfile.TemporaryDirectory()
-    offer.write(path := Path(scratch.name) / offer.file_name)
+    scratch = ExitStack()
+    offer.write(path := scratch.enter_context(scratch_folder()) / offer.file_name)
     return FileResponse(
         path,
         headers={"Cache-Control": "no-store"},
         filename=offer.file_name,
-        background=BackgroundTask(scratch.cleanup),
+        background=BackgroundTask(scratch.close),
     )
 
 

@@ -1,6 +1,5 @@
 """The controls and links that join the three workspaces, for their pages to call."""
 
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import streamlit as st
 
 from core.language import later, tr, trn
 from core.medst import questions
+from core.scratch import scratch_folder
 from medrounds import joining
 from medrounds.dataset import Dataset
 from medrounds.joining import finding, origins
@@ -204,10 +204,10 @@ def _make_corpus(dataset: Dataset) -> None:
         )
         if not st.form_submit_button(tr("Make the corpus"), type="primary"):
             return
-    with tempfile.TemporaryDirectory() as scratch, common.page_progress() as progress:
+    with scratch_folder() as scratch, common.page_progress() as progress:
         terms = None
         if upload:
-            terms = Path(scratch) / f"terms{Path(upload.name).suffix}"
+            terms = scratch / f"terms{Path(upload.name).suffix}"
             terms.write_bytes(upload.getvalue())
         corpus = joining.make_corpus(dataset, name, terms=terms, texts=texts, progress=progress)
     st.success(literal(" ".join(corpus.import_notes)), icon=":material/check:")

@@ -6,7 +6,6 @@ folder must be at the same path on every machine: a lost rank resumes from the c
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.errors import UserError
 from core.language import later, tr
+from core.scratch import scratch_folder
 from training.job import Job
 
 RESTARTS = 3
@@ -80,7 +80,7 @@ def _rank(train: Callable[[Job, Path], None], folder: Path, output: Path) -> Non
     from core.ranks import rank_and_count
 
     leads = rank_and_count()[0] == 0
-    with tempfile.TemporaryDirectory() as scratch:
-        train(Job(folder, reports=leads), Path(scratch))
+    with scratch_folder() as scratch:
+        train(Job(folder, reports=leads), scratch)
         if leads:
             shutil.copytree(scratch, output, dirs_exist_ok=True)

@@ -63,4 +63,4 @@ class Snapshot:
 
     def table(self, name: str) -> pd.DataFrame | None:
         stored = self.table_names().get(name)
-        return None if stored is None else pd.read_parquet(self.files.path(stored))
+        return None if stored is None else pd.read_parquet(self.files.checked(stored))

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from core.errors import FileError
 from core.formats import limits
 from core.language import tr
+from core.scratch import scratch_folder
 
 UTF8_NAME = 0x800
 
@@ -129,8 +129,8 @@ def unpacked(path: Path, keep: tuple[str, ...] = ()) -> Iterator[Path]:
     if not is_zipped_folder(path, keep):
         yield path
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        (root := secluded(Path(scratch), path.stem)).mkdir(parents=True, exist_ok=True)
+    with scratch_folder() as scratch:
+        (root := secluded(scratch, path.stem)).mkdir(parents=True, exist_ok=True)
         extract(path, root)
         while root.is_dir() and len(found := list(root.glob("[!.]*"))) == 1:
             root = found[0]

@@ -57,11 +57,11 @@ class Corpus:
         folder = cache / SPACES / digest
 
         def read_sentences() -> pa.Table:
-            texts = pd.read_parquet(files.path(tables["sentences"]), columns=["text"])["text"]
+            texts = pd.read_parquet(files.checked(tables["sentences"]), columns=["text"])["text"]
             return pa.table({"text": pa.array(texts, TEXT)})
 
         def read_mentions() -> pa.Table:
-            found = pd.read_parquet(files.path(tables["mentions"]))
+            found = pd.read_parquet(files.checked(tables["mentions"]))
             owners = pc.index_in(pa.array(found["entity"], TEXT), entities["id"]).to_numpy()
             found = _by_entity(found.astype(dict.fromkeys(PLACE, int)), owners.astype(int))
             return pa.Table.from_pandas(found, preserve_index=False)

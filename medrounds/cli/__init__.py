@@ -3,11 +3,22 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
 
 from core.errors import UserError
 from medrounds.cli.common import new_app
+
+
+def _run(app: Callable[..., object]) -> None:
+    try:
+        app(prog_name="medrounds")
+    except Exception:
+        from medrounds.store.database import disk_errors_explained
+
+        with disk_errors_explained():
+            raise
 
 
 def main() -> None:
@@ -20,6 +31,6 @@ def main() -> None:
         if module.name != "common":
             app.add_typer(import_module(f"{__name__}.{module.name}").app)
     try:
-        app(prog_name="medrounds")
+        _run(app)
     except UserError as error:
         sys.exit(f"Error: {error}")

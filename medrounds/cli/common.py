@@ -1,7 +1,8 @@
 """Options and output that all commands share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ Folder = Annotated[
     typer.Option("--workspace", metavar="DIR", envvar="MEDROUNDS_WORKSPACE", help="The workspace."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a profile's setting."),
@@ -35,10 +37,26 @@ def new_app(**options: Any) -> typer.Typer:
     )
 
 
-def open_workspace(folder: Path) -> "Workspace":
+def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
+    """Only commands that start a workspace `create` one, so a mistyped folder is an error."""
     from medrounds.workspace import Workspace
 
-    return Workspace(folder)
+    return Workspace(folder, create=create)
+
+
+@contextmanager
+def workspace_or_scratch(folder: Path) -> Iterator["Workspace"]:
+    """For commands that keep nothing: the workspace or, if there is none, a temporary empty one."""
+    from core.scratch import scratch_folder
+    from medrounds.workspace import NoWorkspaceError, Workspace
+
+    with ExitStack() as stack:
+        try:
+            opened = open_workspace(folder)
+        except NoWorkspaceError:
+            opened = Workspace(stack.enter_context(scratch_folder()))
+            stack.callback(opened.database.engine.dispose)
+        yield opened
 
 
 def open_dataset(folder: Path, name: str, task: str | None = None) -> Any:

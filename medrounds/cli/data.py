@@ -12,11 +12,13 @@ from medrounds.cli.common import (
     AsJson,
     Folder,
     Name,
+    Overwrite,
     as_table,
     new_app,
     open_dataset,
     open_workspace,
     show,
+    workspace_or_scratch,
 )
 from medrounds.tasks import TASKS
 
@@ -58,6 +60,9 @@ def import_(
         bool, typer.Option("--skip-bad-rows", help="Import the rest if some rows have problems.")
     ] = False,
     problems: Annotated[Path | None, _path("List every bad row in this table file.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the --problems file if it exists.")
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Say what would be imported, and change nothing.")
     ] = False,
@@ -77,17 +82,19 @@ def import_(
         "test": test,
         "reference": reference,
         "problems": problems,
+        "overwrite": overwrite,
         "columns": _mapping(column or []),
         "date_order": date_order,
         "skip_bad_rows": skip_bad_rows,
     }
-    opened = open_workspace(workspace)
     if check:
         from medrounds.importing import preview
 
-        found = preview(opened, task, path, name, options)
+        with workspace_or_scratch(workspace) as opened:
+            found = preview(opened, task, path, name, options)
         show(found.model_dump(mode="json"), _in_words(found), as_json)
         sys.exit(bool(found.error or found.is_blocked))
+    opened = open_workspace(workspace, create=True)
     show_imported(opened.import_dataset(task, path, name=name, **options), as_json)
 
 
@@ -157,6 +164,7 @@ def export(
         str | None,
         typer.Option(metavar="mesed|huggingface|coco", help="The layout of a .zip or a folder."),
     ] = None,
+    overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -164,5 +172,7 @@ def export(
 
     Example: medrounds export mesh labels.csv
     """
-    path = open_dataset(workspace, name).export(file, history=history, layout=layout)
+    path = open_dataset(workspace, name).export(
+        file, history=history, layout=layout, overwrite=overwrite
+    )
     show({"file": path}, f"Wrote {path}.", as_json)

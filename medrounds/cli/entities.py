@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from medrounds.cli.common import HERE, AsJson, Folder, Name, as_table, new_app, open_dataset, show
+from medrounds.cli.common import (
+    HERE,
+    AsJson,
+    Folder,
+    Name,
+    Overwrite,
+    as_table,
+    new_app,
+    open_dataset,
+    show,
+)
 
 app = new_app()
 
@@ -56,6 +66,7 @@ def triplets(
     class_name: Annotated[
         str | None, typer.Option("--class", help="By default all classes.")
     ] = None,
+    overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -66,7 +77,7 @@ def triplets(
     from medrounds.exporting import write_table
 
     table = open_dataset(workspace, name, "entities").triplets(class_name)
-    write_table(table, file)
+    write_table(table, file, overwrite)
     show(
         {"file": file, "triplets": len(table)}, f"Wrote {len(table):,} triplets to {file}.", as_json
     )

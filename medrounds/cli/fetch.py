@@ -63,7 +63,7 @@ def fetch(
             fetching.install(source, origin, report)
         show({"installed": source}, f"Installed {source}.", as_json)
     else:
-        dataset = open_workspace(workspace).fetch(
+        dataset = open_workspace(workspace, create=True).fetch(
             source, accept_licence=True, name=name, mirror=mirror, saved_in=saved_in
         )
         show_imported(dataset, as_json)

@@ -13,6 +13,7 @@ from medrounds.cli.common import (
     AsJson,
     Folder,
     Name,
+    Overwrite,
     new_app,
     open_dataset,
     open_workspace,
@@ -25,6 +26,7 @@ app = new_app()
 @app.command()
 def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A zip file to write.")],
+    overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -34,7 +36,7 @@ def backup(
     """
     from medrounds.backup import back_up
 
-    path = back_up(open_workspace(workspace), file)
+    path = back_up(open_workspace(workspace), file, overwrite=overwrite)
     size = path.stat().st_size
     show({"file": path, "bytes": size}, f"Wrote {path} ({size / 1e6:,.1f} MB).", as_json)
 
@@ -65,6 +67,7 @@ def export_model(
     name: Name,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a zip file.")],
     version: Annotated[int | None, typer.Option(help="By default the live one.")] = None,
+    overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -74,7 +77,7 @@ def export_model(
     """
     from medrounds.model_export import export_model
 
-    path = export_model(open_dataset(workspace, name), folder, version)
+    path = export_model(open_dataset(workspace, name), folder, version, overwrite)
     show({"folder": path}, f"Wrote {path}. Its example.py shows how to load it.", as_json)
 
 

@@ -1,11 +1,11 @@
 """Commands for QA data sets."""
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from core.scratch import scratch_folder
 from medrounds.cli.common import (
     HERE,
     AsJson,
@@ -15,9 +15,9 @@ from medrounds.cli.common import (
     as_table,
     new_app,
     open_dataset,
-    open_workspace,
     overrides,
     show,
+    workspace_or_scratch,
 )
 
 if TYPE_CHECKING:
@@ -110,10 +110,11 @@ def qa_table(
     from training.qa.paper_table import paper_table
 
     options = overrides(settings)
-    cache, rows = open_workspace(workspace).cache, []
+    rows = []
     with (
         progress_bar(None) as report,
-        tempfile.TemporaryDirectory() as scratch,
+        workspace_or_scratch(workspace) as opened,
+        scratch_folder() as scratch,
         redirect_stdout(sys.stderr),
     ):
         reading = Reading(skip_bad_rows=skip_bad_rows, progress=report)
@@ -122,8 +123,8 @@ def qa_table(
             print("There is no graph, so the variants with knowledge inject nothing.")
         for row in paper_table(
             imported,
-            Path(scratch),
-            cache,
+            scratch,
+            opened.cache,
             size=size or None,
             profile=profile,
             runs=runs,

@@ -24,7 +24,7 @@ def demo(port: Port = None, no_browser: NoBrowser = False, workspace: Folder = H
 
     Example: medrounds demo --workspace demo
     """
-    open_workspace(workspace).import_samples()
+    open_workspace(workspace, create=True).import_samples()
     _serve(workspace, "127.0.0.1", port, no_browser)
 
 
@@ -42,7 +42,7 @@ def serve(
 
     Example: medrounds serve --port 8600 --workspace my-study
     """
-    open_workspace(workspace)
+    open_workspace(workspace, create=True)
     if no_worker:
         os.environ["MEDROUNDS_START_WORKER"] = "false"
     _serve(workspace, host, port, no_browser)

@@ -1,14 +1,22 @@
 """Commands for stories."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from core.errors import UserError
-from medrounds.cli.common import HERE, AsJson, Folder, as_table, new_app, open_workspace, show
+from core.scratch import scratch_folder
+from medrounds.cli.common import (
+    HERE,
+    AsJson,
+    Folder,
+    as_table,
+    new_app,
+    open_workspace,
+    show,
+)
 
 app = new_app()
 
@@ -65,8 +73,8 @@ def export_story(
 
 
 def _is_approved(preview: str) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        (path := Path(scratch) / "preview.html").write_text(preview, encoding="utf-8")
+    with scratch_folder() as scratch:
+        (path := scratch / "preview.html").write_text(preview, encoding="utf-8")
         typer.echo(
             f"This is exactly what will leave. Open it in a browser:\n{path.as_uri()}", err=True
         )

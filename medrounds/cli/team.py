@@ -98,7 +98,10 @@ def password(person: Person, workspace: Folder = HERE, as_json: AsJson = False) 
 
     Example: medrounds user password owner
     """
-    people = open_workspace(workspace).people
+    from medrounds.accounts import OWNER
+
+    # A server's owner is given a password before the first start.
+    people = open_workspace(workspace, create=person == OWNER).people
     if sys.stdin.isatty():
         typed = typer.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
     else:

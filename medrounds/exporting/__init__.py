@@ -46,9 +46,17 @@ def layouts(task: str) -> dict[str, Layout]:
 
 
 def export(
-    dataset: "Dataset", path: Path, *, history: bool = False, layout: str | None = None
+    dataset: "Dataset",
+    path: Path,
+    *,
+    history: bool = False,
+    layout: str | None = None,
+    overwrite: bool = False,
 ) -> Path:
-    """A table, by its extension; COCO, for .json; or a `layout`, in a .zip file or a new folder."""
+    """A table, by its extension; COCO, for .json; or a `layout`, in a .zip file or a new folder.
+
+    An existing file is replaced only with `overwrite`. A damaged image stops the export.
+    """
     path, known = path.expanduser(), layouts(dataset.task)
     suffix = path.suffix.lower()
     if layout not in (None, *known):
@@ -65,13 +73,17 @@ def export(
             raise UserError(
                 tr("A layout is written to a .zip file or a new folder, and has no history.")
             )
-        return write_table(dataset.history() if history else dataset.labelled_items(), path)
+        return write_table(
+            dataset.history() if history else dataset.labelled_items(), path, overwrite
+        )
     if suffix == ".json" and "coco" in known and layout in (None, "coco"):
-        with new_file(path) as scratch:
+        with new_file(path, overwrite) as scratch:
             resolve_name(f"{__name__}.images:write_boxes")(dataset, scratch)
     elif suffix == ".zip" or layout or not suffix:
-        with new_bundle(path) as (folder, copies):
+        with new_bundle(path, overwrite) as (folder, copies):
             resolve_name(f"{__name__}.{known[layout or 'full'].writer}")(dataset, folder, copies)
+            for stored in set(copies.values()):
+                dataset.workspace.files.checked(stored.name)
     else:
         endings = ", ".join([*WRITERS, *([".json"] if "coco" in known else []), ".zip"])
         raise UserError(

@@ -112,7 +112,8 @@ WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
 }
 
 
-def write_table(table: pd.DataFrame, path: Path) -> Path:
+def write_table(table: pd.DataFrame, path: Path, overwrite: bool = False) -> Path:
+    """Write the table in the extension's format. An existing file needs `overwrite`."""
     writer = WRITERS.get(path.suffix.lower())
     if writer is None:
         raise UserError(
@@ -122,6 +123,6 @@ def write_table(table: pd.DataFrame, path: Path) -> Path:
                 writers=", ".join(WRITERS),
             )
         )
-    with new_file(path) as scratch:
+    with new_file(path, overwrite) as scratch:
         writer(table, scratch)
     return path

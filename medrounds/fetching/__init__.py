@@ -2,7 +2,6 @@
 
 import csv
 import shutil
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from core.errors import UserError
 from core.files import written_whole
 from core.language import tr
 from core.progress import Progress
+from core.scratch import private_folder, scratch_folder
 from medrounds.fetching import backbones, catalogue
 from medrounds.fetching.copying import Origin, writing
 
@@ -49,7 +49,7 @@ def fetch(
             return None
         target(workspace, found.task, name)
         # What has arrived is kept until the import is done, so a second try goes on from there.
-        folder = workspace.folder / "incoming/public" / source
+        folder = private_folder(workspace.folder / "incoming/public" / source)
         files = origin.copy(catalogue.remote_files(source), folder, report)
         if source == "cohen":
             _keep_fetched_rows(folder / "metadata.csv")
@@ -69,8 +69,8 @@ def install(source: str, origin: Origin, progress: Progress) -> None:
     from core.formats.archives import unpacked
     from core.kkbert.segmenter import medicine_folder
 
-    with tempfile.TemporaryDirectory() as scratch:
-        [archive] = origin.copy(catalogue.remote_files(source), Path(scratch), progress)
+    with scratch_folder() as scratch:
+        [archive] = origin.copy(catalogue.remote_files(source), scratch, progress)
         with (
             unpacked(archive) as content,
             writing(medicine_folder()),

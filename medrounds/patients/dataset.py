@@ -1,6 +1,5 @@
 """A data set of patients' radiographs, as users of the Python API meet it."""
 
-import tempfile
 import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -212,7 +211,4 @@ class PatientDataset(Dataset):
                 )
             )
         text = text.encode(errors="replace").decode().strip()
-        with tempfile.TemporaryDirectory() as scratch:
-            (path := Path(scratch) / "text").write_bytes(text.encode())
-            self.workspace.files.add(path, name := questions.text_name(text))
-        return name
+        return self.workspace.files.add_bytes(text.encode(), ".txt")

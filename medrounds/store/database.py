@@ -1,8 +1,12 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import errno
+import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +20,39 @@ POOL_SIZE = 16
 Unavailable = sa.exc.DBAPIError
 """What a full disk, a restarting server or a lost connection raises. Nothing was committed, or
 the commit's fate is unknown; either way it is safe to send the same request again."""
+
+
+NO_WRITES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
+SQLITE_NO_WRITES = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
+POSTGRES_NO_WRITES = ("53100", "25006")
+
+
+def is_unwritable(error: BaseException) -> bool:
+    """Whether the database gave this error because its disk is full or read-only."""
+    cause = getattr(error, "orig", error)
+    return (
+        getattr(cause, "sqlite_errorname", "").startswith(SQLITE_NO_WRITES)
+        or getattr(cause, "sqlstate", None) in POSTGRES_NO_WRITES
+    )
+
+
+@contextmanager
+def disk_errors_explained() -> Iterator[None]:
+    """Turn what a full or read-only disk raises into a `UserError`."""
+    try:
+        yield
+    except (OSError, Unavailable) as error:
+        # NumPy and Arrow report some failed writes in words, with no error number.
+        is_full = any(words in str(error) for words in ("No space left", "requested and"))
+        if not (is_full or getattr(error, "errno", 0) in NO_WRITES or is_unwritable(error)):
+            raise
+        raise UserError(
+            tr(
+                "The disk is full, or cannot be written ({cause}). Free some space or allow "
+                "writing, then try again.",
+                cause=getattr(error, "orig", error),
+            )
+        ) from error
 
 
 class Database:
@@ -33,7 +70,8 @@ class Database:
         if self.is_sqlite:
             options = {"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None}
             self.engine = sa.create_engine(self.url, connect_args=options, **shared)
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "do_connect", _connect_to_sqlite)
+            sa.event.listen(self.engine, "checkin", _close_if_read_only)
             self._reader = self.engine
         else:
             self.engine = sa.create_engine(self.url, pool_pre_ping=True, **shared)
@@ -67,6 +105,39 @@ class Database:
             return connection.scalar(query)
 
 
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+class _ReadOnlyConnection(sqlite3.Connection):
+    """Reads a database beside which SQLite cannot create the shared index of its log."""
+
+
+def _connect_to_sqlite(
+    _dialect: Any, _record: Any, arguments: list[Any], options: dict[str, Any]
+) -> sqlite3.Connection:
+    connection = sqlite3.connect(*arguments, **options)
+    try:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        connection.close()
+        if not is_unwritable(error):
+            raise
+        return _connect_read_only(Path(arguments[0]), options)
+    return connection
+
+
+def _connect_read_only(path: Path, options: dict[str, Any]) -> sqlite3.Connection:
+    # `immutable` ignores the log, which may hold the last labels. In exclusive mode SQLite reads
+    # the log and keeps its index in memory; a read-only file allows that only without locks.
+    no_locks = "win32-none" if sys.platform == "win32" else "unix-none"
+    how = f"vfs={no_locks}" if Path(f"{path}-wal").exists() else "immutable=1"
+    connection = sqlite3.connect(
+        f"{path.as_uri()}?mode=ro&{how}", **options | {"uri": True, "factory": _ReadOnlyConnection}
+    )
+    connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+    return connection
+
+
+def _close_if_read_only(connection: Any, record: Any) -> None:
+    """It would not see later writes, and the disk may have room again by the next use."""
+    if isinstance(connection, _ReadOnlyConnection):
+        record.invalidate()

@@ -1,6 +1,5 @@
 """The workspace's file store, as imports, erasures and backups share it."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from core.files import FileStore, stored_name
+from core.files import FileStore
 from core.language import later
 from core.progress import Progress
 
@@ -29,8 +28,5 @@ def store_lock(workspace: Path, progress: Progress) -> Iterator[None]:
 
 
 def store_table(files: FileStore, table: pd.DataFrame) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "table.parquet"
-        table.to_parquet(path, index=False)
-        files.add(path, name := stored_name(path))
-    return name
+    """Store the table as a Parquet file, and return its name."""
+    return files.add_bytes(table.to_parquet(index=False), ".parquet")

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from core.errors import UserError
+from core.files import written_whole
 from core.language import tr
 from medrounds.store.database import Database
 
@@ -15,10 +16,10 @@ REVISIONS = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions
 
 
 def upgrade(database: Database, workspace: Path) -> None:
-    if _revision(database) == REVISIONS[-1]:
+    if schema_revision(database) == REVISIONS[-1]:
         return
     with FileLock(workspace / "upgrade.lock"):
-        found = _revision(database)
+        found = schema_revision(database)
         if found is not None and found not in REVISIONS:
             raise UserError(
                 tr(
@@ -42,7 +43,8 @@ def migrate(database: Database, revision: str) -> None:
         command.upgrade(settings, revision)
 
 
-def _revision(database: Database) -> str | None:
+def schema_revision(database: Database) -> str | None:
+    """The database's schema, or None if MedRounds has never used it."""
     with database.read() as connection:
         if not sa.inspect(connection).has_table("alembic_version"):
             return None
@@ -50,7 +52,5 @@ def _revision(database: Database) -> str | None:
 
 
 def _back_up(database: Database, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
-    target.unlink(missing_ok=True)
-    with database.read() as connection:
-        connection.exec_driver_sql("VACUUM INTO ?", (str(target),))
+    with written_whole(target) as scratch, database.read() as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (str(scratch),))

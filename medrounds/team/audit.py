@@ -1,10 +1,14 @@
 """The record of sign-ins, changes to accounts and roles, exports, erasures and promotions."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
+from medrounds.store.database import Unavailable, is_unwritable
 from medrounds.store.schema import audit, dataset, promotion, user
 
 COLUMNS = ["time", "person", "action", "dataset", "detail"]
@@ -20,6 +24,19 @@ def record(
     """Commits or fails with the action itself. `detail` must not hold what an item says."""
     values = {"user_id": user_id, "dataset_id": dataset_id, "action": action}
     connection.execute(audit.insert(), values | {"detail": detail or {}})
+
+
+@contextmanager
+def logged_if_unwritable(user_id: int, action: str) -> Iterator[None]:
+    """Around the record of an export or backup, which a full or read-only disk must not stop."""
+    try:
+        yield
+    except Unavailable as error:
+        if not is_unwritable(error):
+            raise
+        logging.warning(
+            "The audit record cannot be written. It lacks: %s by user %s.", action, user_id
+        )
 
 
 def entries(connection: sa.Connection, dataset_id: int | None, limit: int | None) -> pd.DataFrame:

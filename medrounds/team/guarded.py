@@ -44,7 +44,11 @@ class Guarded:
 
     def audit(self, role: Role, action: str, /, **detail: Any) -> None:
         """Check `role` and put on record an action that writes nothing else, such as an export."""
-        with self.write(role, action, **detail):
+        self.require(role)
+        with (
+            audit_log.logged_if_unwritable(self.workspace.user.id, action),
+            self.write(role, action, **detail),
+        ):
             pass
 
     @contextmanager

@@ -1,5 +1,6 @@
 """Backing up the workspace, and erasing a patient or a data set."""
 
+import os
 from datetime import date
 
 import streamlit as st
@@ -7,6 +8,7 @@ import streamlit as st
 from core.language import tr
 from core.progress import silent
 from medrounds.erasure import erase
+from medrounds.exporting.places import free_name
 from medrounds.team.roles import Role
 from medrounds.transfers import Order
 from pages import common, joining, session
@@ -16,7 +18,7 @@ from pages.transfer import finished, own_transfer
 
 def render() -> None:
     backing_up, erasing = st.columns(2, border=True)
-    with backing_up:
+    with backing_up, common.errors_shown():
         _backup()
     with erasing, common.errors_shown():
         _erasure()
@@ -43,10 +45,15 @@ def _backup() -> None:
             st.error(literal(result.error))
         else:
             st.success(literal(tr("The last backup made here is {path}", path=result.notes[0])))
-    usual = workspace.folder / "backups" / f"medrounds-{date.today()}.zip"
+    usual = free_name(workspace.folder / "backups" / f"medrounds-{date.today()}.zip")
     path = st.text_input(tr("File on the server"), str(usual), help=tr("Best on another disk."))
-    if st.button(tr("Back up"), type="primary"):
-        transfer.start(Order(action="backup", path=path.strip()))
+    exists = os.path.isfile(os.path.expanduser(path := path.strip()))  # noqa: PTH111, PTH113
+    # The key makes each file, and each later backup in its place, a question of its own.
+    key = f"replace_{path}_{st.session_state.setdefault('backups', 0)}"
+    overwrite = exists and st.checkbox(tr("This file exists. Replace it"), key=key)
+    if st.button(tr("Back up"), type="primary", disabled=exists and not overwrite):
+        transfer.start(Order(action="backup", path=path, options={"overwrite": overwrite}))
+        st.session_state["backups"] += 1
         st.rerun()
 
 

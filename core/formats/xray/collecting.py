@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
-import tempfile
 import uuid
 import warnings
 import weakref
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from core.formats.xray.pixels import PICTURE_SUFFIXES, clean_copy, screen_copy_n
 from core.language import later, tr
 from core.medst import questions
 from core.medst.lexicon import SYNONYMS, finding_name
+from core.scratch import scratch_folder
 
 COLUMNS = ["id", "patient", "visit", "view", "projection", "date", "day", "order", "order_from"]
 COLUMNS += ["report", "file", "image", "width", "height"]
@@ -93,10 +93,10 @@ class Collector:
         self._items: list[pd.DataFrame] = []
         self._listings: list[Listing] = []
         self._files: dict[str, Path] = {}
-        self._scratch = Path(tempfile.mkdtemp(prefix="medrounds-"))
+        self._scratch = (held := ExitStack()).enter_context(scratch_folder())
         # Converted images must outlast the reader, and go once the import has let go of them.
         self._owner = _Owned()
-        weakref.finalize(self._owner, shutil.rmtree, self._scratch, ignore_errors=True)
+        weakref.finalize(self._owner, held.close)
 
     def add(self, listing: Listing, *other_folders: Path) -> pd.DataFrame:
         """Open the listing's images, and return the items that they make."""
@@ -139,7 +139,7 @@ class Collector:
     def _stored(self, finder: Finder, name: str, shown: str) -> dict[str, Any]:
         source = finder.find(name)
         if source is None and (store := self.reading.stored) and _STORED.fullmatch(name):
-            source = store.path(name) if store.path(name).is_file() else None
+            source = store.path(name) if store.holds(name) else None
         if source is None and shown and not finder.leaves(shown):
             source = finder.find(shown)
         if source is None:
