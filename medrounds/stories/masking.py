@@ -17,12 +17,26 @@ _IDENTIFYING_COLUMN = re.compile(
     r"|hospital|institution|patient|subject|study)|姓名|[院诊查历案证]号|电话|手机|地址|医院|医生",
     re.IGNORECASE,
 )
+_PATIENT_NUMBER_COLUMN = re.compile(r"^group$|mrn|(patient|subject).?(id|no|number)$|号$", re.I)
+_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+"""Full-width letters, digits and signs, as Chinese keyboards type them, to their ASCII forms."""
 _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
 )
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?", r"(?:19|20)\d\d"
+_DAY_NUMBER, _MONTH_NUMBER = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
+_UNIT = (
+    r"[ -]?(?:(?i:mm|cm|mg|mcg|kg|ml|cc|mmhg|bpm|percent|degrees?|times|(?:year|month|week|day|hour"
+    rf"|minute)s?|x ?\d+){_END}|[%°℃×岁次片粒克天周]|个月|毫[米升克]|厘米|小时|分钟)"
+)
+_NO_MEASURE = rf"(?![.]\d|{_UNIT})"
+_PATIENT_WORD = (
+    r"(?:(?<![A-Za-z])(?i:patients?|pts?|subjects?|cases?|ids?|mrn)|患者|病人|病例|编号|#)"
+    r"[\s.:#_-]*(?:(?i:no|nr|number|id)s?[\s.:#]*)?"
+)
+_AND = r"\s*(?:[,、/&和与及]|(?:, )?(?:and|or|vs\.?))\s*#?"
 _NUMERAL = r"[\d〇零一二三四五六七八九十]"
 _NAME = r"[A-Z](?:[^\W\d]|['’-])+"
 _FIELDS = (
@@ -33,19 +47,29 @@ _CHINESE_FIELDS = (
     r"姓名|出生日期|[住地]址|电话|手机号?|微信号?|医院"
     r"|(?:住院|门诊|病[历案]|检查|影像|身份证|床)号"
 )
-# Where a rule has a group, that alone is hidden.
+# Where a rule has a named group, that alone is hidden.
 _RULES = [
     re.compile(rule)
     for rule in (
         r"(?<!\d)(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?!\d)"
         r"(?:[ T]\d\d?:\d\d(?::\d\d)?)?",
         rf"(?<![\d/.-])(?:\d\d?/{_YEAR}|{_YEAR}[-/][01]?\d)(?!\d)",
-        rf"(?i:\b(?:on|since|from|dated|of) )(?P<hide>[0-3]?\d/[0-3]?\d){_END}(?! of )",
-        rf"{_START}(?i:{_DAY}[ -]?(?:of )?{_MONTH}\.?,?[ -]?(?:{_YEAR}|(?<=-)\d\d)){_END}",
-        rf"{_START}(?:{_DAY} (?:of )?{_MONTH}|(?i:{_MONTH}\.?,? (?:{_DAY},? )?{_YEAR})){_END}",
-        rf"{_START}{_MONTH}\.? {_DAY}{_END}",
+        # A day and a month, unless it reads as a fraction: "1/3 of the lung", "the lower 1/3".
+        rf"(?<![A-Za-z0-9/])(?<!\d\.)(?!(?<=upper |lower |iddle |istal |ximal |.....[上中下])[123]/[234]\b)"
+        rf"(?:{_MONTH_NUMBER}/{_DAY_NUMBER}|{_DAY_NUMBER}/{_MONTH_NUMBER})"
+        rf"{_END}{_NO_MEASURE}(?!(?<=\D[123]/[234]) of )",
+        rf"(?i:\b(?:on|since|dated) )(?P<hide>{_DAY_NUMBER}[-.]{_DAY_NUMBER}){_END}{_NO_MEASURE}",
+        rf"(?<![A-Za-z0-9.-])(?:0[1-9]-[0-3]\d|[1-3]\d-0[1-9]){_END}{_NO_MEASURE}",
+        rf"{_START}(?i:{_DAY}\.?[ /-]?(?:of )?(?!may (?:be|have|not|also|re[a-z]+|indicate)\b){_MONTH}"
+        rf"(?:\.?,?[ /-]?{_YEAR}|(?:[/-]| ?['’])?\d\d)?){_END}",
+        rf"{_START}(?i:{_MONTH}\.?,?[ /-]?(?:(?:{_DAY},?[ /-])?{_YEAR}|['’]\d\d|(?:the )?{_DAY}))"
+        rf"{_END}{_NO_MEASURE}",
         rf"{_NUMERAL}{{2,4}}\s?年\s?{_NUMERAL}{{1,2}}\s?月(?:\s?{_NUMERAL}{{1,3}}\s?[日号])?",
         rf"{_NUMERAL}{{1,2}}\s?月\s?{_NUMERAL}{{1,3}}\s?[日号]|{_YEAR}\s?年",
+        rf"{_MONTH_NUMBER}月{_DAY_NUMBER}(?!\d){_NO_MEASURE}",
+        # Patients who are not in the story.
+        rf"{_PATIENT_WORD}(?P<hide>\d+(?:{_AND}\d+(?!\d){_NO_MEASURE})*){_END}{_NO_MEASURE}",
+        r"(?P<hide>\d+)\s?[号床](?:患者|病人|病例)",
         r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+|https?://[!-~]+",
         r"(?<!\d)(?:\(\d{3}\) ?|\d{3}[-. ])\d{2,4}[-. ]\d{4}(?!\d)",
         rf"{_START}(?:[A-Za-z]{{1,4}}-?\d{{5,}}|(?!\d+000\b)\d{{6,}})[Xx]?",
@@ -62,33 +86,46 @@ _RULES = [
 
 
 def identifiers_in(records: Iterable[Mapping[str, Any]], *columns: str) -> list[str]:
-    """What these columns hold, and those whose names suggest a person. Names also count in parts."""
+    """What these columns hold, and those whose names suggest a person. Names also count in parts.
+
+    A short value counts only if it is the patient's number. Others are ages, initials and the like.
+    """
     found = set()
     for record in records:
         for column, value in record.items():
             if isinstance(value, str) and (column in columns or _IDENTIFYING_COLUMN.search(column)):
                 is_name = column.lower().endswith("name") and "file" not in column.lower()
-                found |= {value, *(re.split(r"[\s,^]+", value) if is_name else [])}
-    return sorted(filter(None, map(str.strip, found)))
+                parts = {value.strip(), *(re.split(r"[\s,^]+", value) if is_name else [])}
+                is_number = _PATIENT_NUMBER_COLUMN.search(column)
+                found |= {part for part in parts if is_number or not is_short(part)}
+    return sorted(filter(None, found))
+
+
+def is_short(identifier: str) -> bool:
+    """Whether it is one character or a small number, which texts also use for other things."""
+    return len(identifier) == 1 or (identifier.isdecimal() and len(identifier) < 4)
 
 
 class Masker:
     """Replaces character for character, so that marks in a text keep their places."""
 
     def __init__(self, identifiers: Iterable[str], words: Sequence[str], by_rule: bool) -> None:
-        known = [*map(_as_identifier, set(identifiers) if by_rule else []), *map(_as_word, words)]
+        known = [_as_identifier(each.translate(_NARROW)) for each in set(identifiers) if by_rule]
+        known += [_as_word(word.translate(_NARROW)) for word in words]
         self._known = [re.compile(each, re.IGNORECASE) for each in known]
         self._by_rule = by_rule
 
     def text(self, text: str, *, known_only: bool = False) -> str:
-        characters = list(text)
+        """The text with its identifiers hidden. With `known_only`, dates and the like stay."""
+        characters, narrow = list(text), text.translate(_NARROW)
         for rule in self._known + (_RULES if self._by_rule and not known_only else []):
-            for match in rule.finditer(text):
-                start, end = match.span("hide" if "hide" in rule.groupindex else 0)
+            for match in rule.finditer(narrow):
+                start, end = match.span(match.lastgroup or 0)
                 characters[start:end] = HIDDEN * (end - start)
         return "".join(characters)
 
     def case(self, case: Case) -> Case:
+        """The case with all of its text masked."""
         asks = [
             ask.but(
                 about=self.text(ask.about), evidence=ask.evidence and self._passage(ask.evidence)
@@ -123,12 +160,18 @@ def cover_edges(picture: Picture) -> Picture:
 
 
 def _as_identifier(value: str) -> str:
-    """A short number such as 5 is an id only after a word that says so. Elsewhere it is a size."""
-    if len(value) == 1 or (value.isdecimal() and len(value) < 4):
-        return (
-            rf"(?:\b(?:patient|pt|id|case)|患者|病人|#)[\s.:：#]*(?P<hide>{re.escape(value)}){_END}"
-        )
-    return _as_word(value)
+    """A pattern for the ways in which people write this id."""
+    if value.isdecimal():
+        # A number is hidden wherever it stands alone, except as a measure: "5 mm", "2.5", "L4/5".
+        number = f"0*{value.lstrip('0') or 0}"
+        alone = rf"{_START}(?<!\d\.)(?<!\b[CTL]\d[/-]){number}{_END}{_NO_MEASURE}"
+        named = rf"(?:{_PATIENT_WORD}|{_START}(?:p|no))(?P<hide>{number})(?!\d|\.\d)"
+        return f"{named}|{alone}" + ("" if is_short(value) else f"|{_as_word(value)}")
+    if is_short(value):
+        return rf"{_PATIENT_WORD}(?:\w{_AND})*?(?P<hide>{_as_word(value)})"
+    # "ZK-4471" is also written "ZK 4471" and "zk4471".
+    spaced = re.sub(r"(?<=[A-Za-z])[\s_-]*(?=\d)", "\0", value)
+    return _as_word(spaced).replace("\0", r"[\s_-]*")
 
 
 def _as_word(word: str) -> str:

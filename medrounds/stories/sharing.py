@@ -123,8 +123,7 @@ def edition(
     """`hide` lists more words to mask. Without `reports` or `edges`, patients' cases lose those."""
     cases = story.cases()
     words = list(filter(None, map(str.strip, [hide] if isinstance(hide, str) else hide)))
-    # A note on one patient may well name another.
-    masker = Masker((each for case in cases for each in case.identifiers), words, masked)
+    masker = _masker(cases, words, masked)
 
     def shown(case: Case) -> Case:
         if not reports and case.task == "patients":
@@ -135,6 +134,11 @@ def edition(
 
     title, cases = masker.text(story.title), list(map(shown, cases))
     return Edition(story, title, cases, masked, document.sheet(title, cases, is_masked=masked))
+
+
+def _masker(cases: Sequence[Case], words: Sequence[str], masked: bool) -> Masker:
+    """One for the whole story, since a note on one patient may well name another."""
+    return Masker((each for case in cases for each in case.identifiers), words, masked)
 
 
 def links(story: Story) -> list[Link]:
@@ -185,5 +189,8 @@ def open_link(database: Database, token: str) -> Shared:
                 Access(link.author_id).require(connection, dataset_id, Role.REVIEWER)
         except UserError:
             raise LinkGoneError from None
-    cases = [(row, Case.model_validate_json(row.content)) for row in rows]
-    return Shared(link.title, cases, link.is_masked, link.takes_answers)
+    cases = [Case.model_validate_json(row.content) for row in rows]
+    # Masked again, since an earlier release with fewer rules may have made the link.
+    masker = _masker(cases, [], link.is_masked)
+    shown = list(zip(rows, map(masker.case, cases), strict=True))
+    return Shared(masker.text(link.title), shown, link.is_masked, link.takes_answers)

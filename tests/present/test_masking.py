@@ -17,6 +17,19 @@ def masked(text, identifiers=(), words=()):
         *["2021-03-14", "2021/3/14", "2021-03-14T08:30:00", "14.03.2021", "3/14/21", "20210314"],
         *["03/2021", "14 March 2021", "14-MAR-21", "14th of March", "March 14, 2021", "Mar. 14"],
         *["March 2021", "2021年3月14日", "3月14号", "二〇二一年三月十四日", "２０２１年３月"],
+        *[
+            "5/31",
+            "31/5",
+            "05/31",
+            "５／３１",
+            "05-31",
+            "28-Feb",
+            "Feb-28",
+            "28feb",
+            "28FEB21",
+            "5月31",
+        ],
+        *["5 march", "march 5", "5 may", "5th of march", "5. March", "Feb '21", "28/Feb/2021"],
     ],
 )
 def test_a_date_is_masked_however_it_is_written(date):
@@ -49,12 +62,36 @@ def test_names_numbers_and_header_fields_are_masked(text, expected):
     [
         "A 5 mm nodule at T4-T5, 2.5 x 1.2 cm, may be benign. BP 120/80.",
         "Opacity of 1/3 of the right lung. Follow up in 3-6 months.",
+        "The lower 1/3 is clear. Level L4/5. These 2 may be old. 每次1/2片",
         "Platelets 150000, decreased 10 percent. The MR Angiogram was normal.",
         "每日3次，每次0.5g，连服3个月，血压140/90。",
     ],
 )
 def test_clinical_text_is_left_alone(text):
     assert masked(text, ["5"]) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Unlike patients 92 and 117, she", "Unlike patients █, she"),
+        ("Compare with 117.", "Compare with █."),
+        ("Pt. no. 92, pt92, P92 and (092)", "Pt. no. █, pt█, P█ and (█)"),
+        ("92号患者，病例92，与１１７相似", "█号患者，病例█，与█相似"),
+        ("92/117, 92-117, 92's film, 92_1.png", "█/█, █-█, █'s film, █_1.png"),
+        ("zk4471, ZK 4471, and 345", "█, █, and █"),
+        ("Patients B and A have a cough.", "Patients B and █ have a cough."),
+        ("Patients 7, 8 and 9 are not pinned; 6号病人", "Patients █ are not pinned; █号病人"),
+        ("Saturation 92%, 117 mm, 1.92 or 920", "Saturation 92%, 117 mm, 1.92 or 920"),
+    ],
+)
+def test_a_patients_id_is_masked_wherever_it_is_no_measure(text, expected):
+    assert masked(text, ["92", "117", "ZK-4471", "000345", "A"]) == expected
+
+
+def test_a_short_value_identifies_only_as_a_patients_number():
+    record = {"group": "92", "mrn": "7", "patient_age": "45", "study": "1", "name": "Lee A"}
+    assert identifiers_in([record], "group") == ["7", "92", "Lee", "Lee A"]
 
 
 def test_a_patients_own_identifiers_are_found_in_free_text():
