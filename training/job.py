@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,10 +118,7 @@ class Job:
         Without a request for one, a quick retrain has the live model's settings, and any other
         job the profile that suits this machine.
         """
-        from core.hardware import device
-
-        request = self.request
-        name = request.profile or ("paper" if device().type == "cuda" else "compact")
+        request, name = self.request, self._profile_name()
         if name not in profiles:
             raise UserError(
                 tr(
@@ -152,6 +150,13 @@ class Job:
                     cause=problem["msg"],
                 )
             ) from error
+
+    def start_over_if_profile_changed(self) -> None:
+        """A run that moves between a GPU and a CPU may change profile, and so cannot be resumed."""
+        if self._read("profile.txt") not in ("", self._profile_name()):
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
+            self._write("curve.jsonl", "")
+        self._write("profile.txt", self._profile_name())
 
     def parent(self, settings: ModelSettings) -> Path | None:
         """The model that a quick retrain starts from: the live one, if its weights fit."""
@@ -196,6 +201,11 @@ class Job:
     def outcome(self) -> Outcome | None:
         text = self._read("outcome.json")
         return Outcome.model_validate_json(text) if text else None
+
+    def _profile_name(self) -> str:
+        from core.hardware import device
+
+        return self.request.profile or ("paper" if device().type == "cuda" else "compact")
 
     def _write(self, name: str, text: str) -> None:
         if self.reports:

@@ -56,6 +56,7 @@ def _perform(job: Job) -> list[Measure]:
             if (cluster := Cluster()).address and not job.request.quick:
                 train_on_cluster(cluster, recipe.train, job, output)
             else:
+                job.start_over_if_profile_changed()
                 recipe.train(job, output)
             for path in filter(Path.is_file, output.rglob("*")):
                 sync(path)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
 from medrounds.store.database import Database
 
 WORKFLOW = "run"
 # By default DBOS hashes the code, and an upgrade would strand the jobs that were waiting.
 APPLICATION_VERSION = "1"
+# With growing pauses between them, these outlast a database that is away for half an hour.
+ATTEMPTS = 30
 
 
 def _url(database: Database) -> str:
@@ -54,7 +56,7 @@ def consume(
         }
     )
 
-    @DBOS.step(retries_allowed=True, interval_seconds=2, backoff_rate=1.2, max_attempts=30)
+    @DBOS.step(retries_allowed=True, interval_seconds=2, backoff_rate=1.2, max_attempts=ATTEMPTS)
     def step(run_id: int) -> None:
         perform(run_id)
 
@@ -68,3 +70,24 @@ def consume(
         DBOS.register_queue(queue, worker_concurrency=1, polling_interval_sec=0.25)
     if adopt:
         DBOS.recover_workflows(list(adopt))
+
+
+def move_waiting(source: str, target: str) -> list[int]:
+    """Move the runs that wait on one queue to another, and return their ids."""
+    waiting = DBOS.list_workflows(status="ENQUEUED", queue_name=source)
+    for each in waiting:
+        DBOS.resume_workflow(each.workflow_id, queue_name=target)
+    return list(map(_run_id, waiting))
+
+
+def clear_abandoned(report: Callable[[int], None]) -> None:
+    """Call `report` with each run that the queue has stopped trying, and then forget that run."""
+    ended = ["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+    for each in DBOS.list_workflows(status=ended, load_output=False):
+        report(_run_id(each))
+        DBOS.delete_workflow(each.workflow_id)
+
+
+def _run_id(workflow: WorkflowStatus) -> int:
+    assert workflow.input is not None
+    return workflow.input["args"][0]

@@ -146,6 +146,9 @@ class Runs:
         dataset, workspace = self._dataset, self._workspace
         dataset.require(Role.OWNER if promote else Role.REVIEWER)
         live = against if kind == "evaluate" else dataset.models.live()
+        if dataset.is_sample and not (live and training.get("quick")):
+            # A GPU's own profile would spend hours and large downloads on a sample.
+            training["profile"] = training.get("profile") or "compact"
         request = Request(
             task=dataset.task,
             kind=kind,

@@ -18,6 +18,8 @@ from core.language import pack, tr
 from medrounds import logs
 from medrounds.jobs import presence, supervisor
 from medrounds.jobs.backlog import Backlog
+from medrounds.store.database import Database
+from medrounds.store.schema import run
 from medrounds.stories import sample as sample_story
 from medrounds.workspace import Workspace
 from training.lifeline import exit_with_parent, start_child
@@ -66,15 +68,25 @@ def work(
             cause = tr("The worker could not go on with this run: {error}", error=error)
             supervisor.fail(workspace, run_id, pack(cause))
 
+    def give_up(run_id: int) -> None:
+        cause = tr(
+            "The worker gave up on this run: the database could not be used for a long time, or "
+            "the worker itself was stopped again and again. Start the run again."
+        )
+        supervisor.fail(workspace, run_id, pack(cause))
+
     # A stable id lets a restarted worker resume its runs. Two workers with one id would both
     # resume them, so a second waits here until the first is gone.
     with FileLock(workspace.folder / f"worker-{text_digest(name)[:8]}.lock"):
         presence.beat(workspace.database, name, served)
         queue.consume(workspace.database, name, served, adopt, perform)
+        if adopt:
+            _take_unserved_runs(workspace.database, served[0])
         backlog = Backlog(workspace)
         while True:
             try:
                 presence.beat(workspace.database, name, served)
+                queue.clear_abandoned(give_up)
                 for dataset in workspace.datasets():
                     dataset.runs.retrain_if_due()
                 sample_story.make_when_due(workspace)
@@ -88,13 +100,22 @@ def work(
             time.sleep(presence.HEARTBEAT_SECONDS)
 
 
+def _take_unserved_runs(database: Database, own_queue: str) -> None:
+    """A dead worker's runs go back to their queues, which no living worker may be serving."""
+    from medrounds.jobs import queue
+
+    for unserved in (each for each in presence.QUEUES if not presence.is_served(database, each)):
+        moved = run.c.id.in_(queue.move_waiting(unserved, own_queue))
+        with database.write() as connection:
+            for row in connection.execute(sa.select(run).where(moved)).all():
+                settings = row.settings | {"queue": own_queue}
+                connection.execute(run.update().filter_by(id=row.id).values(settings=settings))
+
+
 def _has_gpu() -> bool:
-    # Asking torch would cost this small process seconds and a gigabyte.
-    tool = shutil.which("nvidia-smi")
-    return bool(
-        tool
-        and subprocess.run([tool, "--list-gpus"], capture_output=True).stdout.startswith(b"GPU")
-    )
+    """Whether torch can compute on a card. Importing it here would cost this process a gigabyte."""
+    ask = [sys.executable, "-P", "-m", "core.hardware"]
+    return bool(shutil.which("nvidia-smi")) and subprocess.run(ask).returncode == 0
 
 
 if __name__ == "__main__":
