@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
-from core.files import text_digest, written_whole
+from core.cache_files import discard, is_intact, written_with_checksum
+from core.files import text_digest
 from core.progress import Progress, silent
+from core.scratch import private_folder
 
 Compute = Callable[[list[int]], Sequence[np.ndarray]]
 """Gives an array for each of these positions in the keys."""
@@ -22,12 +24,12 @@ class FrozenCache:
     """Maps a content hash to a float16 array of shape [any length, width].
 
     `identity` names all that the outputs depend on besides the content: the backbone, the layer,
-    the preprocessing. Work is saved shard by shard, so an interrupted job loses little.
+    the preprocessing. Work is saved shard by shard, so an interrupted job loses little, and
+    a damaged shard is computed again.
     """
 
     def __init__(self, root: Path, *identity: str) -> None:
-        self._folder = root / text_digest(*identity)
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder = private_folder(root / text_digest(*identity))
         os.utime(self._folder)  # Pruning goes by when a cache was last used.
         self._index = _Index(self._folder, [])
 
@@ -72,28 +74,50 @@ class FrozenCache:
         index = self._index if self._index.find([key])[0, 0] >= 0 else self._listed()
         [(shard, start, end)] = index.find([key])
         with suppress(FileNotFoundError):  # It was pruned or erased since it was listed.
-            if shard >= 0:
+            if shard >= 0 and is_intact(index.shards[shard]):
                 return np.array(np.load(index.shards[shard], mmap_mode="r")[start:end])
         return None
 
     def _listed(self) -> "_Index":
         names = sorted(name for name in os.listdir(self._folder) if name.endswith(".json"))  # noqa: PTH208
-        self._index = index = _index(
-            self._folder, tuple(n for n in names if n.startswith("shard-"))
-        )
+        try:
+            self._index = index = _index(
+                self._folder, tuple(n for n in names if n.startswith("shard-"))
+            )
+        except _DamagedListingError as error:
+            for shard in error.args:
+                discard_shard(shard)
+            return self._listed()
         return index
 
     def _missing(self, keys: Sequence[str]) -> list[int]:
-        absent = np.flatnonzero(self._listed().find(keys)[:, 0] < 0).tolist()
+        index = self._listed()
+        shards = index.find(keys)[:, 0]
+        used = (index.shards[at] for at in np.unique(shards[shards >= 0]))
+        if damaged := [shard for shard in used if not is_intact(shard)]:
+            for shard in damaged:
+                discard_shard(shard)
+            return self._missing(keys)
+        absent = np.flatnonzero(shards < 0).tolist()
         return list({keys[position]: position for position in absent}.values())
 
     def _write(self, keys: list[str], arrays: Sequence[np.ndarray]) -> None:
         shard = self._folder / f"shard-{text_digest(*keys)}"
-        with written_whole(shard.with_suffix(".npy")) as scratch:
+        with written_with_checksum(shard.with_suffix(".npy")) as scratch:
             np.save(scratch, np.concatenate(arrays, dtype=np.float16))
         # The listing comes last: a shard without one is never read.
-        with written_whole(shard.with_suffix(".json")) as scratch:
+        with written_with_checksum(shard.with_suffix(".json")) as scratch:
             scratch.write_text(json.dumps(dict(zip(keys, map(len, arrays), strict=True))))
+
+
+def discard_shard(shard: Path) -> None:
+    """Remove a shard's listing and arrays, given the path of either."""
+    for suffix in (".json", ".npy"):
+        discard(shard.with_suffix(suffix))
+
+
+class _DamagedListingError(Exception):
+    """Its arguments are the shards whose listings cannot be trusted."""
 
 
 class _Index:
@@ -101,6 +125,8 @@ class _Index:
 
     def __init__(self, folder: Path, listings: Sequence[str]) -> None:
         self.shards = [folder / name.replace(".json", ".npy") for name in listings]
+        if damaged := [each for each in self.shards if not is_intact(each.with_suffix(".json"))]:
+            raise _DamagedListingError(*damaged)
         # The last entry is where a search ends that finds nothing.
         parts = [*map(_entries, self.shards), np.array([[np.iinfo(np.int64).max, 0, 0]])]
         numbers = np.repeat([*range(len(listings)), -1], list(map(len, parts)))

@@ -12,6 +12,11 @@ AS_JSON = {b"encoding": b"json"}
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table that `read_frame` gives back unchanged."""
+    write_table(as_table(frame), path)
+
+
+def as_table(frame: pd.DataFrame) -> pa.Table:
     """Arrow would change the lists, objects and mixed values of a column, so those go as JSON."""
     fields, columns = [], []
     for name, column in frame.items():
@@ -20,7 +25,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
         columns.append(pa.array(values))
         fields.append(pa.field(name, columns[-1].type, metadata=AS_JSON if is_loose else None))
     # In one piece, since taking a few rows from a column of several copies all of it.
-    write_table(pa.table(columns, schema=pa.schema(fields)).combine_chunks(), path)
+    return pa.table(columns, schema=pa.schema(fields)).combine_chunks()
 
 
 def write_table(table: pa.Table, path: Path) -> None:

@@ -87,27 +87,23 @@ def describe(damaged: Sequence[Damage], most: int | None = MOST_LISTED) -> str:
     return "\n".join([*map(str, damaged[:most]), advice])
 
 
-def check_database(database: Database) -> list[Damage]:
-    """SQLite's own check of its file. PostgreSQL's files are not in the workspace."""
+def database_fault(database: Database) -> str | None:
+    """The first fault that SQLite finds in its file. PostgreSQL's files are not checked."""
     if not database.is_sqlite:
-        return []
+        return None
     try:
         verdict = database.scalar(sa.text("PRAGMA integrity_check(1)"))
     except sa.exc.DatabaseError as error:
         verdict = str(error.orig)
-    name = Path(database.url.database or "").name
-    return [] if verdict == "ok" else [Damage(name, False, " ".join(verdict.split()))]
+    return None if verdict == "ok" else " ".join(verdict.split())
 
 
-def discard_damaged_caches(cache: Path) -> int:
-    """Read every cache, and remove the damaged ones so that they are made again. Returns how many."""
+def damaged_caches(cache: Path) -> list[Path]:
+    """The files and folders of the cache that differ from their checksums. All are read."""
     entries = (record.with_suffix("") for record in cache.glob(f"*/**/[!.]*{cache_files.SUFFIX}"))
-    damaged = [
+    return [
         path for path in entries if path.exists() and not cache_files.is_intact(path, thorough=True)
     ]
-    for path in damaged:
-        cache_files.discard(path)
-    return len(damaged)
 
 
 def _is_intact(path: Path, digest: str | None) -> bool:

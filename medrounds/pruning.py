@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from core.errors import UserError
 from core.language import tr
+from medrounds import leftovers
 from medrounds.jobs.states import State
 
 if TYPE_CHECKING:
@@ -24,15 +25,21 @@ def prune_versions(dataset: "Dataset", keep: int) -> int:
         for run in dataset.runs.active()
     ):
         raise UserError(tr("A run may be reading these versions. Prune when it has ended."))
-    return sum(_remove(version.folder) for version in dataset.models.mark_pruned(keep))
+    dataset.models.mark_pruned(keep)
+    # Also those that an earlier prune marked, and was stopped before it removed.
+    return sum(_remove(version.folder) for version in dataset.models.versions() if version.pruned)
 
 
 def prune_caches(workspace: "Workspace", unused_days: float) -> int:
-    """Remove caches that nothing has used for so long. What is needed again is computed again."""
+    """Remove caches that nothing has used for so long, and what killed processes left.
+
+    What is needed again is computed again.
+    """
     workspace.require_admin()
     running = (run for dataset in workspace.datasets() for run in dataset.runs.active())
     if any(run.state == State.RUNNING for run in running):
         raise UserError(tr("A run may be reading the caches. Prune when it has ended."))
+    leftovers.remove(workspace)
     folders = [path for path in own_caches(workspace.cache) if path.name != "spaces"]
     folders += workspace.cache.glob("spaces/*/")
     cutoff = time.time() - unused_days * 86_400

@@ -17,7 +17,7 @@ from core.files import FileStore, make_private
 from core.language import tr
 from core.progress import Progress
 from core.scratch import private_folder
-from medrounds import accounts, importing
+from medrounds import accounts, importing, leftovers
 from medrounds.dataset import Dataset
 from medrounds.settings import Settings
 from medrounds.store import reading, schema
@@ -33,8 +33,6 @@ __all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
 
 DATABASE_FILE = "annotations.db"
 URL_FILE = "database.url"
-PRIVATE_PARTS = [DATABASE_FILE + ending for ending in ("", "-wal", "-shm")]
-PRIVATE_PARTS += ["files", "cache", "runs", "models", "backups", "incoming"]
 GIVE_WAY_SECONDS = 0.06
 
 _DATASET, _QUEUE = schema.dataset.c, schema.work_queue.c
@@ -252,7 +250,10 @@ class Workspace:
             # SQLite gives its log the permissions of this file.
             with suppress(FileExistsError):
                 Path(self.database.url.database or "").touch(0o600, exist_ok=False)
-        for name in PRIVATE_PARTS:
+        for name in (
+            *leftovers.OWN_FOLDERS,
+            *(DATABASE_FILE + end for end in ("", "-wal", "-shm")),
+        ):
             make_private(self.folder / name)
 
     def _own_database_url(self) -> str | sa.URL:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -10,9 +9,8 @@ from typing import Any, TypeVar, overload
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from filelock import FileLock
 
-from core.files import written_whole
+from core.cache_files import made_once
 from core.frames import open_table, write_table
 
 Cell = TypeVar("Cell")
@@ -110,22 +108,13 @@ class Rows(Mapping[str, int]):
         write_table(table.combine_chunks(), path)
 
 
-def made_once(path: Path, write: Callable[[Path], object]) -> Path:
-    """A file or folder of the cache, which only the first of several processes writes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                with written_whole(path) as scratch:
-                    write(scratch)
-    os.utime(path if path.is_dir() else path.parent)  # Pruning goes by when it was last used.
-    return path
-
-
 def cached_table(path: Path, make: Callable[[], pa.Table]) -> pa.Table:
-    return open_table(
+    """The table, mapped from the cache. On a full or read-only disk it is kept in memory."""
+    try:
         made_once(path, lambda scratch: write_table(make().combine_chunks(), scratch))
-    )
+    except OSError:
+        return make().combine_chunks()
+    return open_table(path)
 
 
 def table_digest(table: pa.Table) -> str:

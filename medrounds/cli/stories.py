@@ -12,6 +12,7 @@ from medrounds.cli.common import (
     HERE,
     AsJson,
     Folder,
+    Overwrite,
     as_table,
     new_app,
     open_workspace,
@@ -49,6 +50,7 @@ def export_story(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="I have read this story, and it may leave.")
     ] = False,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     workspace: Folder = HERE,
 ) -> None:
@@ -67,7 +69,7 @@ def export_story(
             "Nothing was written. Free text and pixels can identify a patient, so read what will "
             "leave: run this in a terminal, or open Share on the Present page and then add --yes."
         )
-    path = edition.export(file)
+    path = edition.export(file, overwrite=overwrite)
     written = {"file": path, "cases": len(edition.cases), "masked": edition.is_masked}
     show(written, f"Wrote {path}.", as_json)
 

@@ -35,11 +35,22 @@ def worker(
 
 @app.command()
 def doctor(workspace: Folder = HERE, as_json: AsJson = False) -> None:
-    """Say what torch and FAISS can see, and which workers are alive.
+    """Check the workspace's files, and say what torch and FAISS can see and which workers live.
+
+    The exit status is 1 if a file is missing or damaged.
 
     Example: medrounds doctor
     """
     from medrounds.doctor import examine
+    from medrounds.workspace import NoWorkspaceError
 
-    findings = examine(open_workspace(workspace))
+    try:
+        opened = open_workspace(workspace)
+    except NoWorkspaceError:
+        if workspace != HERE:
+            raise
+        opened = None  # A new installation can be examined before it has a workspace.
+    findings = examine(opened)
     show(findings, "\n".join(f"{name}: {finding}" for name, finding in findings.items()), as_json)
+    if "damage" in findings:
+        raise typer.Exit(1)

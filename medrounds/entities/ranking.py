@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from core.cache_files import is_intact
 from core.errors import UserError
 from core.language import tr
 from core.multiexpan import window
@@ -203,7 +204,7 @@ def is_long_wait(dataset: Dataset, corpus: Corpus) -> bool:
         return False
     enough = [True] if dataset.models.live() else [False, True]
     spaces = Spaces(imported, dataset.workspace.cache)
-    return not any(spaces.folder(complete).exists() for complete in enough)
+    return not any(is_intact(spaces.folder(complete)) for complete in enough)
 
 
 @remembered()

@@ -13,6 +13,7 @@ from core.errors import UserError
 from core.files import file_digest, text_digest
 from core.language import later, tr
 from core.progress import Progress
+from medrounds import leftovers
 from medrounds.erasure import corpora, stories, traces
 from medrounds.exporting.places import files_by_name
 from medrounds.importing.saving import discard_unfinished
@@ -61,6 +62,7 @@ def erase(
     with progress_bar(progress) as report, store_lock(dataset.workspace.folder, report):
         report(later("Erasing"), 0, 1)
         discard_unfinished(dataset.workspace)
+        leftovers.remove(dataset.workspace)
         if (dataset.workspace.folder / traces.UNFINISHED).exists():
             _finish(dataset.workspace, old_database, report)
         made = corpora.made_from(dataset)
@@ -85,6 +87,7 @@ def _finish(workspace: "Workspace", old_database: list[Path], progress: Progress
     """What can only follow the commit. If it is interrupted, the next erasure begins with it."""
     progress(later("Rewriting the database"), 0, 1)
     item_table.forget(workspace.cache)  # A reader may have written it again meanwhile.
+    leftovers.remove(workspace)  # Of the runs that the erasure stopped.
     traces.remove_spare_copies(workspace.folder, old_database)
     notes = _rewrite(workspace.database)
     (workspace.folder / traces.UNFINISHED).unlink()

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 
+from core.cache import discard_shard
+from core.cache_files import checksum_file, is_intact
 from core.errors import UserError
 from core.files import FileStore
 from core.language import tr
+from medrounds.damage import images_named_in
 from medrounds.pruning import own_caches
 from medrounds.store import item_table, schema
 from medrounds.store.files import store_table
@@ -49,7 +51,7 @@ class Scrubber:
 
     def scrub_table(self, stored: str) -> str:
         """The stored name of the table without the patient's rows."""
-        rows = pd.read_parquet(self._files.path(stored))
+        rows = pd.read_parquet(self._files.checked(stored))
         theirs = self._theirs(rows)
         return store_table(self._files, rows[~theirs]) if theirs.any() else stored
 
@@ -99,8 +101,8 @@ def sweep(dataset: "Dataset", connection: sa.Connection, named_before: set[str])
         needed.update(STORED_FILE.findall(listing.read_text()))
     stored = [path for path in workspace.files.root.glob("??/*") if DIGEST.match(path.name)]
     for path in stored:
-        if path.suffix == ".parquet" and path.stem in needed:
-            needed.update(_images_named_in(path))
+        if path.suffix == ".parquet" and path.stem in needed and workspace.files.holds(path.name):
+            needed.update(Path(name).stem for name in images_named_in(path))
     young = time.time() - UNSENT_SECONDS
     doomed = [
         path
@@ -115,14 +117,6 @@ def sweep(dataset: "Dataset", connection: sa.Connection, named_before: set[str])
     return len(doomed)
 
 
-def _images_named_in(table: Path) -> list[str]:
-    if "image" not in pq.read_schema(table).names:
-        return []
-    return DIGEST.findall(
-        " ".join(pd.read_parquet(table, columns=["image"])["image"].dropna().unique())
-    )
-
-
 def _clear_caches(cache: Path, needed: set[str], with_text: bool) -> None:
     """An image's outputs are keyed by its stored name, so those of the other images can stay.
 
@@ -135,12 +129,16 @@ def _clear_caches(cache: Path, needed: set[str], with_text: bool) -> None:
         return needed.issuperset(images) if images else not with_text
 
     kept = set()
-    for listing in cache.glob("*/shard-*.json"):
-        if all(map(stays, json.loads(listing.read_text()))):
-            kept |= {listing, listing.with_suffix(".npy")}
+    for shard in cache.glob("*/shard-*.*"):
+        listing = shard.with_name(shard.name.partition(".")[0] + ".json")
+        if listing in kept:
+            continue
+        # Without an intact listing, nothing says whose outputs a shard holds.
+        if is_intact(listing, thorough=True) and all(map(stays, json.loads(listing.read_text()))):
+            files = [listing, listing.with_suffix(".npy")]
+            kept |= {*files, *map(checksum_file, files)}
         else:
-            listing.unlink()
-            listing.with_suffix(".npy").unlink(missing_ok=True)
+            discard_shard(listing)
     if with_text:
         for path in [path for folder in own_caches(cache) for path in folder.iterdir()]:
             if path not in kept and path.name != "lock":
@@ -168,6 +166,6 @@ def old_database(workspace: Workspace) -> list[Path]:
 
 def remove_spare_copies(workspace: Path, others: list[Path]) -> None:
     """Databases kept from before an upgrade, and files that wait to be imported."""
-    patterns = ["backups/annotations-*.db*", ".medrounds-backup-*", "incoming/*/import"]
+    patterns = ["backups/annotations-*.db*", "incoming/*/import", "incoming/public"]
     for path in [*others, *(path for pattern in patterns for path in workspace.glob(pattern))]:
         remove(path)

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from core.files import file_digest
 from core.language import pack, tr
 from core.progress import Progress, silent
+from core.scratch import private_folder
 from medrounds.jobs.freezing import freeze
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.registry import record_promotion
@@ -36,7 +37,7 @@ def supervise(
     """Safe to call again after a crash: the trainer resumes, and a model registers once."""
     [row] = workspace.database.rows(sa.select(run).filter_by(id=run_id))
     job = Job(workspace.folder / "runs" / row.folder)
-    with _lock(job):
+    with lock(job):
         started = sa.func.coalesce(run.c.started_at, now())
         with workspace.database.write() as connection:
             active = _update(
@@ -58,13 +59,14 @@ def fail(workspace: "Workspace", run_id: int, error: str) -> None:
 
 
 def is_supervised(job: Job) -> bool:
-    with suppress(Timeout), _lock(job).acquire(timeout=0):
+    with suppress(Timeout), lock(job).acquire(timeout=0):
         return False
     return True
 
 
-def _lock(job: Job) -> FileLock:
-    return FileLock(job.folder / "supervisor.lock")
+def lock(job: Job) -> FileLock:
+    """Held by whoever works in the run's folder."""
+    return FileLock(private_folder(job.folder) / "supervisor.lock")
 
 
 def _update(connection: sa.Connection, run_id: int, **values: Any) -> bool:
@@ -117,7 +119,7 @@ def _finish(workspace: "Workspace", row: sa.Row[Any], job: Job, outcome: Outcome
         return
     folder = workspace.folder / "models" / row.folder
     if job.model_folder.exists():
-        folder.parent.mkdir(exist_ok=True)
+        private_folder(folder.parent)
         job.model_folder.rename(folder)
     hashes = {
         path.relative_to(folder).as_posix(): file_digest(path)

@@ -1,12 +1,12 @@
 """Any question's best answers: FAISS retrieves from all of the data set's, and the model re-ranks."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
-from core.files import written_whole
+from core.cache_files import made_once
 from core.kkbert.injection import ANSWER
 from core.kkbert.text import readable
 from core.progress import Progress
@@ -42,15 +42,14 @@ def best(
 def build_index(dataset: Dataset, progress: Progress) -> None:
     """Once after each import."""
     pairs = catalogue(dataset)
-    if not (folder := pairs.folder / "answers").exists():
+
+    def write(scratch: Path) -> None:
         from core.kkbert.answers import Answers
 
-        keys = pairs.side_keys[ANSWER]
-        with FileLock(pairs.folder / "lock"):
-            if not folder.exists():
-                with written_whole(folder) as scratch:
-                    scratch.mkdir()
-                    Answers.build(pairs.items["answer"], keys, progress).save(scratch)
+        scratch.mkdir()
+        Answers.build(pairs.items["answer"], pairs.side_keys[ANSWER], progress).save(scratch)
+
+    made_once(pairs.folder / "answers", write)
 
 
 @remembered(LINEAGE, most=2)

@@ -1,6 +1,5 @@
 """What is known of each pair, as arrays beside `items`. No Python object is held for a pair."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.files import text_digest, written_whole
+from core.cache_files import made_once
+from core.files import text_digest
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.injection import SIDES
@@ -27,10 +27,10 @@ class Catalogue:
     def side_keys(self) -> np.ndarray:
         """[2, rows]: the keys of the questions and of the answers."""
         path = self.folder / "keys.npy"
-        if not path.exists():
-            with written_whole(path) as scratch:
-                np.save(scratch, _side_keys(self.items))
-        os.utime(self.folder)  # Pruning goes by when a cache was last used.
+        try:
+            made_once(path, lambda scratch: np.save(scratch, _side_keys(self.items)))
+        except OSError:  # The disk is full or read-only.
+            return _side_keys(self.items)
         stored = np.load(path)[:, : len(self.items)]
         return np.hstack([stored, _side_keys(self.items[stored.shape[1] :])])
 

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
+from core.cache_files import written_with_checksum
 from core.errors import UserError
-from core.files import written_whole
 from core.kkbert import predictions
 from core.kkbert.injection import SIDES
 from core.language import later, tr
 from core.progress import Progress, in_steps
+from core.scratch import private_folder
 from medrounds.dataset import Dataset
 from medrounds.qa import asking
 from medrounds.qa.finding import Listing
@@ -33,7 +34,7 @@ def score_waiting(dataset: Dataset, progress: Progress) -> None:
         dataset.workspace.cache,
         predictions.grown_file(version.folder, dataset.workspace.cache),
     )
-    with FileLock(path.with_name("lock")):
+    with FileLock(private_folder(path.parent) / "lock"):
         listing = Listing(dataset)
         rows = predictions.unscored(listing.scores.table, listing.scores.threshold)
         if not len(rows := rows[is_waiting(listing)[rows]]):
@@ -49,5 +50,5 @@ def score_waiting(dataset: Dataset, progress: Progress) -> None:
             )
             if dataset.models.live_number() != version.number:
                 return
-            with written_whole(path) as scratch:
+            with written_with_checksum(path) as scratch:
                 predictions.save(scratch, known := predictions.merged(found, known))

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sa
 
+from core.cache_files import discard, is_intact, written_with_checksum
 from core.files import text_digest
 from core.formats.imported import WHOLE_DATASET
-from core.frames import column_of, open_table, read_frame, write_frame, write_table
+from core.frames import as_table, column_of, open_table, read_frame, write_table
 from medrounds.store.schema import dataset, item
 
 FOLDER = "items"
@@ -39,11 +41,11 @@ def forget(cache: Path) -> None:
 class ItemTable:
     """One revision's items, in the order of import. A column is decoded when first asked for."""
 
-    def __init__(self, path: Path) -> None:
-        self.table = open_table(path)
+    def __init__(self, table: pa.Table, revision: str) -> None:
+        self.table = table
         self._columns: dict[str, pd.Series] = {}
         self.ids = self.table[ROW_ID].to_numpy()
-        self.lineage = lineage(path.stem)
+        self.lineage = lineage(revision)
         self._names = [name for name in self.table.column_names if name != ROW_ID]
 
     def __len__(self) -> int:
@@ -74,21 +76,33 @@ def load(connection: sa.Connection, cache: Path, workspace: Path, dataset_id: in
         revision = connection.scalar(current)
         path = folder / f"{revision}.arrow"
         try:
-            if path.exists():
-                return ItemTable(path)
+            if is_intact(path):
+                return ItemTable(open_table(path), revision)
             earlier = set(folder.glob("[!.]*.arrow")) - {path}
-            write_frame(_completed(connection, dataset_id, _reusable(earlier, revision)), path)
+            table = as_table(_completed(connection, dataset_id, _reusable(earlier, revision)))
+            if not _saved(table, path) and connection.scalar(current) == revision:
+                return ItemTable(table, revision)
         except FileNotFoundError:
             continue  # Another process has replaced the file, or is erasing.
         # Rows that were read across a change, perhaps an erasure, must not stay on the disk.
         for outdated in earlier if connection.scalar(current) == revision else [path]:
-            outdated.unlink(missing_ok=True)
+            discard(outdated)
+
+
+def _saved(table: pa.Table, path: Path) -> bool:
+    """False on a full or read-only disk, where the items must still be readable for an export."""
+    try:
+        with written_with_checksum(path) as scratch:
+            write_table(table, scratch)
+    except OSError:
+        return False
+    return True
 
 
 def _reusable(files: Collection[Path], revision: str) -> list[pd.DataFrame]:
     """The rows from before any was added. Later ones may be another copy of the database's."""
     for path in files:
-        if "+" in revision and lineage(path.stem) == lineage(revision):
+        if "+" in revision and lineage(path.stem) == lineage(revision) and is_intact(path):
             rows = read_frame(path)
             return [rows[: rows[ROW_ID].searchsorted(int(revision.split("+")[1]))]]
     return []

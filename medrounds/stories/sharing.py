@@ -10,9 +10,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from core.errors import UserError
-from core.files import written_whole
 from core.language import tr
 from medrounds.accounts import digest
+from medrounds.exporting.places import new_file
 from medrounds.store.database import Database
 from medrounds.store.schema import now, shared_case, story_case, story_link, user
 from medrounds.stories import document
@@ -62,15 +62,12 @@ class Edition:
             self._still_pinned(connection)
         return document.deck(self.preview)
 
-    def export(self, path: str | Path) -> Path:
+    def export(self, path: str | Path, *, overwrite: bool = False) -> Path:
+        """Write the offline file. An existing file is replaced only with `overwrite`."""
         if (path := Path(path).expanduser()).suffix.lower() not in (".html", ".htm"):
             raise UserError(tr("A story is exported as one web page. End the name in .html."))
-        try:
-            with written_whole(path) as scratch:
-                scratch.write_text(self.html(), encoding="utf-8")
-        except OSError as error:
-            message = tr("{path} cannot be written: {cause}", path=path, cause=error.strerror)
-            raise UserError(message) from error
+        with new_file(path, overwrite) as scratch:
+            scratch.write_text(self.html(), encoding="utf-8")
         return path
 
     def link(self, days: float = 7, *, takes_answers: bool = True) -> str:

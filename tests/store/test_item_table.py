@@ -48,7 +48,7 @@ def test_added_items_follow_the_imported_and_take_answers(drugs, monkeypatch):
     assert drugs.items("id")["id"].tolist() == [*"012345ba"]
     assert drugs.rows_of(["a", "nowhere", "1", "", "\0"]).tolist() == [7, -1, 1, -1, -1]
     assert held(drugs) == {"3": "member", "a": "not_member", "b": "not_member"}
-    assert len(list(drugs.workspace.cache.glob("items/*/*"))) == 1
+    assert len(list(drugs.workspace.cache.glob("items/*/*.arrow"))) == 1
 
 
 @pytest.mark.usefixtures("both_databases")
