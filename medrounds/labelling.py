@@ -170,7 +170,7 @@ def _own_requests(dataset: "Dataset", target: str | None) -> sa.Select[Any]:
     event = label_event.c
     first = sa.select(sa.func.min(event.id)).where(event.request_id == request.id)
     return (
-        own.where(request.undoes.is_(None), ~reading.is_import())
+        own.where(request.undoes.is_(None), ~request.is_final, ~reading.is_import())
         .where(~sa.exists().where(undoing.undoes == request.id))
         .order_by(first.scalar_subquery().desc())
         .limit(1)

@@ -79,7 +79,7 @@ def compare(imported: Imported, existing: Dataset | None, identity: Sequence[str
     with existing.reading() as connection:
         query = sa.select(*item.c["id", "key", *CONTENT]).filter_by(dataset_id=existing.id)
         stored = bulk.read_frame(connection, query)
-        heads = imported_labels.heads(connection, existing.id)
+        heads = imported_labels.heads(connection, item.c.dataset_id == existing.id)
     items, labels = _placed(imported.items, stored), imported.labels
     rows, labelled = _rows_in(stored["key"], items["id"]), _rows_in(stored["key"], labels["item"])
     known, said = np.flatnonzero(rows >= 0), labels[labelled >= 0]

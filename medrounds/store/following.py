@@ -10,6 +10,9 @@ from medrounds.store.schema import item, label, label_event, label_request
 RECENT_REQUESTS = 200
 """A reader that has missed more than these starts anew."""
 
+IS_PRESENT = item.c.dataset_id + 0 == label_request.c.dataset_id
+"""Of an event's item and request: the item was not set aside. The sum keeps its index unused."""
+
 _OWN = label_request.c.dataset_id == sa.bindparam("dataset")
 _RECENT = (
     sa.select(label_request.c.id, sa.select(sa.func.count()).where(_OWN).correlate(None).label("n"))
@@ -43,7 +46,7 @@ def touched(requests: Collection[str]) -> sa.Select[Any]:
     same = (label.c.item_id == event.item_id) & (label.c.question == event.question)
     return (
         sa.select(item.c.key.label("item"), event.question, *label.c["value", "source"])
-        .select_from(label_event.join(item).outerjoin(label, same))
-        .where(event.request_id.in_(requests))
+        .select_from(label_event.join(item).join(label_request).outerjoin(label, same))
+        .where(event.request_id.in_(requests), IS_PRESENT)
         .order_by(event.id)
     )

@@ -12,12 +12,12 @@ from medrounds.store.schema import item, label, label_event, label_request
 _EVENT = label_event.c
 
 
-def heads(connection: sa.Connection, dataset_id: int) -> pd.DataFrame:
-    """`item_id`, `question`, and the `seq` and encoded `value` of the lane's last event."""
+def heads(connection: sa.Connection, items: sa.ColumnElement[bool]) -> pd.DataFrame:
+    """Of these items: `item_id`, `question`, and the last event's `seq` and encoded `value`."""
     query = (
         sa.select(*_EVENT["item_id", "question", "seq", "value"])
         .join(item)
-        .where(item.c.dataset_id == dataset_id, _EVENT.lane == log.IMPORT)
+        .where(items, _EVENT.lane == log.IMPORT)
     )
     events = bulk.read_frame(connection, query).sort_values("seq", kind="stable")
     return events.drop_duplicates(["item_id", "question"], keep="last")
@@ -26,7 +26,7 @@ def heads(connection: sa.Connection, dataset_id: int) -> pd.DataFrame:
 def append(
     connection: sa.Connection, request: log.Request, events: bulk.Columns, *, in_use: bool
 ) -> None:
-    """`events` has the columns of `heads`, and no withdrawal. `in_use`: people see these items.
+    """`events` has the columns of `heads`. Without `in_use`, the items are new and hidden.
 
     It comes to the same as `log.append`. A large import calls it many times with one request.
     """
@@ -52,3 +52,6 @@ def append(
     value = sa.case((label.c.source == log.IMPORT, labels.excluded.value), else_=label.c.value)
     changes = {"value": value, "event_id": labels.excluded.event_id}
     connection.execute(labels.on_conflict_do_update(index_elements=label.primary_key, set_=changes))
+    if in_use:
+        withdrawn = label.c.source == log.IMPORT, label.c.value.is_(None)
+        connection.execute(label.delete().where(label.c.item_id.in_(written), *withdrawn))

@@ -44,8 +44,10 @@ _TOUCHED = sa.select(*label_event.c["item_id", "question"]).filter_by(
     request_id=sa.bindparam("request")
 )
 _FORGET = label.delete().where(sa.tuple_(label.c.item_id, label.c.question).in_(_TOUCHED))
-_LATEST = _TOUCHED.add_columns(sa.func.max(label_event.c.id)).group_by(
-    *label_event.c["item_id", "question"]
+_LATEST = (
+    _TOUCHED.add_columns(item.c.dataset_id, sa.func.max(label_event.c.id))
+    .join_from(label_event, item)
+    .group_by(*label_event.c["item_id", "question"], item.c.dataset_id)
 )
 
 
@@ -83,6 +85,7 @@ class Request:
     author_id: int
     version_shown: int | None = None
     undoes: str | None = None
+    is_final: bool = False
 
 
 Lanes = dict[str, Head]
@@ -112,7 +115,7 @@ def append(
     """Write, and return, the entries that change their lane. A resent request writes nothing.
 
     An entry whose lane no longer holds what it expects refuses the whole request or, with
-    `keep_later`, is left out.
+    `keep_later`, is left out. A final request writes every entry, and no undo reaches past it.
     """
     lanes = _lock_lanes(connection, {entry.item_id for entry in entries})
     if is_recorded(connection, request.id):
@@ -123,7 +126,7 @@ def append(
         item_id, question, lane, value, expected = entry
         seq, held = lanes[item_id, question].get(lane, Head(0, None))
         is_stale = expected not in (UNCHECKED, held)
-        if held == value or (is_stale and keep_later):
+        if (held == value and not request.is_final) or (is_stale and keep_later):
             continue
         if is_stale:
             raise UserError(
@@ -144,20 +147,27 @@ def undo(connection: sa.Connection, request: Request, keep_later: bool = False) 
     undone_by = connection.scalar(sa.select(label_request.c.id).filter_by(undoes=request.undoes))
     if undone_by not in (None, request.id):
         raise UserError(tr("That change has already been undone."))
+    event, later = label_event.c, label_event.alias().c
+    is_past_undoing = sa.exists().where(
+        *(later[name] == event[name] for name in ("item_id", "question", "lane")),
+        later.seq >= event.seq,
+        later.request_id == label_request.c.id,
+        label_request.c.is_final,
+    )
+    query = reversals(request.undoes).add_columns(event.value).where(~is_past_undoing)
+    entries = [Entry(*row) for row in connection.execute(query.order_by(event.id.desc()))]
+    return append(connection, request, entries, keep_later)
+
+
+def reversals(request_id: str | None) -> sa.Select[Any]:
+    """For each event of a request: `item_id`, `question`, `lane`, and the `value` before it."""
     event, earlier = label_event.c, label_event.alias().c
     before = sa.select(earlier.value).where(
-        earlier.item_id == event.item_id,
-        earlier.question == event.question,
-        earlier.lane == event.lane,
+        *(earlier[name] == event[name] for name in ("item_id", "question", "lane")),
         earlier.seq == event.seq - 1,
     )
-    reversals = (
-        sa.select(event.item_id, event.question, event.lane, before.scalar_subquery(), event.value)
-        .where(event.request_id == request.undoes)
-        .order_by(event.id.desc())
-    )
-    entries = [Entry(*row) for row in connection.execute(reversals)]
-    return append(connection, request, entries, keep_later)
+    columns = *event["item_id", "question", "lane"], before.scalar_subquery().label("value")
+    return sa.select(*columns).where(event.request_id == request_id)
 
 
 def undo_person(
@@ -170,13 +180,16 @@ def undo_person(
     here = sa.select(event.item_id).join(label_request).filter_by(dataset_id=request.dataset_id)
     item_ids = set(connection.scalars(here.where(is_theirs)))
     _lock_lanes(connection, item_ids)
-    events = here.add_columns(event.question, event.lane, event.value, is_theirs)
+    events = here.add_columns(event.question, event.lane, event.value, is_theirs, made.is_final)
     restored: dict[tuple[int, str, str], str | None] = {}
     for chunk in chunks(item_ids):
         query = events.where(event.item_id.in_(chunk)).order_by(event.seq)
-        for item_id, question, lane, value, dropped in connection.execute(query):
+        for item_id, question, lane, value, dropped, is_final in connection.execute(query):
             place = item_id, question, lane
-            restored[place] = restored.get(place) if dropped else value
+            if is_final:
+                restored[place] = None if dropped and lane == personal_lane(user_id) else value
+            else:
+                restored[place] = restored.get(place) if dropped else value
     return append(connection, request, [Entry(*place, value) for place, value in restored.items()])
 
 
@@ -200,10 +213,12 @@ def _refresh_labels(
     connection: sa.Connection, request: Request, lanes: dict[tuple[int, str], Lanes]
 ) -> None:
     connection.execute(_FORGET, {"request": request.id})
+    # An undo may reach an item that was set aside, whose labels stay with it.
+    latest = connection.execute(_LATEST, {"request": request.id})
     rows = [
-        {"item_id": item_id, "question": question, "dataset_id": request.dataset_id}
+        {"item_id": item_id, "question": question, "dataset_id": dataset_id}
         | {"value": resolved[0], "source": resolved[1], "event_id": event_id}
-        for item_id, question, event_id in connection.execute(_LATEST, {"request": request.id})
+        for item_id, question, dataset_id, event_id in latest
         if (resolved := resolve(lanes[item_id, question]))
     ]
     if rows:

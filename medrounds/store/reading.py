@@ -108,7 +108,7 @@ def history(
             label_event.c.id,
         )
         .select_from(label_event.join(item).join(label_request).join(user))
-        .where(_scope(label_request, dataset_id, among), *where)
+        .where(_scope(label_request, dataset_id, among), following.IS_PRESENT, *where)
         # The indexes give this order, so the latest are found without sorting a whole import.
         .order_by(label_request.c.created_at.desc(), label_request.c.id.desc())
         .order_by(label_event.c.id.desc())

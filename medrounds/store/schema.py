@@ -87,6 +87,8 @@ dataset = sa.Table(
     sa.Column("licence", sa.Text),
     # While an import fills it in many short transactions, nobody sees it.
     _flag("is_hidden"),
+    # Of a hidden data set: the one whose former items it holds. See `aside.py`.
+    sa.Column("set_aside_from", sa.Integer),
 )
 
 item = sa.Table(
@@ -98,7 +100,40 @@ item = sa.Table(
     _required("payload", sa.Text),
     _required("group", sa.Text),
     _required("split", sa.Text),
+    # The import that added it, if one did.
+    sa.Column("import_number", sa.Integer),
     sa.UniqueConstraint("dataset_id", "key"),
+)
+
+# What taking an import back needs. `relabelling` and `withdrawal` are ids of its label requests.
+dataset_import = sa.Table(
+    "dataset_import",
+    metadata,
+    _id(),
+    _to("dataset"),
+    _required("number", sa.Integer),
+    _to("user", "author_id"),
+    _required("counts", sa.JSON),
+    _required("mappings", sa.JSON),
+    _required("tables_before", sa.JSON),
+    sa.Column("relabelling", sa.Text),
+    sa.Column("withdrawal", sa.Text),
+    _flag("is_first"),
+    _flag("is_undone"),
+    _created(),
+    sa.UniqueConstraint("dataset_id", "number"),
+)
+
+# An item as it was before an import edited it, set it aside or brought it back.
+item_change = sa.Table(
+    "item_change",
+    metadata,
+    _part_of("dataset_import", primary_key=True),
+    _part_of("item", primary_key=True),
+    _required("kind", sa.Text),
+    _required("payload", sa.Text),
+    _required("group", sa.Text),
+    _required("split", sa.Text),
 )
 
 # One row for each key press, bulk edit, undo or import. Its id is what makes a resend harmless.
@@ -110,6 +145,8 @@ label_request = sa.Table(
     _to("user", "author_id"),
     sa.Column("undoes", sa.Text, sa.ForeignKey("label_request.id"), unique=True),
     sa.Column("version_shown", sa.Integer),
+    # What the question was about has changed, so no undo reaches back past its events.
+    _flag("is_final"),
     _created(),
     sa.Index(None, "created_at"),
     sa.Index(None, "dataset_id", "created_at", "id", unique=True),
