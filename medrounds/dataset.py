@@ -69,6 +69,10 @@ class Dataset(Contents, ABC):
     def check_decision(self, decision: Decision) -> None:
         """Raise a `UserError` unless the task asks this question and allows this value."""
 
+    def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
+        """The same decisions, each under the one item and question that stand for what it judges."""
+        return list(decisions)
+
     def live_answer(self, item: str, question: str) -> Any:
         """What the live model would answer, or None."""
         return None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from medrounds.dataset import Dataset
 
 ANYTHING: Any = object()
+SHARED_EDIT = "edit-"
+"""Begins the id of a request that withdrew others' votes as part of an annotator's right to edit."""
 
 _ITEM_IDS = sa.select(item.c.key, item.c.id).where(
     item.c.dataset_id == sa.bindparam("dataset"),
@@ -50,6 +52,7 @@ def record(
     for decision in decisions:
         check_text(decision.item, decision.question)
         dataset.check_decision(decision)
+    decisions = dataset.as_logged(decisions)
     with dataset.write(Role.REVIEWER if ruling else Role.ANNOTATOR) as connection:
         ids = item_ids(connection, dataset, {decision.item for decision in decisions})
         entries = [
@@ -179,9 +182,10 @@ def _own_requests(dataset: "Dataset", target: str | None) -> sa.Select[Any]:
 
 def _reaches_beyond_own_lane(dataset: "Dataset", request_id: str) -> sa.Exists:
     """A former reviewer must not take back, as an annotator, what only a reviewer could do."""
+    lane, own = label_event.c.lane, log.personal_lane(dataset.workspace.user.id)
     return sa.exists().where(
         label_event.c.request_id == request_id,
-        label_event.c.lane != log.personal_lane(dataset.workspace.user.id),
+        ~lane.startswith(log.PERSONAL) if request_id.startswith(SHARED_EDIT) else lane != own,
         label_event.c.item_id == item.c.id,
         item.c.key != WHOLE_DATASET,
     )

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from core.language import later
 from medrounds.store import log, reading
+from medrounds.store.agreeing import supports
 from medrounds.store.schema import (
     item,
     label,
@@ -53,7 +54,9 @@ def contributors(dataset: "Dataset", version: "Version") -> dict[str, int]:
         for key, heads in lanes.items()
         if (resolved := log.resolve(heads))
         for lane, head in heads.items()
-        if head.value == resolved[0]
+        if head.value
+        and resolved[0]
+        and supports(head.value, resolved[0])
         and (lane if lane in (log.IMPORT, log.RULING) else log.VOTES) == resolved[1]
     ]
     counts = Counter(names)

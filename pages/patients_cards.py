@@ -6,7 +6,9 @@ from core.language import later, tr
 from core.medst import held_out, lexicon, questions
 from core.medst.questions import ABSENT, FINDING, PRESENT, PROGRESSION, UNCERTAIN
 from core.medst.visits import Visit, steps
+from medrounds.labelling import Decision
 from medrounds.patients.dataset import PatientDataset
+from medrounds.store.log import RULING
 from pages.cards import Topic
 from pages.patients import chart, describe
 from pages.widgets.labeler import Choice, Row
@@ -32,7 +34,7 @@ def topics(dataset: PatientDataset) -> list[Topic]:
 
 
 def candidates(dataset: PatientDataset, question: str) -> list[str]:
-    """Those without an answer first. A finding is asked once a visit, of its frontal image."""
+    """Those without an answer first. A finding is asked once a visit, of its lead image."""
     known, answered = dataset.catalogue(), dataset.answers(question)["value"].notna().to_numpy()
     asked = known.speaks_for_its_visit | (question == questions.VIEW)
     ids = known.items["id"]
@@ -48,12 +50,16 @@ def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
     """Labels that the live model doubts, as long as they still stand and nobody has ruled on them."""
     live, items = dataset.models.live(), dataset.catalogue().by_tag
     doubts = [each for each in held_out.doubts(live.folder) if each.image in items] if live else []
-    standing = dataset.labels_of({items[each.image] for each in doubts}, rulings=False)
-    return [
-        (items[each.image], each.question)
+    visits = dataset.visits_of({items[each.image] for each in doubts})
+    standing = [
+        Decision(items[each.image], each.question, None)
         for each in doubts
-        if standing[items[each.image]].get(each.question) == each.answer
+        if visits[items[each.image]].answers.get(each.question) == each.answer
     ]
+    places = dict.fromkeys((each.item, each.question) for each in dataset.as_logged(standing))
+    labels = dataset.labels(among={item for item, _ in places}, by_people=True)
+    ruled = set(map(tuple, labels.loc[labels["source"] == RULING, ["item", "question"]].values))
+    return [place for place in places if place not in ruled]
 
 
 def _card(dataset: PatientDataset, question: str, item: str, blind: bool) -> Row:

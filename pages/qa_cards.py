@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.kkbert.injection import SIDES
-from core.kkbert.questions import HARD_NEGATIVE, LABEL, MATCH, NO_MATCH
+from core.kkbert.questions import LABEL
 from core.language import tr
 from medrounds.qa.catalogue import predicted
 from medrounds.qa.dataset import QADataset
 from medrounds.qa.finding import Listing
 from pages.cards import Topic
-from pages.qa_words import describe_question
-from pages.widgets.labeler import Choice, Row, Run
+from pages.qa_words import CHOICES, describe_question
+from pages.widgets.labeler import Row, Run
 
 MOST_SUSPECTS = 200
 
 
 def topics(dataset: QADataset) -> list[Topic]:
-    choices = [Choice(tr("Match"), [MATCH], "yes"), Choice(tr("No match"), [NO_MATCH], "no")]
-    return [Topic(LABEL, tr("Does the answer answer the question?"), choices)]
+    return [Topic(LABEL, tr("Does the answer answer the question?"), CHOICES)]
 
 
 def candidates(dataset: QADataset, question: str) -> list[str]:
@@ -36,7 +35,7 @@ def cards(dataset: QADataset, question: str, items: Sequence[str], blind: bool) 
         said = np.nan if blind or place < 0 else scores[place]
         lines: list[list[Run]] = [[(texts[0], "strong")], [(texts[1], "")]]
         title = tr("Question and answer")
-        if question not in (LABEL, HARD_NEGATIVE):
+        if question != LABEL:
             title = describe_question(question, texts)
         note = tr("The model's probability of a match: {probability:.0%}", probability=said)
         rows.append(

@@ -3,7 +3,13 @@
 from core.kkbert import questions
 from core.kkbert.injection import Verdict
 from core.language import later, tr
+from pages.widgets.labeler import Choice
 
+CHOICES = [
+    Choice(later("Match"), [questions.MATCH], "yes"),
+    Choice(later("No match"), [questions.NO_MATCH], "no"),
+    Choice(later("Hard negative"), [questions.HARD_NEGATIVE], "warn"),
+]
 LABELS = {
     questions.MATCH: later("Label: match"),
     questions.NO_MATCH: later("Label: no match"),
@@ -39,6 +45,4 @@ def describe_question(question: str, texts: tuple[str, str]) -> str:
         return tr("Triple {triple}", triple=triple)
     if question.startswith(questions.SYNONYM):
         return tr("Synonym “{alias}”", alias=question.removeprefix(questions.SYNONYM))
-    return {questions.LABEL: tr("Match"), questions.HARD_NEGATIVE: tr("Hard negative")}.get(
-        question, question
-    )
+    return tr("Match") if question == questions.LABEL else question

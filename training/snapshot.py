@@ -31,7 +31,7 @@ class Snapshot:
         self.write_table_names(tables)
 
     def write_labels(self, encoded: pd.DataFrame) -> None:
-        """Each `value` as JSON text, which is how the database holds it too."""
+        """Each `value` as JSON text, or missing for a dispute, as the database holds it."""
         write_frame(encoded.astype("str"), self.folder / LABELS)
 
     def write_table_names(self, tables: dict[str, str]) -> None:
@@ -53,9 +53,15 @@ class Snapshot:
 
     @cached_property
     def labels(self) -> pd.DataFrame:
-        labels = read_frame(self.folder / LABELS)
+        labels = read_frame(self.folder / LABELS).dropna(subset="value", ignore_index=True)
         values = json.loads(f"[{','.join(labels['value'].tolist())}]")
         return labels.assign(value=pd.Series(values, dtype=object))
+
+    @cached_property
+    def disputes(self) -> pd.DataFrame:
+        """`item` and `question` where people disagree. A recipe must not guess these answers."""
+        labels = read_frame(self.folder / LABELS)
+        return labels.loc[labels["value"].isna(), ["item", "question"]]
 
     def table_names(self) -> dict[str, str]:
         """Each side table's name in the file store."""

@@ -172,9 +172,13 @@ def _labels(rows: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({"item": rows["id"], "question": question, "value": values}).dropna()
 
     words = {True: questions.MATCH, False: questions.NO_MATCH}
-    found = [answers(questions.LABEL, rows["label"].map(words).astype(object))]
+    labels = rows["label"].map(words).astype(object)
     if "hard_negative" in rows:
-        found.append(answers(questions.HARD_NEGATIVE, rows["hard_negative"].astype(object)))
+        # In an export, an empty label beside the mark is a dispute, and stays unlabelled.
+        is_blank = labels.isna() & ("corrections" not in rows)
+        is_hard = rows["hard_negative"].eq(True) & (labels.eq(questions.NO_MATCH) | is_blank)
+        labels = labels.mask(is_hard.fillna(False), questions.HARD_NEGATIVE)
+    found = [answers(questions.LABEL, labels)]
     if "corrections" in rows:
         corrected = rows[["id", "corrections"]].dropna().to_numpy()
         others = [(item, *each) for item, held in corrected for each in held.items()]

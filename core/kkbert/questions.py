@@ -12,9 +12,8 @@ from core.kkbert.text import fold, occurrences, readable
 from core.vocabulary import is_vocabulary, vocabularies
 
 LABEL = "match"
-MATCH, NO_MATCH = "match", "no_match"
-HARD_NEGATIVE = "hard_negative"
-"""True on a pair that is no match although it looks like one."""
+MATCH, NO_MATCH, HARD_NEGATIVE = JUDGEMENTS = ("match", "no_match", "hard_negative")
+"""The answers to `LABEL`. A hard negative is no match, although it looks like one."""
 KEYWORD = "keyword:"
 """With a side and a span of its original text: true adds the keyword, and false drops it."""
 TRIPLE = "triple:"
@@ -73,7 +72,7 @@ def is_term(value: Any) -> bool:
 def fits_pair(question: str, value: Any, texts: Sequence[str]) -> bool:
     """Whether a pair with these texts can be given this answer. None withdraws one."""
     if question == LABEL:
-        return value in (MATCH, NO_MATCH, None)
+        return value in (*JUDGEMENTS, None)
     if not (value is None or isinstance(value, bool)):
         return False
     if place := keyword_place(question):
@@ -81,7 +80,7 @@ def fits_pair(question: str, value: Any, texts: Sequence[str]) -> bool:
         return value is None or (
             is_inside and bool(texts[place.side][place.start : place.end].strip())
         )
-    return question == HARD_NEGATIVE or (asked_triple(question) is not None and not value)
+    return asked_triple(question) is not None and not value
 
 
 def fits_dataset(question: str, value: Any) -> bool:

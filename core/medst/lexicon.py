@@ -34,6 +34,26 @@ _UNIT = re.compile(r"[\u3400-\u9fff]|\d+\.\d+|[^\W_\u3400-\u9fff]+|[.;。]")
 _STOPS = {".", ";", "。"}
 _DENIALS = {"no", "not", "without", "negative", "free", "absent", "nor", "neither"}
 _LATE_DENIALS = re.compile(r"\b(resolved|cleared|absent|not (seen|identified|present)|excluded)\b")
+_CHINESE = re.compile(r"[\u3400-\u9fff]")
+_CHINESE_DENIAL = re.compile(r"(无|未见|未发现|未显示|没有|否认)[^，。；,.;但]*$")
+_PLAIN_ENGLISH = {
+    *("the", "is", "are", "of", "and", "with", "without", "there", "left", "right", "heart"),
+    *("lung", "lungs", "chest", "clear", "acute", "unchanged", "stable", "negative", "findings"),
+}
+_FOREIGN = {
+    "kein",
+    "keine",
+    "ohne",
+    "und",
+    "sin",
+    "con",
+    "sans",
+    "pas",
+    "avec",
+    "sem",
+    "senza",
+    "geen",
+}
 _TURNS = {"but", "however", "although"}
 _NO_CHANGE = {"change", "changed", "increase", "decrease", "improvement"}
 
@@ -93,7 +113,7 @@ def mentions(
         for end in range(min(at + longest, len(found)), at, -1):
             term = " ".join(unit.text for unit in found[at:end])
             if term in names or term in findings:
-                denied = _is_denied(found, at, end)
+                denied = _is_denied(found, at, end) or _is_denied_in_chinese(text, found[at].start)
                 yield Mention(names.get(term, term), found[at].start, found[end - 1].end, denied)
                 at = end - 1
                 break
@@ -107,6 +127,36 @@ def affirmed(text: str, phrases: Mapping[str, str]) -> set[str]:
     terms = (_NAMES | dict(phrases)).items()
     inner = (name for phrase in spoken for term, name in terms if f" {term} " in f" {phrase} ")
     return {*(each.finding for each in found), *inner}
+
+
+def findings_in(report: str, phrases: Mapping[str, str]) -> dict[str, bool]:
+    """Whether the report affirms each finding that has a spelling in the report's language.
+
+    The others are left out, since the rule could not have seen them there.
+    """
+    present = affirmed(report, phrases)
+    if 4 * len(_CHINESE.findall(report)) > len(report):
+        names = present | {name for phrase, name in phrases.items() if _CHINESE.search(phrase)}
+    elif _is_english(report):
+        names = {
+            *SYNONYMS,
+            *(name for phrase, name in phrases.items() if not _CHINESE.search(phrase)),
+        }
+    else:
+        names = set()
+    return {name: name in present for name in sorted(names)}
+
+
+def _is_english(report: str) -> bool:
+    own = words(report)
+    if own == ["normal"] or not _PLAIN_ENGLISH.isdisjoint(own):
+        return True
+    # Some findings, such as pneumothorax, are spelt alike in several languages.
+    return _FOREIGN.isdisjoint(own) and any(mentions(report))
+
+
+def _is_denied_in_chinese(text: str, start: int) -> bool:
+    return not text.isascii() and bool(_CHINESE_DENIAL.search(text, 0, start))
 
 
 def _is_denied(found: Sequence[Unit], start: int, end: int) -> bool:

@@ -7,6 +7,9 @@
     view                      frontal or lateral
     report                    the stored name of a corrected report
 
+Findings, progression and the report are said of a whole visit. People's answers to them are logged
+on the visit's lead image (see `core.medst.leads`), and PRIOR is then the prior's lead.
+
 A KEY is a finding's name, or the stored name of a phrase. Stored text may speak of a patient, so
 the log only points to it.
 """
@@ -22,9 +25,13 @@ from core.medst.lexicon import finding_name
 
 FINDING, BOX, MAP, PROGRESSION = "finding:", "box:", "map:", "progression:"
 VIEW, REPORT = "view", "report"
+OF_VISIT = (FINDING, PROGRESSION, REPORT)
+"""How the questions about a whole visit begin."""
 PRESENT, ABSENT, UNCERTAIN = PRESENCE = (later("present"), later("absent"), "uncertain")
 IMPROVING, STABLE, WORSENING = CHANGES = (later("improving"), later("stable"), later("worsening"))
 FRONTAL, LATERAL = VIEWS = ("frontal", "lateral")
+UNDATED = "undated"
+"""The visit of all of a patient's images that have neither a time nor a study id."""
 OVERALL = "overall"
 """In place of a finding: the progression of the whole picture."""
 LONGEST_NAME = 40

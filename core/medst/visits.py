@@ -4,22 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from core.files import FileStore
 from core.medst import questions
-from core.medst.questions import FINDING, FRONTAL, LATERAL, PRESENT, REPORT, VIEW
+from core.medst.leads import Leads
+from core.medst.questions import FINDING, FRONTAL, LATERAL, OF_VISIT, PRESENT, REPORT, VIEW
 
 
 @dataclass(frozen=True)
 class Radiograph:
-    """`record` is the imported item, and `answers` what currently holds of it, by question."""
+    """`record` is the imported item, and `answers` what currently holds of it, by question.
+
+    `of_visit` has people's answers about its whole visit, with None for a dispute. Those that hold
+    are in `answers` too.
+    """
 
     record: Mapping[str, Any]
     answers: Mapping[str, Any]
     files: FileStore
+    of_visit: Mapping[str, Any] = field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
         """The same picture, whatever is said of it, so what a model saw outlasts a correction."""
@@ -53,16 +60,30 @@ class Radiograph:
     def view(self) -> str:
         return self.answers.get(VIEW) or self.get("view") or FRONTAL
 
-    @property
-    def report(self) -> str:
-        corrected = self.answers.get(REPORT)
-        return self.text(corrected) if corrected else self.get("report") or ""
-
     def text(self, key: str) -> str:
         return stored_text(self.files, key)
 
     def under(self, prefix: str) -> dict[str, Any]:
-        return {q.removeprefix(prefix): v for q, v in self.answers.items() if q.startswith(prefix)}
+        return _under(self.answers, prefix)
+
+
+def radiographs(
+    records: Iterable[Mapping[str, Any]], leads: Leads, labels: Any, files: FileStore
+) -> list[Radiograph]:
+    """Lay a table of labels, oldest first, over whole patients' images. None is a dispute.
+
+    An imported label stays with its image, until people answer that question about the visit.
+    """
+    is_shared = (labels["source"] != "import") & labels["question"].str.startswith(OF_VISIT)
+    own, shared = answers_by_item(labels[~is_shared]), leads.gather(labels[is_shared])
+    images = []
+    for record in records:
+        answers, of_visit = own[record["id"]], shared.get(leads.of(record["id"]), {})
+        if of_visit:
+            answers = {q: v for q, v in answers.items() if leads.question(q) not in of_visit}
+        holding = {q: v for q, v in (answers | of_visit).items() if v is not None}
+        images.append(Radiograph(record, holding, files, of_visit))
+    return images
 
 
 def stored_text(files: FileStore, key: str) -> str:
@@ -90,17 +111,35 @@ class Visit:
 
     @property
     def main(self) -> Radiograph:
-        """The image on which what is said of the whole visit is logged."""
+        """The frontal image or, without one, the lateral."""
         return self.images[0]
 
     @property
     def patient(self) -> str:
         return self.main.record["group"]
 
+    @cached_property
+    def as_imported(self) -> list[Radiograph]:
+        """The images in an order that no corrected view changes: the imported frontal first."""
+        return sorted(self.images, key=lambda image: (image.get("view") == LATERAL, image.id))
+
+    @cached_property
+    def by_people(self) -> dict[str, Any]:
+        """People's answers about the visit, by question. None is a dispute."""
+        return {q: v for image in self.as_imported[::-1] for q, v in image.of_visit.items()}
+
+    @cached_property
+    def answers(self) -> dict[str, Any]:
+        """What holds of the visit, by question: people's answers over imported ones."""
+        said = {q: v for image in self.as_imported[::-1] for q, v in image.answers.items()}
+        said |= self.by_people
+        return {q: v for q, v in said.items() if q.startswith(OF_VISIT) and v is not None}
+
     @property
     def report(self) -> str:
-        corrected = [image for image in self.images if REPORT in image.answers]
-        return next(filter(None, (image.report for image in corrected or self.images)), "")
+        if corrected := self.answers.get(REPORT):
+            return self.main.text(corrected)
+        return next(filter(None, (image.get("report") for image in self.as_imported)), "")
 
     def findings(self) -> dict[str, str]:
         """What is said of each finding. A box says `present` where nothing else is said."""
@@ -108,9 +147,16 @@ class Visit:
         for image in self.images:
             boxed = [key for key, boxes in image.under(questions.BOX).items() if boxes]
             said |= dict.fromkeys(filter(questions.is_name, boxed), PRESENT)
-        for image in reversed(self.images):
-            said |= image.under(FINDING)
-        return said
+        said = {name: value for name, value in said.items() if not self.is_disputed(FINDING + name)}
+        return said | _under(self.answers, FINDING)
+
+    def is_disputed(self, question: str) -> bool:
+        """Whether people disagree on it. Nothing may then stand in for their answer."""
+        return self.by_people.get(question, True) is None
+
+
+def _under(answers: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    return {q.removeprefix(prefix): v for q, v in answers.items() if q.startswith(prefix)}
 
 
 def answers_by_item(labels: Any) -> dict[str, dict[str, Any]]:
@@ -201,10 +247,10 @@ def progressions(visits: Sequence[Visit]) -> list[Progression]:
                 found[key] = Progression(prior, current, finding, change, False)
     by_tag = {questions.tag(image.id): v for v in reversed(visits) for image in v.images}
     for current in visits:
-        for image in current.images:
-            for question, change in image.under(questions.PROGRESSION).items():
-                finding, tag = questions.progression_parts(question)
-                if earlier := by_tag.get(tag):
-                    key = earlier.main.id, current.main.id, finding
-                    found[key] = Progression(earlier, current, finding, change, True)
-    return list(found.values())
+        said = {q: v for q, v in current.answers.items() if q not in current.by_people}
+        for question, change in _under(said | current.by_people, questions.PROGRESSION).items():
+            finding, tag = questions.progression_parts(question)
+            if earlier := by_tag.get(tag):
+                key = earlier.main.id, current.main.id, finding
+                found[key] = Progression(earlier, current, finding, change, True)
+    return [each for each in found.values() if each.change]  # A dispute has none.

@@ -12,6 +12,7 @@ from core.language import tr
 from core.multiexpan import classes as questions
 from core.multiexpan.classes import CLASS, HARD_NEGATIVE, MEMBER, EntityClass
 from core.multiexpan.terms import fold
+from medrounds.entities.edits import record_edit
 from medrounds.entities.standing import Standing
 from medrounds.labelling import Decision
 
@@ -102,7 +103,7 @@ class ClassTree:
                 depth,
                 list(self.judgements(each.key).values()).count(MEMBER),
                 len(each.judged(HARD_NEGATIVE)),
-                [self.title(self.classes[rival]) for rival in sorted(each.rivals)],
+                [self.title(rival) for rival in self._rivals(each)],
             )
             for each, depth in self.walk()
         ]
@@ -155,34 +156,50 @@ class ClassTree:
         """Make exactly these classes and this one each other's hard negatives."""
         found = self.get(name)
         wanted = {self.get(rival).key for rival in rivals}
-        if any(found.key in questions.subtree(self.classes, key) for key in wanted) or wanted & set(
-            questions.subtree(self.classes, found.key)
-        ):
+        if any(self._are_nested(found.key, key) for key in wanted):
             raise UserError(
                 tr("A class cannot be the hard negative of itself, its parents or its subclasses.")
             )
-        unlinked = [
-            _fact(questions.RIVALS, key, sorted(self.classes[key].rivals - {found.key}))
-            for key in found.rivals - wanted
-        ]
-        self._dataset.record([_fact(questions.RIVALS, found.key, sorted(wanted)), *unlinked])
+        self._dataset.record(self._linking(found, wanted))
 
     def merge(self, name: str, into: str) -> None:
-        """Hand over its judgements and subclasses, and archive it. A member of either is a member."""
+        """Hand over its judgements, subclasses and links, and archive it.
+
+        A member of either class is a member afterwards, whoever said otherwise before.
+        """
         source, target = self.get(name), self.get(into)
-        if target.key in questions.subtree(self.classes, source.key):
+        below = questions.subtree(self.classes, source.key)
+        if target.key in below:
             raise UserError(tr("A class cannot be merged into itself or one of its subclasses."))
-        handed = [
-            Decision(entity, CLASS + target.key, value)
+        members, question = set(self.judged(target.key, MEMBER)), CLASS + target.key
+        joining = [
+            Decision(entity, question, MEMBER)
+            for entity in self.judged(source.key, MEMBER)
+            # A subclass brings its members along, unless the target has rejected them.
+            if (entity in source.judgements or entity in target.judgements)
+            and target.judgements.get(entity) != MEMBER
+        ]
+        rejected = [
+            Decision(entity, question, value)
             for entity, value in source.judgements.items()
-            if value == MEMBER or entity not in target.judgements
+            if value != MEMBER and entity not in target.judgements and entity not in members
         ]
         children = [each.key for each in self.classes.values() if each.parent == source.key]
         moved = [_fact(questions.PARENT, child, target.key) for child in children]
-        self._dataset.record([*handed, *moved, _fact(questions.ARCHIVED, source.key, True)])
+        rivals = {
+            key
+            for key in source.rivals | target.rivals
+            if key not in below and not self._are_nested(key, target.key)
+        }
+        archived = _fact(questions.ARCHIVED, source.key, True)
+        edits = [*rejected, *moved, *self._linking(target, rivals), archived]
+        record_edit(self._dataset, edits, joining)
 
     def split(self, name: str, new_name: str, members: Sequence[str]) -> str:
-        """Move `members` into a new sibling class, and link the two as hard negatives."""
+        """Move `members` into a new sibling class, and link the two as hard negatives.
+
+        The new class also gets the links of the old one.
+        """
         source = self.get(name)
         leaving = set(map(self._catalogue.resolve, members))
         if not leaving or not leaving < set(source.members):
@@ -193,11 +210,26 @@ class ClassTree:
                 )
             )
         key, decisions = self.creation(new_name, source.parent)
-        decisions += self._judge(key, members, MEMBER) + self._judge(
-            source.key, members, HARD_NEGATIVE
-        )
-        self._dataset.record([*decisions, _fact(questions.RIVALS, key, [source.key])])
+        decisions += self._judge(key, members, MEMBER)
+        rivals = sorted([source.key, *(each.key for each in self._rivals(source))])
+        decisions.append(_fact(questions.RIVALS, key, rivals))
+        record_edit(self._dataset, decisions, self._judge(source.key, members, HARD_NEGATIVE))
         return key
+
+    def _rivals(self, found: EntityClass) -> list[EntityClass]:
+        return [self.classes[key] for key in sorted(found.rivals) if not self.classes[key].archived]
+
+    def _are_nested(self, one: str, other: str) -> bool:
+        below_one, below_other = (questions.subtree(self.classes, key) for key in (one, other))
+        return other in below_one or one in below_other
+
+    def _linking(self, found: EntityClass, wanted: set[str]) -> list[Decision]:
+        """The decisions that leave the class with exactly these links, which either end may hold."""
+        unlinked = [
+            _fact(questions.RIVALS, key, sorted(self.classes[key].rivals - {found.key}))
+            for key in found.rivals - wanted
+        ]
+        return [_fact(questions.RIVALS, found.key, sorted(wanted)), *unlinked]
 
     def _judge(self, key: str, entities: Sequence[str], value: str) -> list[Decision]:
         resolve = self._catalogue.resolve

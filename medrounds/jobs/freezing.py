@@ -34,7 +34,7 @@ def freeze(dataset: "Dataset", job: Job) -> Frozen:
     current = (
         sa.select(item.c.key.label("item"), *label.c["question", "value", "source", "event_id"])
         .join_from(label, item)
-        .where(label.c.dataset_id == dataset.id, label.c.value.is_not(None))
+        .where(label.c.dataset_id == dataset.id)
     )
     by_people = (
         sa.select(label_event.c.id)
@@ -44,6 +44,8 @@ def freeze(dataset: "Dataset", job: Job) -> Frozen:
     with dataset.reading() as connection:
         # The labels come from one read: PostgreSQL commits ids out of order.
         labels = read_frame(connection, current).sort_values("event_id")
+        is_disputed = labels["value"].isna()
+        labels, disputes = labels[~is_disputed], labels[is_disputed]
         events: pd.Series = labels.pop("event_id")
         touched = events.isin(connection.scalars(by_people).all()) | (
             labels["source"] != log.IMPORT
@@ -51,7 +53,7 @@ def freeze(dataset: "Dataset", job: Job) -> Frozen:
     revision = dataset.revision
     with written_whole(job.snapshot.folder) as scratch:
         snapshot = replace(job.snapshot, folder=scratch)
-        snapshot.write_labels(labels)
+        snapshot.write_labels(pd.concat([labels, disputes.drop(columns="event_id")]))
         _write_items(dataset, revision, scratch / ITEMS)
         snapshot.write_table_names(dataset.table_names())
     imported = events[~touched].to_numpy()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from core.formats.entities.prose import TermFinder
-from core.kkbert.questions import LABEL, NO_MATCH
+from core.kkbert.questions import HARD_NEGATIVE, LABEL, NO_MATCH
 from core.medst.lexicon import finding_name
 from core.medst.questions import FINDING, PRESENT
 from core.text_search import pattern
@@ -92,14 +92,14 @@ def locator(words: Sequence[str]) -> Callable[[str], list[tuple[int, int]]]:
     return spans
 
 
-def _has_answer(dataset: Dataset, documents: texts.Documents, question: str, value: str) -> Any:
-    return (dataset.answers(question)["value"] == value).to_numpy()[documents.rows]
+def _has_answer(dataset: Dataset, documents: texts.Documents, question: str, *values: str) -> Any:
+    return dataset.answers(question)["value"].isin(values).to_numpy()[documents.rows]
 
 
 def _is_right(dataset: Dataset, documents: texts.Documents) -> np.ndarray:
     if dataset.task != "qa":
         return np.ones(len(documents.rows), bool)
-    return ~_has_answer(dataset, documents, LABEL, NO_MATCH)
+    return ~_has_answer(dataset, documents, LABEL, NO_MATCH, HARD_NEGATIVE)
 
 
 def _first(

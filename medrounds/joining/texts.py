@@ -11,10 +11,10 @@ import pandas as pd
 
 from core.formats.entities.prose import SENTENCE_END
 from core.medst import lexicon
-from core.medst.questions import LATERAL, REPORT
-from core.medst.visits import stored_text
+from core.medst.questions import LATERAL
 from core.text_search import TextSearch
 from medrounds.dataset import Dataset
+from medrounds.patients.tables import corrections
 from medrounds.remembering import ITEMS, remembered
 
 SOURCES = ("qa", "patients")
@@ -94,21 +94,12 @@ def _pairs(dataset: Dataset) -> Documents:
     return Documents(np.arange(len(items)), items["id"], items["group"], parts)
 
 
-def _corrections(dataset: Dataset) -> dict[str, str]:
-    return dict(dataset.labels(REPORT)[["item", "value"]].to_numpy())
-
-
-@remembered(ITEMS, _corrections, most=16)
-def _reports(dataset: Dataset) -> Documents:
-    items, files = dataset.items("id", "group", "visit", "view", "report"), dataset.workspace.files
-    texts = {item: stored_text(files, name) for item, name in _corrections(dataset).items()}
-    corrected = items["id"].map(texts)
-    rows = items.assign(
-        text=corrected.astype("str").fillna(items["report"]).fillna(""),
-        imported=corrected.isna(),
-        empty=items["report"] == "",
-        lateral=items["view"] == LATERAL,
-    )
-    first = rows.sort_values(["imported", "empty", "lateral"], kind="stable")
-    visits = first.drop_duplicates(["group", "visit"]).sort_index()
+@remembered(ITEMS, corrections, most=16)
+def _reports(dataset: Any) -> Documents:
+    items, text = dataset.items("id", "group", "visit", "view"), dataset.reports().fillna("")
+    rows = items.assign(text=text, empty=text == "", lateral=items["view"] == LATERAL)
+    rows = rows.sort_values(["empty", "lateral"], kind="stable")
+    # Films of one day, or of unknown time, can each have a report of their own.
+    is_another = ~(rows["empty"] | rows["lateral"] | rows.duplicated(["group", "visit", "text"]))
+    visits = rows[~rows.duplicated(["group", "visit"]) | is_another].sort_index()
     return Documents(visits.index.to_numpy(), visits["id"], visits["group"], [visits["text"]])

@@ -1,5 +1,6 @@
 """A data set's images by patient, and the opaque names that stand for them in addresses."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from core.errors import UserError
 from core.files import text_digest
 from core.language import tr
+from core.medst.leads import Leads
 from core.medst.questions import LATERAL, tag
 
 
@@ -39,7 +41,7 @@ class Catalogue:
     def record(self, item: str) -> dict[str, Any]:
         if item not in self._rows:
             raise UserError(tr("There is no image with the id “{item}”.", item=item))
-        return self._records([self._rows[item]])[0]
+        return self.records_at([self._rows[item]])[0]
 
     def patient_of(self, item: str) -> str:
         return self.record(item)["group"]
@@ -47,9 +49,15 @@ class Catalogue:
     def records_of(self, patient: str) -> list[dict[str, Any]]:
         if patient not in self._patients:
             raise UserError(tr("There is no patient “{patient}”.", patient=patient))
-        return self._records(self._patients[patient].tolist())
+        return self.records_at(self._patients[patient].tolist())
 
-    def _records(self, rows: list[int]) -> list[dict[str, Any]]:
+    def rows_of_patients(self, items: Iterable[str]) -> np.ndarray:
+        """The rows of all images of the patients to whom these images belong."""
+        rows = [self._rows[item] for item in items if item in self._rows]
+        return np.flatnonzero(np.isin(self._codes, self._codes[rows]))
+
+    def records_at(self, rows: list[int]) -> list[dict[str, Any]]:
+        """The items in these rows, as dictionaries."""
         # Slices, since taking rows from a table in several chunks would copy all of it.
         return [self._table.slice(row, 1).to_pylist()[0] for row in rows]
 
@@ -67,20 +75,20 @@ class Catalogue:
 
     @cached_property
     def patients(self) -> pd.DataFrame:
-        """By patient: the number of `visits`, whether any has a `lateral` or `report`, and `split`."""
-        items = self.items.assign(
-            lateral=self.items["view"] == LATERAL, report=self.items["report"] != ""
-        )
-        return items.groupby("group", sort=False).agg(
+        """By patient: the number of `visits`, and the `split`."""
+        return self.items.groupby("group", sort=False).agg(
             visits=("visit", "nunique"),
-            lateral=("lateral", "any"),
-            report=("report", "any"),
             split=("split", "first"),
         )
 
     @cached_property
+    def leads(self) -> Leads:
+        """The image of each visit on which people's answers about the visit are logged."""
+        return Leads(self.items)
+
+    @cached_property
     def speaks_for_its_visit(self) -> np.ndarray:
-        """A mask of the frontal images, and of the laterals whose visit has none."""
+        """A mask of the lead images, without the laterals that are shown beside another lead."""
         lateral = self.items["view"] == LATERAL
         alone = lateral.groupby([self._codes, self.items["visit"]]).transform("all")
-        return (~lateral | alone).to_numpy()
+        return (~lateral | alone).to_numpy() & (self.leads.rows == np.arange(len(lateral)))

@@ -15,7 +15,7 @@ from core.formats.xray.reader import read_patients
 from core.language import later, tr
 from core.medst import questions, visits
 from core.medst.lexicon import SYNONYMS, finding_name, words
-from core.medst.questions import BOX, FINDING, MAP, REPORT, VIEW
+from core.medst.questions import ABSENT, BOX, FINDING, MAP, OF_VISIT, PRESENT, REPORT, VIEW
 from core.medst.visits import Radiograph, Visit
 from core.progress import Progress
 from core.vocabulary import finding_phrases
@@ -46,6 +46,34 @@ class PatientDataset(Dataset):
 
     def check_decision(self, decision: Decision) -> None:
         checks.check(decision, self.catalogue(), self.workspace.files)
+
+    def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
+        """What is said of a visit goes to its lead image, whichever image it was said of."""
+        about = {each.item for each in decisions if each.question.startswith(OF_VISIT)}
+        if not about:
+            return list(decisions)
+        known = self.catalogue()
+        images = known.leads.ids[known.rows_of_patients(about)]
+        # A later import can give a visit another lead. Its earlier answers stay where they are.
+        earlier = self._labels_on(images, schema.BY_PEOPLE)[["item", "question"]].to_numpy()
+        in_use = {known.leads.place(*place): tuple(place) for place in earlier}
+        places = (known.leads.place(each.item, each.question) for each in decisions)
+        return [
+            Decision(*in_use.get(place, place), each.value, each.previous)
+            for place, each in zip(places, decisions, strict=True)
+        ]
+
+    def answers(self, question: str) -> pd.DataFrame:
+        """For each image. People's answer about a visit stands in the rows of all its images."""
+        found = super().answers(question)
+        by_people = np.flatnonzero(found["source"].isin([log.VOTES, log.RULING]))
+        if not (question.startswith(OF_VISIT) and len(by_people)):
+            return found
+        leads = self.catalogue().leads.rows
+        answered = np.full(len(leads), -1)
+        answered[leads[by_people]] = by_people
+        rows = np.where(answered[leads] < 0, np.arange(len(leads)), answered[leads])
+        return found.iloc[rows].reset_index(drop=True)
 
     @remembered(ITEMS)
     def catalogue(self) -> Catalogue:
@@ -84,7 +112,7 @@ class PatientDataset(Dataset):
         report: bool = False,
         split: str | None = None,
     ) -> pd.DataFrame:
-        """`patient`, `visits`, `lateral`, `report`, `split`. `search` looks in ids and imported reports."""
+        """`patient`, `visits`, `lateral`, `report`, `split`. `search` looks in ids and reports."""
         return tables.patients(self, search.strip(), finding, least_visits, lateral, report, split)
 
     def timeline(self, patient_id: str, *, every_image: bool = False) -> list[Visit]:
@@ -93,24 +121,38 @@ class PatientDataset(Dataset):
 
     @remembered(ITEMS, LABELS, most=32)
     def _images_of(self, patient: str) -> list[Radiograph]:
-        records = self.catalogue().records_of(patient)
-        held, files = self.labels_of([r["id"] for r in records]), self.workspace.files
-        return [
-            Radiograph(r, {q: v for q, v in held[r["id"]].items() if v is not None}, files)
-            for r in records
-        ]
+        return self._with_labels(self.catalogue().records_of(patient))
 
-    def labels_of(self, items: Collection[str], *, rulings: bool = True) -> Answers:
-        """What holds of a few images. The value is None where people disagree."""
-        where = [] if rulings else [schema.label.c.source != log.RULING]
-        with self.reading() as connection:
-            return visits.answers_by_item(reading.labels(connection, self.id, *where, among=items))
+    def visits_of(self, items: Collection[str]) -> dict[str, Visit]:
+        """The visit of each of these images, and of their patients' other images, by image."""
+        known = self.catalogue()
+        images = self._with_labels(known.records_at(known.rows_of_patients(items).tolist()))
+        timelines = visits.patients(images, every_image=True).values()
+        return {i.id: visit for own in timelines for visit in own[::-1] for i in visit.images}
+
+    def corrected_images(self) -> set[str]:
+        """The images on which a person's answer or a dispute stands."""
+        return set(self._read(reading.labels, schema.BY_PEOPLE)["item"])
+
+    def _with_labels(self, records: list[dict[str, Any]]) -> list[Radiograph]:
+        labels = self._labels_on([record["id"] for record in records])
+        return visits.radiographs(records, self.catalogue().leads, labels, self.workspace.files)
+
+    def _labels_on(self, items: Collection[str], *where: sa.ColumnElement[bool]) -> pd.DataFrame:
+        """Their labels and disputes, oldest first."""
+        parts = [
+            self._read(reading.labels, *where, among=few) for few in [*log.chunks(items)] or [[]]
+        ]
+        return parts[0] if len(parts) == 1 else pd.concat(parts).sort_values("event_id")
+
+    def labels_of(self, items: Collection[str]) -> Answers:
+        """What is logged on each of these images. The value is None where people disagree."""
+        return visits.answers_by_item(self._labels_on(items))
 
     def own_answers_on(self, items: Collection[str]) -> Answers:
-        """This user's latest answers."""
+        """This user's latest answers. Those about a visit are under its lead image."""
         own = schema.label_event.c.lane == log.personal_lane(self.workspace.user.id)
-        with self.reading() as connection:
-            return visits.answers_by_item(reading.votes(connection, self.id, own, among=items))
+        return self.catalogue().leads.gather(self._read(reading.votes, own, among=items))
 
     def visit_of(self, item: str) -> Visit:
         own = self.timeline(self.catalogue().patient_of(item), every_image=True)
@@ -154,6 +196,10 @@ class PatientDataset(Dataset):
         timeline = self.timeline(self.catalogue().patient_of(item), every_image=True)
         return self.live_model().answer(timeline, self.visit_of(item), item, question)
 
+    def reports(self) -> pd.Series:
+        """For each row of `items`, its report: the visit's corrected one, or else the imported."""
+        return tables.reports(self)
+
     def boxes(self) -> pd.DataFrame:
         """`item`, `phrase`, `x`, `y`, `width` and `height`, in each image's own pixels."""
         return tables.boxes(self)
@@ -172,9 +218,15 @@ class PatientDataset(Dataset):
         )
 
     def draw(self, item: str, phrase: str, *boxes: Sequence[float]) -> None:
-        """Say where a phrase is, as x, y, width and height. This replaces its earlier boxes."""
+        """Say where a phrase is, as x, y, width and height. This replaces its earlier boxes.
+
+        A box around a finding that is labelled absent also says that it is present.
+        """
         drawn = [[float(n) for n in box] for box in boxes]
-        self.record([Decision(item, BOX + self.phrase_key(phrase), drawn)])
+        decisions = [Decision(item, BOX + (key := self.phrase_key(phrase)), drawn)]
+        if drawn and self.visit_of(item).answers.get(FINDING + key) == ABSENT:
+            decisions.append(Decision(item, FINDING + key, PRESENT))
+        self.record(decisions)
 
     def judge_map(self, item: str, phrase: str, right: bool, region: Sequence[float]) -> None:
         """Say whether the phrase is in `region`, where the map was hot."""

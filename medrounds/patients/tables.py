@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
 from core.medst import questions
 from core.medst.lexicon import finding_name
-from core.medst.questions import BOX, FINDING, MAP, PRESENT, PROGRESSION
+from core.medst.questions import (
+    ABSENT,
+    BOX,
+    FINDING,
+    LATERAL,
+    MAP,
+    PRESENT,
+    PROGRESSION,
+    REPORT,
+    VIEW,
+)
 from core.medst.visits import Radiograph, Visit, answers_by_item, stored_text
+from core.text_search import TextSearch
 from medrounds.remembering import ITEMS, LABELS, remembered
-from medrounds.store import log, schema
 
 if TYPE_CHECKING:
     from medrounds.patients.dataset import PatientDataset
@@ -28,13 +37,13 @@ def patients(
     split: str | None,
 ) -> pd.DataFrame:
     known = dataset.catalogue()
-    found = known.patients
+    found = _patients(dataset)
     kept = (found["visits"] >= least_visits) & (found["lateral"] >= lateral)
     kept &= (found["report"] >= report) & (found["split"] == (split or found["split"]))
     if finding:
         kept &= _having(dataset, finding_name(finding))
     if search:
-        hits = dataset.text_search("group", "file", "report").holding_any([search])
+        hits = _search(dataset).holding_any([search])
         kept &= known.patients_among(hits)
     found = found[kept]
     if search:
@@ -44,17 +53,50 @@ def patients(
     return found.rename_axis("patient").reset_index()
 
 
-@remembered(ITEMS, LABELS)
-def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
-    """A mask of the catalogue's patients. Most labels say absent, and are not fetched."""
-    said = sa.select(schema.label.c.item_id).filter_by(
-        dataset_id=dataset.id, question=FINDING + finding, value=log.encode(PRESENT)
+@remembered(LABELS, most=16)
+def corrections(dataset: "PatientDataset") -> list[dict[str, str]]:
+    """People's reports and views, by image. The reports of visits change only when these do."""
+    return [
+        dict(dataset.labels(q, by_people=True)[["item", "value"]].values) for q in (REPORT, VIEW)
+    ]
+
+
+@remembered(ITEMS, corrections, most=16)
+def reports(dataset: "PatientDataset") -> pd.Series:
+    """Each image's report, with its visit's correction in place of the imported text."""
+    items = dataset.items("id", "report")
+    visits = dataset.visits_of(corrections(dataset)[0])
+    return _replaced(
+        items, "report", {i: v.report for i, v in visits.items() if REPORT in v.answers}
     )
-    having = sa.select(schema.item.c.group).where(schema.item.c.id.in_(said))
-    with dataset.reading() as connection:
-        return (
-            dataset.catalogue().patients.index.astype(object).isin(set(connection.scalars(having)))
-        )
+
+
+def _replaced(items: pd.DataFrame, column: str, by_item: dict[str, str]) -> pd.Series:
+    return (
+        items["id"].map(by_item).astype("str").fillna(items[column]) if by_item else items[column]
+    )
+
+
+@remembered(ITEMS, corrections)
+def _patients(dataset: "PatientDataset") -> pd.DataFrame:
+    known = dataset.catalogue()
+    is_lateral = _replaced(known.items, "view", corrections(dataset)[1]) == LATERAL
+    return known.patients.assign(
+        lateral=known.patients_among(is_lateral.to_numpy()),
+        report=known.patients_among((reports(dataset) != "").to_numpy()),
+    )[["visits", "lateral", "report", "split"]]
+
+
+@remembered(ITEMS, corrections)
+def _search(dataset: "PatientDataset") -> TextSearch:
+    items = dataset.items("group", "file")
+    return TextSearch(items["group"], items["file"], reports(dataset))
+
+
+def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
+    """A mask of the catalogue's patients."""
+    is_present = dataset.answers(FINDING + finding)["value"] == PRESENT
+    return dataset.catalogue().patients_among(is_present.to_numpy())
 
 
 def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
@@ -71,20 +113,41 @@ def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
 
 def boxes(dataset: "PatientDataset") -> pd.DataFrame:
     labels, files = dataset.labels(prefix=BOX), dataset.workspace.files
+    corrected = _corrected_visits(dataset)
     rows = [
         (item, stored_text(files, question.removeprefix(BOX)), *box)
         for item, question, own in labels[["item", "question", "value"]].to_numpy()
+        if not _is_overruled(corrected.get(item), question)
         for box in own
     ]
     return pd.DataFrame(rows, columns=["item", "phrase", "x", "y", "width", "height"])
 
 
+def _corrected_visits(dataset: "PatientDataset") -> dict[str, Visit]:
+    return dataset.visits_of(dataset.corrected_images())
+
+
+def _is_overruled(visit: Visit | None, question: str) -> bool:
+    """Whether this is the question for a box around a finding that people have called absent."""
+    finding = FINDING + question.removeprefix(BOX)
+    return bool(visit and question.startswith(BOX) and visit.by_people.get(finding) == ABSENT)
+
+
 def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
-    """A plain manifest, with the corrected view and report in place of the imported ones."""
+    """A plain manifest. People's answers about a visit stand in the rows of all its images."""
     known, answers = dataset.catalogue(), answers_by_item(dataset.labels())
+    corrected = _corrected_visits(dataset)
 
     def row(record: dict[str, Any]) -> dict[str, Any]:
-        image = Radiograph(record, answers[record["id"]], dataset.workspace.files)
+        said = answers[record["id"]]
+        if visit := corrected.get(record["id"]):
+            [own] = (image for image in visit.images if image.id == record["id"])
+            said = {
+                question: value
+                for question, value in {**own.answers, **visit.by_people}.items()
+                if value is not None and not (value and _is_overruled(visit, question))
+            }
+        image = Radiograph(record, said, dataset.workspace.files)
         changes = [
             {"finding": finding, "prior": known.by_tag[prior], "change": change}
             for question, change in image.under(PROGRESSION).items()
@@ -93,7 +156,8 @@ def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
         ]
         return (
             record
-            | {"view": image.answers.get(questions.VIEW, record["view"]), "report": image.report}
+            | {"view": said.get(VIEW, record["view"])}
+            | {"report": image.text(said[REPORT]) if REPORT in said else image.get("report") or ""}
             | {FINDING + name: image.answers.get(FINDING + name) for name in names}
             | {
                 column: {image.text(key): value for key, value in image.under(prefix).items()}

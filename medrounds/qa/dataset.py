@@ -14,7 +14,7 @@ from core.kkbert import explanation, questions
 from core.kkbert.explanation import Effect, Explanation
 from core.kkbert.injection import SIDES
 from core.kkbert.knowledge import Triple
-from core.kkbert.questions import HARD_NEGATIVE, LABEL, MATCH, NO_MATCH
+from core.kkbert.questions import HARD_NEGATIVE, JUDGEMENTS, LABEL, MATCH, NO_MATCH
 from core.kkbert.reading import Pair
 from core.kkbert.text import fold, readable
 from core.language import later, tr
@@ -25,14 +25,13 @@ from medrounds.qa import asking, live, sample, scoring
 from medrounds.qa.catalogue import catalogue
 from medrounds.qa.finding import Filters, Listing
 from medrounds.remembering import ITEMS, LABELS, remembered
+from medrounds.store import reading
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
     from core.kkbert.matcher import Matcher
 
 MAX_TYPED_LENGTH = 20_000
-JUDGEMENTS = {MATCH: (MATCH, None), NO_MATCH: (NO_MATCH, None), HARD_NEGATIVE: (NO_MATCH, True)}
-"""Each judgement's answers to `LABEL` and to `HARD_NEGATIVE`."""
 
 
 class QADataset(Dataset):
@@ -54,13 +53,12 @@ class QADataset(Dataset):
                         "A triple needs a head, a relation and a tail, and a synonym needs both names."
                     )
                 )
-        elif question == LABEL and value not in (MATCH, NO_MATCH, None):
+        elif question == LABEL and value not in (*JUDGEMENTS, None):
             raise UserError(
                 tr(
-                    "“{value}” is not a label. Choose from: {one}, {other}.",
+                    "“{value}” is not a judgement. Choose from: {choices}.",
                     value=value,
-                    one=MATCH,
-                    other=NO_MATCH,
+                    choices=", ".join(JUDGEMENTS),
                 )
             )
         elif not questions.fits_pair(
@@ -74,6 +72,21 @@ class QADataset(Dataset):
                     item=item,
                 )
             )
+
+    def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
+        """A keyword holds for the whole pair, so all answers about it go to one of its places."""
+        return [self._at_shared_place(decision) for decision in decisions]
+
+    def _at_shared_place(self, decision: Decision) -> Decision:
+        if (place := questions.keyword_place(decision.question)) is None:
+            return decision
+        texts = self.texts(decision.item)
+        asked = dict.fromkeys(self._read(reading.labels, among=[decision.item])["question"])
+        if decision.question in asked:
+            return decision
+        keyword = texts[place.side][place.start : place.end]
+        shared = questions.keyword_questions(texts, asked, keyword) if keyword else []
+        return decision._replace(question=shared[0]) if shared else decision
 
     def texts(self, item: str) -> tuple[str, str]:
         """An item's question and answer."""
@@ -175,24 +188,16 @@ class QADataset(Dataset):
             scoring.score_waiting(self, report)
 
     def live_answer(self, item: str, question: str) -> Any:
-        if question not in (LABEL, HARD_NEGATIVE) or self.models.live_number() is None:
+        if question != LABEL or self.models.live_number() is None:
             return None
-        matches = bool(self.score([self.texts(item)], progress=silent)["match"][0])
-        return not matches if question == HARD_NEGATIVE else MATCH if matches else NO_MATCH
+        if self.score([self.texts(item)], progress=silent)["match"][0]:
+            return MATCH
+        # The model only says yes or no, and its no agrees with a hard negative.
+        return HARD_NEGATIVE if self.answers_about(item).get(LABEL) == HARD_NEGATIVE else NO_MATCH
 
     def judge(self, item: str, judgement: str) -> None:
         """match, no_match, or hard_negative: no match that looks like one, which counts for more."""
-        if judgement not in JUDGEMENTS:
-            raise UserError(
-                tr(
-                    "“{value}” is not a judgement. Choose from: {choices}.",
-                    value=judgement,
-                    choices=", ".join(JUDGEMENTS),
-                )
-            )
-        item = str(item)
-        label, hard = JUDGEMENTS[judgement]
-        self.record([Decision(item, LABEL, label), Decision(item, HARD_NEGATIVE, hard)])
+        self.record([Decision(str(item), LABEL, judgement)])
 
     def add_pair(self, question: str, answer: str) -> str:
         """The id of this pair, which is added if it is new. It joins its question's split."""
@@ -249,7 +254,7 @@ class QADataset(Dataset):
         """`label` is 1, 0 or empty. `corrections` holds a pair's keyword and triple corrections."""
         items, label = self.items(), self.answers(LABEL)["value"]
         items.insert(3, "label", (label == MATCH).astype("Int64").where(label.notna()))
-        hard = self.answers(HARD_NEGATIVE)["value"].astype("boolean").astype("Int64")
+        hard = pd.Series(1, items.index, "Int64").where(label == HARD_NEGATIVE)
         noted = _corrections(self)
         rest = [json.dumps(own, ensure_ascii=False) for own in noted.values()]
         corrections = pd.Series(rest, self.rows_of(noted), dtype="str")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from core.errors import UserError
 from core.kkbert.injection import SIDES
-from core.kkbert.questions import LABEL, MATCH, NO_MATCH
+from core.kkbert.questions import HARD_NEGATIVE, LABEL, MATCH, NO_MATCH
 from core.language import tr
 from medrounds.dataset import Dataset
 from medrounds.qa import live
@@ -47,13 +47,17 @@ class Listing:
         self.by_people = (source.notna() & (source != log.IMPORT)).to_numpy()
 
     def table(self, rows: np.ndarray) -> pd.DataFrame:
-        """The items' columns, with `label`, `source`, `disputed`, `predicted` and the predictions'."""
+        """The items' columns, with `label`, `source`, `disputed`, `predicted` and the predictions'.
+
+        `label` is match or no_match, as `predicted` is. `hard_negative` marks the hard ones.
+        """
         labels, scores = self._labels.iloc[rows].astype("str"), self.scores
         verdicts = pd.Series(np.where(scores.is_match[rows], MATCH, NO_MATCH), labels.index)
         return self.pairs.items.iloc[rows].assign(
             **scores.table.iloc[rows],
             predicted=verdicts.where(scores.is_known[rows]),
-            label=labels["value"],
+            label=labels["value"].replace(HARD_NEGATIVE, NO_MATCH),
+            hard_negative=labels["value"] == HARD_NEGATIVE,
             source=labels["source"],
             disputed=self.by_people[rows] & ~self.has_label[rows],
         )

@@ -5,7 +5,7 @@ updated or deleted: a change, an undo included, is the next event in its lane.
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from core.errors import UserError
 from core.language import tr
+from medrounds.store.agreeing import majority
 from medrounds.store.schema import item, label, label_event, label_request
 
 IMPORT = "import"
@@ -99,9 +100,8 @@ def resolve(lanes: Lanes) -> tuple[str | None, str] | None:
     answers = {lane: head.value for lane, head in lanes.items() if head.value is not None}
     if RULING in answers:
         return answers[RULING], RULING
-    if votes := Counter(value for lane, value in answers.items() if lane != IMPORT):
-        [(value, count)] = votes.most_common(1)
-        return (value if 2 * count > votes.total() else None), VOTES
+    if votes := [value for lane, value in answers.items() if lane != IMPORT]:
+        return majority(votes), VOTES
     return (answers[IMPORT], IMPORT) if answers else None
 
 

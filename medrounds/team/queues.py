@@ -108,6 +108,8 @@ class Queues:
         if not keys:
             raise UserError(tr("There are no items to put in this queue."))
         dataset.check_decision(Decision(keys[0], question, None))
+        asked = dataset.as_logged([Decision(key, question, None) for key in keys])
+        keys, question = list(dict.fromkeys(each.item for each in asked)), asked[0].question
         with dataset.reading(Role.REVIEWER) as connection:
             ids = labelling.item_ids(connection, dataset, keys)
         shared = set(random.Random(name).sample(keys, round(overlap * len(keys))))

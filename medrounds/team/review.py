@@ -1,6 +1,7 @@
 """What a reviewer sees and does: disputes, agreement, people's work and its undoing."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -13,7 +14,7 @@ from core.formats.imported import WHOLE_DATASET
 from medrounds import labelling
 from medrounds.labelling import Decision
 from medrounds.remembering import LABELS, remembered
-from medrounds.store import log, reading
+from medrounds.store import agreeing, log, reading
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, note, user
 from medrounds.team import agreement
 from medrounds.team.notes import FLAG
@@ -47,7 +48,7 @@ class Review:
 
     def votes(self, question: str | None = None) -> pd.DataFrame:
         """Everyone's standing answers: `item`, `question`, `person`, `value`, and `answer`,
-        which is the value as JSON text."""
+        which is the value as JSON text. Drawings of the same place share one `answer`."""
         self._dataset.require(Role.REVIEWER)
         votes = _votes(self._dataset)
         own = votes if question is None else votes[votes["question"] == question]
@@ -55,6 +56,8 @@ class Review:
 
     def counts(self, kind: Kind = "disputed") -> dict[str, int]:
         """How many cases each question has."""
+        if kind == "outvoted":
+            return dict(sorted(Counter(question for _, question in self._outvoted()).items()))
         cases = self._cases(kind).subquery()
         query = sa.select(cases.c.question, sa.func.count()).group_by(cases.c.question)
         with self._dataset.reading(Role.REVIEWER) as connection:
@@ -65,6 +68,10 @@ class Review:
     ) -> list[Case]:
         """Disputed: no answer has a majority, so the item stays out of training. Outvoted: one
         has, against someone's. Flagged: someone asked for a look. Ruled: settled already."""
+        if kind == "outvoted":
+            return self.about(
+                [each for each in self._outvoted() if question in (None, each[1])][:limit]
+            )
         cases = self._cases(kind).subquery()
         query = sa.select(item.c.key, cases.c.question).join(cases)
         if question is not None:
@@ -191,15 +198,26 @@ class Review:
             start = start.astimezone(UTC).replace(tzinfo=None)
         return labelling.revert_person(self._dataset, found.id, found.name, start)
 
+    def _outvoted(self) -> list[tuple[str, str]]:
+        """Each item and question whose majority someone's vote does not support."""
+        query = (
+            sa.select(item.c.key, label.c.question, label_event.c.value, label.c.value)
+            .select_from(label.join(item).join(label_event, reading.standing_vote()))
+            .where(label.c.dataset_id == self._dataset.id, BY_PEOPLE, label.c.source == log.VOTES)
+            .where(label_event.c.value != label.c.value)
+            .order_by(item.c.id)
+        )
+        with self._dataset.reading(Role.REVIEWER) as connection:
+            rows = connection.execute(query).all()
+        return list(
+            dict.fromkeys((row[0], row[1]) for row in rows if not agreeing.supports(*row[2:]))
+        )
+
     def _cases(self, kind: Kind) -> sa.Select[Any]:
         here = sa.select(*label.c["item_id", "question"]).filter_by(dataset_id=self._dataset.id)
         here = here.where(BY_PEOPLE)
-        vote = reading.standing_vote()
         if kind == "disputed":
             return here.where(label.c.value.is_(None))
-        if kind == "outvoted":
-            dissent = sa.exists().where(vote, label_event.c.value != label.c.value)
-            return here.where(label.c.source == log.VOTES, dissent)
         if kind == "ruled":
             # Edits to the data set's structure share the lane, and are no cases.
             root = sa.select(item.c.id).filter_by(dataset_id=self._dataset.id, key=WHOLE_DATASET)
@@ -223,4 +241,13 @@ class Review:
 @remembered(LABELS)
 def _votes(dataset: "Dataset") -> pd.DataFrame:
     with dataset.reading(Role.REVIEWER) as connection:
-        return reading.votes(connection, dataset.id).drop(columns="lane")
+        votes = reading.votes(connection, dataset.id).drop(columns="lane")
+    drawn = votes.loc[[isinstance(value, list | dict) for value in votes["value"]]]
+    seen: dict[tuple[str, str], list[str]] = {}
+    for at, key, question, answer in drawn[["item", "question", "answer"]].itertuples():
+        earlier = seen.setdefault((key, question), [])
+        if same := next((each for each in earlier if agreeing.mark_the_same(answer, each)), None):
+            votes.loc[at, "answer"] = same
+        else:
+            earlier.append(answer)
+    return votes

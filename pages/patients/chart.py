@@ -23,13 +23,13 @@ def image_url(dataset: PatientDataset, stored: str, *, small: bool = False) -> s
 def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     visits = dataset.timeline(patient, every_image=True)
     images = {image.id: image for visit in visits for image in visit.images}
-    held = dataset.labels_of(list(images))
+    leads, held = dataset.catalogue().leads, dataset.labels_of(list(images))
+    for item, image in images.items():
+        held[item] = {q: v for q, v in held[item].items() if not q.startswith(questions.OF_VISIT)}
+        held[item] |= image.of_visit if leads.of(item) == item else {}
     own = dataset.own_answers_on(list(images))
     # People see their own answers, also where a colleague's differs.
-    answers = {
-        item: held[item] | {q: value for q, value in own[item].items() if value is not None}
-        for item in images
-    }
+    answers = {item: held[item] | own[item] for item in images}
     keys = {q.partition(":")[2] for each in answers.values() for q in each}
     phrases = dataset.phrases()
     first, handle = visits[0].main, dataset.catalogue().handle
@@ -40,7 +40,6 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
         return {
             "item": image.id,
             "handle": handle(image.id),
-            "tag": questions.tag(image.id),
             "url": image_url(dataset, image.stored),
             "thumbnail": image_url(dataset, image.stored, small=True),
             "size": image.size,
@@ -63,7 +62,14 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
                 "position": visit.day if visit.day is not None else visit.main.get("order"),
                 "gap": _gap(before, visit),
                 "images": [image and described(image) for image in (visit.frontal, visit.lateral)],
-                "report": (text := _shown_report(visit, answers)),
+                "leads": (own_leads := leads.among(image.id for image in visit.as_imported)),
+                "tags": list(map(questions.tag, own_leads)),
+                "imported": {
+                    leads.question(question): value
+                    for question, value in visit.answers.items()
+                    if question not in visit.by_people
+                },
+                "report": (text := _shown_report(visit, [answers[lead] for lead in own_leads])),
                 "words": _words(text, phrases),
                 "credit": " · ".join(
                     filter(None, map(visit.main.get, ["other_notes", "license", "url"]))
@@ -83,8 +89,8 @@ def _projection(image: Radiograph) -> str:
     return (image.get("projection") or "").upper() if image.view == questions.FRONTAL else ""
 
 
-def _shown_report(visit: Visit, answers: dict[str, dict[str, Any]]) -> str:
-    corrected = answers[visit.main.id].get(questions.REPORT)
+def _shown_report(visit: Visit, answers: list[dict[str, Any]]) -> str:
+    corrected = next(filter(None, (each.get(questions.REPORT) for each in answers)), None)
     return visit.main.text(corrected) if corrected else visit.report
 
 

@@ -7,11 +7,11 @@ import streamlit as st
 
 from core.language import tr, tr_parts
 from medrounds.qa import asking
-from medrounds.qa.dataset import JUDGEMENTS, MAX_TYPED_LENGTH, QADataset
+from medrounds.qa.dataset import MAX_TYPED_LENGTH, QADataset
 from medrounds.team.roles import Role
 from pages import common
 from pages.qa import inspector
-from pages.qa.browsing import CHOICES
+from pages.qa_words import CHOICES
 
 TOPS = (5, 10, 20, 50)
 ASKED = "qa_asked"
@@ -36,9 +36,9 @@ def show(dataset: QADataset) -> None:
         )
         return
     with left, st.container(horizontal=True, gap="xsmall"):
-        for judgement, choice in zip(JUDGEMENTS, CHOICES, strict=True):
+        for choice in CHOICES:
             save = common.attempt(
-                partial(_judge, dataset, question, answer, judgement), tr("Saved.")
+                partial(_judge, dataset, question, answer, choice.values[0]), tr("Saved.")
             )
             st.button(
                 tr(choice.label),

@@ -10,13 +10,13 @@ from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import HARD_NEGATIVE, LABEL
 from core.language import later, tr, trn
 from medrounds.qa.catalogue import catalogue
-from medrounds.qa.dataset import JUDGEMENTS, QADataset
+from medrounds.qa.dataset import QADataset
 from medrounds.qa.finding import Filters, Listing
 from medrounds.team.roles import Role
 from pages import common
 from pages.qa import inspector
-from pages.qa_words import LABELS
-from pages.widgets.labeler import Choice, Queue, Row, labeler
+from pages.qa_words import CHOICES, LABELS
+from pages.widgets.labeler import Queue, Row, labeler
 
 ROWS = 30
 MOST_SEARCHED_FOR_KNOWLEDGE = 2000
@@ -32,11 +32,6 @@ FILTERS = {
     "disputed": later("Disputed"),
     "knowledge": later("Has knowledge"),
 }
-CHOICES = [
-    Choice(later("Match"), JUDGEMENTS["match"], "yes"),
-    Choice(later("No match"), JUDGEMENTS["no_match"], "no"),
-    Choice(later("Hard negative"), JUDGEMENTS["hard_negative"], "warn"),
-]
 
 
 @st.fragment
@@ -131,20 +126,20 @@ def _in_words(filters: Filters) -> list[str]:
 
 
 def _rows(dataset: QADataset, pairs: pd.DataFrame) -> list[Row]:
-    own = [
-        dataset.own_answers(question, pairs["id"].tolist()) for question in (LABEL, HARD_NEGATIVE)
-    ]
+    own = dataset.own_answers(LABEL, pairs["id"].tolist())
     return [
         Row(
             item=pair.id,
-            questions=[LABEL, HARD_NEGATIVE],
-            answers=[answers.get(pair.id) for answers in own],
+            questions=[LABEL],
+            answers=[own.get(pair.id)],
             title="" if pd.isna(pair.probability) else f"{pair.probability:.0%}",
             lines=[
                 [(pair.question[:SHOWN_CHARACTERS], "strong")],
                 [(pair.answer[:SHOWN_CHARACTERS], "")],
             ],
-            note=tr("Disputed") if pair.disputed else tr(LABELS.get(pair.label, LABELS[None])),
+            note=tr("Disputed")
+            if pair.disputed
+            else tr(LABELS.get(HARD_NEGATIVE if pair.hard_negative else pair.label, LABELS[None])),
         )
         for pair in pairs.itertuples()
     ]

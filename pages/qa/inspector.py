@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.files import text_digest
 from core.kkbert.explanation import Explanation, without
-from core.kkbert.questions import HARD_NEGATIVE, LABEL, MATCH, corrected_pair
+from core.kkbert.questions import LABEL, corrected_pair
 from core.language import later, tr
 from medrounds.qa import live
 from medrounds.qa.dataset import MAX_TYPED_LENGTH, QADataset
@@ -78,11 +78,8 @@ def _facts(dataset: QADataset, item: str | None, answers: dict[str, Any]) -> str
         return tr("Not in the data set")
     [place] = dataset.rows_of([item])
     row = dataset.items("split", "sampled_negative").iloc[place]
-    label = answers.get(LABEL)
-    if answers.get(HARD_NEGATIVE) and label != MATCH:
-        label = HARD_NEGATIVE
     facts = [
-        tr(LABELS[label]),
+        tr(LABELS[answers.get(LABEL)]),
         tr("sampled negative") if row.get("sampled_negative") == "yes" else "",
         tr("for training") if row["split"] == "train" else tr("held out"),
     ]

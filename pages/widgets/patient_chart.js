@@ -29,13 +29,19 @@ class Chart {
     return visit.images.filter(Boolean);
   }
 
-  /** What is said of a visit is logged on its frontal, but an import may have put it on the lateral. */
+  /** People's answers about a visit are logged on its lead image, and hold over imported ones. */
   said(visit, question) {
-    return this.images(visit).map(({ item }) => this.answers[item][question]).find((value) => value) ?? null;
+    return visit.leads.map((item) => this.answers[item][question]).find((value) => value) ?? visit.imported[question] ?? null;
   }
 
   isDisputed(visit, question) {
-    return this.images(visit).some(({ item }) => this.disputed[item].includes(question));
+    return visit.leads.some((item) => this.disputed[item].includes(question));
+  }
+
+  /** The question of how a finding has changed since `prior`. */
+  changeQuestion(visit, prior, finding) {
+    const questions = prior.tags.map((tag) => `progression:${finding}@${tag}`);
+    return questions.find((question) => this.said(visit, question)) ?? questions[0];
   }
 
   /** `{image, key, phrase, boxes}` for each phrase that has boxes in this visit. */
@@ -51,7 +57,7 @@ class Chart {
   }
 
   findingNames() {
-    const questions = Object.values(this.answers).flatMap(Object.keys);
+    const questions = [...Object.values(this.answers), ...this.visits.map((visit) => visit.imported)].flatMap(Object.keys);
     return questions.filter((question) => question.startsWith("finding:")).map((question) => question.slice("finding:".length));
   }
 

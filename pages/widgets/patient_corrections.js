@@ -33,11 +33,13 @@ class Corrections {
   }
 
   answer(question, value) {
-    this.decide([{ item: this.chart.images(this.visit)[0].item, question, value }]);
+    // A visit that a corrected view put together has two leads, and either may hold the answer.
+    const leads = value === null ? this.visit.leads : this.visit.leads.slice(0, 1);
+    this.decide(leads.map((item) => ({ item, question, value })));
   }
 
   async addFinding(finding) {
-    const { item } = this.chart.images(this.visit)[0];
+    const [item] = this.visit.leads;
     const key = await this.keyOf({ finding });
     if (key) this.decide([{ item, question: `finding:${key}`, value: "present" }]);
   }
@@ -62,12 +64,16 @@ class Corrections {
   }
 
   async addBox({ item }, box, keepOthers) {
-    const { chart } = this;
+    const { chart, visit } = this;
     const key = await this.chosenKey();
     if (!key) return;
     const question = `box:${key}`;
     Object.assign(this, { drawing: keepOthers, sketch: null });
-    this.decide([{ item, question, value: [...((keepOthers && chart.answers[item][question]) || []), box] }]);
+    const decisions = [{ item, question, value: [...((keepOthers && chart.answers[item][question]) || []), box] }];
+    // Training passes over a box around a finding that is absent.
+    const finding = `finding:${key}`;
+    if (chart.said(visit, finding) === "absent") decisions.push({ item: visit.leads[0], question: finding, value: "present" });
+    this.decide(decisions);
   }
 
   /** While drawing, the arrow keys shape a box on the first view on show. Returns whether they did. */

@@ -52,7 +52,7 @@ class Panels {
   }
 
   edit(visit) {
-    this.edited = visit && (visit.images[0] ?? visit.images[1]).item;
+    this.edited = visit && visit.leads[0];
     this.editor.value = visit?.report ?? "";
     this.editing.hidden = !visit;
     this.body.hidden = Boolean(visit);
@@ -126,7 +126,7 @@ class Panels {
     const change = (name) => {
       const chances = Object.entries(details?.changes[name] ?? {}).sort((a, b) => b[1] - a[1])[0];
       const guess = chances && filled(words.modelSays, { change: words.changes[chances[0]].toLowerCase(), value: percent(chances[1]) });
-      const question = `progression:${name}@${(prior.images[0] ?? prior.images[1]).tag}`;
+      const question = chart.changeQuestion(visit, prior, name);
       return element("div", {}, element("span", { className: "muted" }, guess), choices(question, words.changes, `${words.change}: ${viewer.titleOf(name)}`));
     };
     const rows = viewer.findingNames().map((name) => {

@@ -168,7 +168,7 @@ def test_a_typed_question_finds_its_answer_and_a_wrong_one_becomes_a_hard_negati
     assert found["probability"].is_monotonic_decreasing
     item = trained.add_pair(question, found["answer"][1])
     trained.judge(item, "hard_negative")
-    assert trained.answers_about(item) == {"match": "no_match", "hard_negative": True}
+    assert trained.answers_about(item) == {"match": "hard_negative"}
     assert trained.add_pair(question, found["answer"][1]) == item
 
 

@@ -83,7 +83,7 @@ def test_inspect_try_and_correct_a_pair(trained, browser):
         second = trained.items()["id"][1]
         for key in "13":
             page.keyboard.press(key)
-        eventually(lambda: trained.answers_about(second).get("hard_negative"))
+        eventually(lambda: trained.answers_about(second).get("match") == "hard_negative")
         third = trained.items()["id"][2]
         page.wait_for_url(f"**item={third}*")
         settled(page)

@@ -24,6 +24,11 @@ def held(dataset, question=QUESTION):
     return dict(zip(labels["item"], labels["value"], strict=True))
 
 
+def frozen(dataset):
+    """The snapshot that a run would train on now. The run itself is left waiting."""
+    return dataset.runs.start("train").job.snapshot
+
+
 def session_for(workspace, name):
     """A session's token, without the cost of a password."""
     with workspace.write() as connection:

@@ -11,6 +11,7 @@ import pandas as pd
 from core.formats.imported import WHOLE_DATASET
 from core.medst import lexicon, questions, visits
 from core.medst.geometry import Box
+from core.medst.leads import Leads
 from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, MAP, PRESENT, VIEW
 from core.medst.visits import Progression, Radiograph, Visit
 from core.vocabulary import finding_phrases
@@ -88,12 +89,12 @@ class PatientData:
             items = items[choose(items, labels)]
             labels = labels[labels["item"].isin([WHOLE_DATASET, *items["id"]])]
         self._labels = labels
-        answers = visits.answers_by_item(labels)
-        self.phrases = finding_phrases(answers[WHOLE_DATASET])
-        self.images = [
-            Radiograph(record, answers[record["id"]], snapshot.files)
-            for record in items.to_dict("records")
-        ]
+        facts = visits.answers_by_item(labels[labels["item"] == WHOLE_DATASET])
+        self.phrases = finding_phrases(facts[WHOLE_DATASET])
+        disputes = snapshot.disputes.assign(value=None, source="votes")
+        said = pd.concat([labels, disputes[disputes["item"].isin(items["id"])]])
+        records = items.to_dict("records")
+        self.images = visits.radiographs(records, Leads(items), said, snapshot.files)
         self.patients = visits.patients(self.images)
 
     def timelines(self, split: str) -> list[list[Visit]]:
@@ -113,17 +114,19 @@ class PatientData:
         }
         if report:
             # What the set has no labels for is read from the report. That is never scored against.
-            affirmed = lexicon.affirmed(report, self.phrases)
-            unlabelled = (
-                {*lexicon.SYNONYMS, *self.phrases.values()} - self._imported_findings - said.keys()
-            )
-            known |= {name: name in affirmed for name in sorted(unlabelled)}
+            known |= {
+                name: is_present
+                for name, is_present in lexicon.findings_in(report, self.phrases).items()
+                if name not in self._imported_findings and name not in said
+                if not visit.is_disputed(FINDING + name)
+            }
         present, absent = ([n for n in sorted(known) if known[n] == want] for want in (True, False))
         text = report or lexicon.sentences_from_labels(
             present, absent, zlib.crc32(visit.main.id.encode())
         )
         regions = [*drawn(visit), *judged(visit)]
         regions = [each for each in regions if not (each.inside and said.get(each.key) == ABSENT)]
+        regions = [each for each in regions if not visit.is_disputed(FINDING + each.key)]
         return Lesson(visit, text, known, regions)
 
     def runs(self, length: int, most: int | None = None) -> list[list[Lesson]]:

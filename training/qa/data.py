@@ -30,6 +30,7 @@ class QAData:
     """`pairs` has a row of numbers for each item, and `with_texts` adds the items' own columns.
 
     label: 1, 0 or NaN. hard: a hard negative. judged: a person gave its label here.
+    disputed: people disagree on its label, so it is neither learned nor scored.
     corrected: it is judged, or a person changed how it is read.
     asked: its question's key. draw: its group's key, by which samples are drawn.
     """
@@ -46,15 +47,16 @@ class QAData:
         def among(ids: Any) -> np.ndarray:
             return self._places_in(ids) >= 0
 
-        hard = among([i for i, own in self._answers.items() if own.get(questions.HARD_NEGATIVE)])
-        label = self._labels_in(labels[is_label])
-        label[hard & np.isnan(label)] = 0
+        # A snapshot of release 0.1.0 has the hard negative as a question of its own.
+        is_hard = labels[["question", "value"]].eq(questions.HARD_NEGATIVE).any(axis=1)
+        label, disputes = self._labels_in(labels[is_label]), snapshot.disputes
         asked = text_keys(items["question"])
         self.pairs = pd.DataFrame(
             {
                 "split": items["split"].astype("category"),
                 "label": label,
-                "hard": hard & (label == 0),
+                "hard": among(labels["item"][is_hard]) & (label == 0),
+                "disputed": among(disputes["item"][disputes["question"] == questions.LABEL]),
                 "judged": among(labels["item"][is_label & by_people]),
                 "corrected": among(labels["item"][by_people]),
                 "asked": asked,
@@ -131,7 +133,8 @@ class QAData:
         if reference is not None:
             seen = pairs["label"].notna() | self.presumed
             held_out |= ~pairs["draw"].isin(pairs.loc[seen & ~held_out, "draw"])
-            label = pairs["label"].where(pairs["label"].notna(), self._labels_in(reference))
+            is_judged = pairs["label"].notna() | pairs["disputed"]
+            label = pairs["label"].where(is_judged, self._labels_in(reference))
             pairs = pairs.assign(label=label)
         return pairs[held_out & pairs["label"].notna()]
 
@@ -144,7 +147,9 @@ class QAData:
         return own[~own["draw"].isin(taken["draw"]) & ~own["asked"].isin(taken["asked"])]
 
     def _labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.fillna({"label": 1.0}) if self.presumed else rows.dropna(subset="label")
+        if self.presumed:
+            return rows[~rows["disputed"]].fillna({"label": 1.0})
+        return rows.dropna(subset="label")
 
     def _within(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
         """All that people corrected, and others up to `most`, with room for sampled negatives."""

@@ -219,7 +219,7 @@ def _completed(rows: pd.DataFrame, order_from: str) -> pd.DataFrame:
     rows = rows.astype({"day": float, "order": float})
     text = rows.columns.difference(["day", "order", "width", "height", "split"])
     rows[text] = rows[text].astype("str").fillna("")
-    visit = pd.Series("undated", rows.index, dtype="str")
+    visit = pd.Series(questions.UNDATED, rows.index, dtype="str")
     source = pd.Series("", rows.index, dtype="str")
     for column in ("order", "day", "date"):
         known = rows[column].notna() & (rows[column] != "")
