@@ -1,0 +1,99 @@
+"""Nothing is overwritten or created unasked, and no other account can read what is written."""
+
+import os
+import zipfile
+
+import pytest
+
+from core.files import written_whole
+from medrounds import UserError, Workspace
+from medrounds.exporting.places import free_name, new_file
+from tests.data.files import write_files
+from tests.data.test_keeping import import_ward
+from tests.support import cli
+
+
+@pytest.fixture
+def open_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+def readable_by_others(folder):
+    """The files below `folder` that another account can reach and read. Locks are empty."""
+    found = []
+    for path in folder.iterdir():
+        if path.stat().st_mode & 0o077 and path.suffix != ".lock":
+            found += readable_by_others(path) if path.is_dir() else [path]
+    return found
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.json", "a.zip", "backup.zip", "bad.csv"])
+def test_a_file_is_replaced_only_when_asked(workspace, tmp_path, name):
+    ward = import_ward(workspace, tmp_path / "ward")
+
+    def list_problems(path, **options):
+        import_ward(workspace, tmp_path / "ward", problems=path, **options)
+
+    write = {"backup.zip": workspace.backup, "bad.csv": list_problems}.get(name, ward.export)
+    (path := tmp_path / name).write_text("precious")
+    with pytest.raises(UserError, match="--overwrite"):
+        write(path)
+    assert path.read_text() == "precious"
+    write(path, overwrite=True)
+    assert path.read_bytes() != b"precious"
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_file_that_appears_during_the_writing_stays(tmp_path):
+    path = tmp_path / "a.zip"
+    with pytest.raises(UserError, match="exists already"), new_file(path) as scratch:
+        scratch.write_text("late")
+        path.write_text("early")
+    assert path.read_text() == "early"
+    assert free_name(path) == tmp_path / "a-2.zip"
+
+
+def test_a_mistyped_workspace_is_not_created_or_backed_up(workspace, drugs, tmp_path):
+    good = (archive := workspace.backup(tmp_path / "study.zip")).read_bytes()
+    (empty := tmp_path / "empty").mkdir()
+    for folder, command in [
+        (tmp_path / "typo", ["backup", archive, "--overwrite"]),
+        (empty, ["user", "add", "mei"]),
+    ]:
+        done = cli(folder, *command)
+        assert done.returncode == 1 and "There is no workspace" in done.stderr
+    checked = cli(empty, "import", "entities", tmp_path / "corpus", "--name", "a", "--check")
+    assert "Items: 6" in checked.stdout, checked.stderr
+    assert archive.read_bytes() == good
+    assert not (tmp_path / "typo").exists() and not list(empty.iterdir())
+    assert "--overwrite" in cli(workspace.folder, "backup", archive).stderr
+    assert cli(workspace.folder, "backup", archive, "--overwrite").returncode == 0
+    assert zipfile.is_zipfile(archive) and archive.read_bytes() != good
+
+
+def test_data_is_private_also_in_folders_that_are_open_to_all(tmp_path, open_umask):
+    for name in ("place/current", "place/restored", "place/empty"):
+        (tmp_path / name).mkdir(parents=True)
+    place = tmp_path / "place"
+    workspace = Workspace(place / "current")
+    ward = import_ward(workspace, tmp_path / "ward")
+    ward.runs.start("train")
+    for name in ("a.csv", "a.parquet", "a.json", "a.zip", "new", "empty"):
+        ward.export(place / name)
+    archive = workspace.backup(place / "backup.zip")
+    for name in ("restored", "restored-anew"):
+        Workspace.restore(archive, place / name)
+    with written_whole(place / "unfinished.csv") as scratch:
+        scratch.write_text("first bytes")
+        assert readable_by_others(place) == []
+
+
+def test_an_older_workspace_is_made_private_when_it_is_opened(workspace, tmp_path, open_umask):
+    import_ward(workspace, tmp_path / "ward")
+    own = write_files(workspace.folder, {"notes.txt": "the user's"}) / "notes.txt"
+    for path in workspace.folder.rglob("*"):
+        path.chmod(0o755)
+    Workspace(workspace.folder)
+    assert readable_by_others(workspace.folder) == [own]
