@@ -16,6 +16,7 @@ from medrounds.jobs import presence, supervisor
 from medrounds.jobs.freezing import freeze
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.store import bulk
+from medrounds.store.database import disk_errors_explained
 from medrounds.store.schema import BY_PEOPLE, label, now, run, snapshot_label
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.team.roles import Role
@@ -73,10 +74,12 @@ class Runs:
             return found[0]
         raise UserError(tr("“{name}” has no run {run_id}.", name=self._dataset.name, run_id=run_id))
 
+    @disk_errors_explained()
     def start(self, kind: Kind, **settings: Any) -> Run:
         """Freeze the labels and leave the job to a worker. Settings are those of `_create`."""
         return self._create(kind, True, **settings)
 
+    @disk_errors_explained()
     def perform(self, kind: Kind, progress: Progress | None = None, **settings: Any) -> Run:
         """Like `start`, but do the job now, with no worker, and raise if it does not succeed."""
         created = self._create(kind, False, **settings)
@@ -178,11 +181,14 @@ class Runs:
             "live_version": live.number if live else None,
         }
         try:
-            job.submit(request)
-            # Preparing depends on no moment's labels, so an import need not wait for its snapshot.
-            corrections, details = ([], {}) if kind == "prepare" else freeze(dataset, job)
-            settings.update(details)
-            return self.get(self._insert(values, corrections if kind == "train" else []))
+            # Until the run has its row, only the lock tells this folder from an abandoned one.
+            with supervisor.lock(job):
+                job.submit(request)
+                # Preparing depends on no moment's labels, so an import need not wait for a snapshot.
+                corrections, details = ([], {}) if kind == "prepare" else freeze(dataset, job)
+                settings.update(details)
+                run_id = self._insert(values, corrections if kind == "train" else [])
+            return self.get(run_id)
         except BaseException:
             shutil.rmtree(job.folder, ignore_errors=True)
             raise

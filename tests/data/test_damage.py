@@ -18,7 +18,7 @@ from medrounds import UserError, Workspace, damage
 from medrounds.qa import asking
 from medrounds.qa.catalogue import catalogue
 from medrounds.store import schema
-from tests.data.files import held_labels, png, write_files, write_zip
+from tests.data.files import held_labels, png, write_files
 from tests.data.test_keeping import SECRETS, cache_for, import_ward, traces
 from tests.data.test_leftovers import add_version, files_in
 from tests.support import cli, require
@@ -49,7 +49,11 @@ def import_pairs(workspace, folder):
 @pytest.mark.parametrize("harm", [truncate, flip, os.remove])
 def test_damaged_stored_files_are_named_and_an_import_repairs_them(workspace, tmp_path, harm):
     ward = import_ward(workspace, tmp_path / "ward")
-    files = {"terms.csv": "name\nzebra\nokapi", "a.txt": "An okapi is no zebra.", "zebra.png": png(7)}
+    files = {
+        "terms.csv": "name\nzebra\nokapi",
+        "a.txt": "An okapi is no zebra.",
+        "zebra.png": png(7),
+    }
     zoo = write_files(tmp_path / "zoo", files)
     workspace.import_dataset("entities", zoo, name="zoo")
     assert not damaged(workspace)

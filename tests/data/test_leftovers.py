@@ -79,7 +79,11 @@ def test_an_erasure_removes_what_killed_work_left(workspace, tmp_path, monkeypat
 
 def test_an_erasure_removes_the_leftovers_of_0_1_0_and_spares_living_work(workspace, tmp_path):
     ward = import_ward(workspace, tmp_path / "ward")
-    old = [f"files/ab/.{'0' * 32}.png", f"cache/{'1' * 32}/.{'2' * 32}.npy", ".medrounds-backup-x/a"]
+    old = [
+        f"files/ab/.{'0' * 32}.png",
+        f"cache/{'1' * 32}/.{'2' * 32}.npy",
+        ".medrounds-backup-x/a",
+    ]
     write_files(workspace.folder, dict.fromkeys(old, "zebra") | {"runs/0123456789ab/mine": ""})
     with scratch_folder() as living, scratch_folder(workspace.cache) as inside:
         assert living.parent.samefile(tempfile.gettempdir())
