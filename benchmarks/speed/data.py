@@ -64,7 +64,7 @@ def in_python(bench, _dataset):
         workspace.import_dataset("qa", path, name=f"pairs{at}", progress=silent)
 
     def take_out(at, suffix):
-        workspace.dataset(f"pairs{at}").export(bench.scratch / f"out.{suffix}")
+        workspace.dataset(f"pairs{at}").export(bench.scratch / f"out.{suffix}", overwrite=True)
 
     bench.python("import", bring_in, repeats)
     bench.python("import again", bring_in, 1)
@@ -134,7 +134,9 @@ def by_command(bench, _dataset):
     run("datasets", lambda _: ["datasets"], 3)
     run("import", lambda at: ["import", "qa", path, "--name", f"pairs{at}"], repeats)
     run(
-        "first export, csv", lambda at: ["export", f"pairs{at}", bench.scratch / "out.csv"], repeats
+        "first export, csv",
+        lambda at: ["export", f"pairs{at}", bench.scratch / "out.csv", "--overwrite"],
+        repeats,
     )
     run("backup", lambda _: ["backup", bench.scratch / "backup.zip"])
     run("restore", lambda _: ["restore", bench.scratch / "backup.zip", bench.scratch / "restored"])

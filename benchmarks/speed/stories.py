@@ -28,7 +28,9 @@ def in_python(bench, dataset):
     bench.python("pin a case", lambda at: story.pin(dataset, offered[at % len(offered)]), CASES)
     bench.python("mask and preview", lambda at: story.edition(hide=[f"word {at}"]), 5)
     bench.python("make a link", lambda _: story.edition().link(), 5)
-    bench.python("export", lambda _: story.edition().export(bench.scratch / "story.html"), 3)
+    bench.python(
+        "export", lambda _: story.edition().export(bench.scratch / "story.html", overwrite=True), 3
+    )
 
 
 def by_command(bench, dataset):

@@ -88,7 +88,7 @@ def radiographs(
 
 def stored_text(files: FileStore, key: str) -> str:
     """The text that a key stands for. A finding's name stands for itself."""
-    return files.path(key).read_bytes().decode() if questions.is_stored_text(key) else key
+    return files.checked(key).read_bytes().decode() if questions.is_stored_text(key) else key
 
 
 @dataclass(frozen=True)

@@ -49,5 +49,5 @@ def visible(workspace: Workspace, dataset_id: int) -> Dataset | None:
 
 @lru_cache(maxsize=64)
 def _origin(corpus: Dataset, stored: str) -> Origin:
-    [row] = pd.read_parquet(corpus.workspace.files.path(stored)).to_dict("records")
+    [row] = pd.read_parquet(corpus.workspace.files.checked(stored)).to_dict("records")
     return Origin(**row)

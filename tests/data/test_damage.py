@@ -9,12 +9,14 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from core.cache import FrozenCache
 from core.cache_files import is_intact, made_once
 from core.files import file_digest
 from core.kkbert import predictions
 from medrounds import UserError, Workspace, damage
+from medrounds.entities.standing import standing
 from medrounds.qa import asking
 from medrounds.qa.catalogue import catalogue
 from medrounds.store import schema
@@ -78,8 +80,6 @@ def test_damaged_stored_files_are_named_and_an_import_repairs_them(workspace, tm
 
 
 def test_a_copy_for_screens_and_a_file_named_like_a_hash_are_no_damage(workspace, tmp_path):
-    from PIL import Image
-
     (folder := tmp_path / "films").mkdir()
     Image.linear_gradient("L").resize((2500, 2500)).save(folder / f"{'a' * 64}.png")
     workspace.import_dataset("patients", folder, name="films")
@@ -174,7 +174,7 @@ def test_damaged_tables_and_indexes_in_the_cache_are_made_again(workspace, drugs
             catalogue(pairs).keys.tolist(),
             asking.index(pairs).shortlist("休息3天", 1).tolist(),
             corpus.labelled_items().to_csv(),
-            list(corpus.corpus.sentences),
+            list(standing(corpus).catalogue.corpus.sentences),
         )
 
     expected = read(workspace)
