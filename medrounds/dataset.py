@@ -163,13 +163,20 @@ class Dataset(Contents, ABC):
         return exporting.export(self, Path(path), **options)
 
     def export_model(
-        self, folder: str | Path, version: Version | int | None = None, *, overwrite: bool = False
+        self, folder: str | Path, version: Version | int | None = None, **options: Any
     ) -> Any:
-        """Write a version, by default the live one, as a folder that needs no workspace."""
+        """Write a version, by default the live one, as a folder that needs no workspace.
+
+        The options are those of `model_export.export_model`.
+        """
         return resolve_name("medrounds.model_export:export_model")(
-            self, Path(folder), version, overwrite
+            self, Path(folder), version, **options
         )
 
     def erase(self, patient: str | None = None, **options: Any) -> Any:
         """Remove a patient, or the whole data set, for good. See `erasure.erase`."""
         return resolve_name("medrounds.erasure:erase")(self, patient, **options)
+
+    def unlearn(self, **options: Any) -> Any:
+        """Replace the versions that learned from an erased patient. See `unlearning.unlearn`."""
+        return resolve_name("medrounds.unlearning:unlearn")(self, **options)

@@ -19,14 +19,33 @@ OWN_CACHE = re.compile(r"[0-9a-f]{32}|spaces|items")
 
 
 def prune_versions(dataset: "Dataset", keep: int) -> int:
-    """Remove the weights of all but the live and the `keep` newest versions; return the bytes freed."""
-    if any(
-        run.state == State.RUNNING or run.against or run.settings.get("subject")
-        for run in dataset.runs.active()
-    ):
-        raise UserError(tr("A run may be reading these versions. Prune when it has ended."))
-    dataset.models.mark_pruned(keep)
-    # Also those that an earlier prune marked, and was stopped before it removed.
+    """Remove the weights of old versions, and return the bytes freed.
+
+    The `keep` newest stay, with the live one, the one before it, and those that a run reads.
+    """
+    in_use = [number for run in dataset.runs.active() for number in run.versions_read]
+    dataset.models.mark_pruned(keep, in_use)
+    return remove_pruned(dataset)
+
+
+def prune_version(dataset: "Dataset", number: int) -> int:
+    """Remove one version's weights, and return the bytes freed."""
+    for run in dataset.runs.active():
+        if number in run.versions_read and number != dataset.models.live_number():
+            raise UserError(
+                tr(
+                    "Run {run} needs version {version}. Let it end, or stop it with "
+                    "`medrounds cancel`.",
+                    run=run.id,
+                    version=number,
+                )
+            )
+    dataset.models.mark_one_pruned(number)
+    return remove_pruned(dataset)
+
+
+def remove_pruned(dataset: "Dataset") -> int:
+    """Remove the folder of every version marked as pruned, also by a prune that was stopped."""
     return sum(_remove(version.folder) for version in dataset.models.versions() if version.pruned)
 
 

@@ -143,19 +143,33 @@ class Registry:
         columns = ["time", "version", "is_rollback", "reason", "author"]
         return pd.DataFrame(self._workspace.database.rows(query), columns=columns)
 
-    def mark_pruned(self, keep: int) -> list[Version]:
-        """All but the `keep` newest, the live one, and the one that a rollback would return to."""
+    def mark_pruned(self, keep: int, spared: Collection[int] = ()) -> list[Version]:
+        """All but the `keep` newest, the `spared`, the live one, and the one live before it."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
-            versions, needed = self.versions(), self._promoted(connection)[-2:]
+            versions, needed = self.versions(), {*self._promoted(connection)[-2:], *spared}
             old = [
                 v
                 for v in versions[: max(0, len(versions) - keep)]
                 if not v.pruned and v.number not in needed
             ]
-            runs = model_version.c.run_id.in_([version.run_id for version in old])
-            connection.execute(model_version.update().where(runs).values(pruned_at=now()))
+            record_pruning(connection, self._dataset.id, [version.number for version in old])
         return old
+
+    def mark_one_pruned(self, version: Version | int) -> Version:
+        """Any version but the live one, even if a rollback would return to it."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            found = self.version(version)
+            if self._promoted(connection)[-1:] == [found.number]:
+                raise UserError(
+                    tr(
+                        "Version {version} is live. Promote another or roll back first.",
+                        version=found.number,
+                    )
+                )
+            record_pruning(connection, self._dataset.id, [found.number])
+        return found
 
     def withdraw(self, numbers: Collection[int], reason: str) -> None:
         """Mark these as pruned, having rolled back past them to a version that has its weights."""
@@ -166,9 +180,7 @@ class Registry:
             while promoted and promoted.pop() in gone:
                 earlier = next(reversed(promoted), None)
                 record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
-            own = model_version.update().filter_by(dataset_id=self._dataset.id, pruned_at=None)
-            chosen = own.where(model_version.c.number.in_(numbers))
-            connection.execute(chosen.values(pruned_at=now()))
+            record_pruning(connection, self._dataset.id, numbers)
 
     def unlearned_corrections(self) -> int:
         """People's labels that the live version's snapshot did not hold."""
@@ -251,3 +263,9 @@ def record_promotion(
     connection.execute(
         promotion.insert().values(dataset_id=dataset_id, author_id=author_id, **values)
     )
+
+
+def record_pruning(connection: sa.Connection, dataset_id: int, numbers: Collection[int]) -> None:
+    """Mark these versions as pruned. Their folders are removed after the commit."""
+    own = model_version.update().filter_by(dataset_id=dataset_id, pruned_at=None)
+    connection.execute(own.where(model_version.c.number.in_(numbers)).values(pruned_at=now()))

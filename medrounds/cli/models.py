@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from core.errors import UserError
 from medrounds.cli.common import (
     HERE,
     AsJson,
@@ -151,7 +152,49 @@ def card(
 
 
 @app.command()
+def runs(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None:
+    """List the runs, newest first.
+
+    Example: medrounds runs mesh
+    """
+    rows = [
+        {
+            "run": run.id,
+            "kind": run.kind,
+            "state": run.state,
+            "created_at": f"{run.created_at:%Y-%m-%d %H:%M:%S}",
+            "error": run.error,
+        }
+        for run in open_dataset(workspace, name).runs.all()
+    ]
+    show(rows, as_table(rows), as_json)
+
+
+@app.command()
+def cancel(
+    name: Name,
+    run: Annotated[int, typer.Argument(metavar="RUN", help="As `medrounds runs` lists it.")],
+    workspace: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a run that is waiting or running.
+
+    Example: medrounds cancel mesh 7
+    """
+    known = open_dataset(workspace, name).runs
+    if not (found := known.get(run)).active:
+        raise UserError(f"Run {run} has already ended: it is {found.state}.")
+    known.cancel(run)
+    state = known.get(run).state
+    show({"run": run, "state": state}, f"Run {run} is {state}.", as_json)
+
+
+@app.command()
 def prune(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Only this data set, and no caches.")
+    ] = None,
+    version: Annotated[int | None, typer.Option(help="Only this version of NAME.")] = None,
     keep: Annotated[
         int, typer.Option(min=0, help="The newest versions to keep in each data set.")
     ] = 3,
@@ -165,9 +208,16 @@ def prune(
     """
     from medrounds import pruning
 
+    if name is None and version is not None:
+        raise UserError("Name the data set too: medrounds prune NAME --version N")
     opened = open_workspace(workspace)
-    freed = pruning.prune_caches(opened, days)
-    freed += sum(pruning.prune_versions(dataset, keep) for dataset in opened.datasets())
+    if name is None:
+        freed = pruning.prune_caches(opened, days)
+        freed += sum(pruning.prune_versions(dataset, keep) for dataset in opened.datasets())
+    elif version is None:
+        freed = pruning.prune_versions(opened.dataset(name), keep)
+    else:
+        freed = pruning.prune_version(opened.dataset(name), version)
     show({"freed_bytes": freed}, f"Freed {freed / 1e6:,.0f} MB.", as_json)
 
 

@@ -13,8 +13,8 @@ from core.errors import UserError
 from core.files import file_digest, text_digest
 from core.language import later, tr
 from core.progress import Progress
-from medrounds import leftovers
-from medrounds.erasure import corpora, stories, traces
+from medrounds import leftovers, unlearning
+from medrounds.erasure import corpora, mentions, traces
 from medrounds.exporting.places import files_by_name
 from medrounds.importing.saving import discard_unfinished
 from medrounds.jobs.states import ACTIVE
@@ -49,15 +49,21 @@ def erase(
     patient: str | None = None,
     *,
     models: bool = False,
+    retrain: bool = False,
+    wait: bool = True,
     progress: Progress | None = None,
 ) -> Erased:
-    """With `models`, the weights of the versions that were trained with the patient go too.
+    """With `models`, the weights of the versions that were trained with the patient go at once.
+
+    With `retrain` they go once the live one has a successor; without `wait`, a worker trains that.
 
     The database commits last, so an erasure that was interrupted can simply be asked for again.
     """
     dataset.require(Role.OWNER)
     if patient is not None and dataset.task != "patients":
         raise UserError(tr("“{name}” is not a data set of patients.", name=dataset.name))
+    if retrain and models:
+        raise UserError(tr("Choose one: remove the versions at once, or retrain first."))
     old_database = traces.old_database(dataset.workspace)
     with progress_bar(progress) as report, store_lock(dataset.workspace.folder, report):
         report(later("Erasing"), 0, 1)
@@ -78,9 +84,37 @@ def erase(
             )
         erased.notes += _finish(dataset.workspace, old_database, report)
     if patient is not None:
-        for each in [dataset, *made]:
-            each.runs.start("prepare")
+        erased.notes += _after_erasure(dataset, made, retrain, wait, progress)
     return erased
+
+
+def _after_erasure(
+    dataset: "Dataset", made: list["Dataset"], retrain: bool, wait: bool, progress: Progress | None
+) -> list[str]:
+    """Retrain if asked to, fill the caches again, and say which versions keep their weights."""
+    try:
+        replaced = unlearning.unlearn(dataset, wait=wait, progress=progress) if retrain else []
+    except UserError as error:
+        message = tr(
+            "The patient is erased, but the versions that learned from them remain, since "
+            "retraining failed: {cause}",
+            cause=error,
+        )
+        raise UserError(message) from error
+    notes = list(map(str, replaced))
+    for each in [dataset, *made]:
+        if not any(found.name == each.name and found.run for found in replaced):
+            each.runs.start("prepare")
+        if not retrain and (versions := unlearning.affected(each)):
+            notes.append(
+                tr(
+                    "Versions of “{name}” that learned from an erased patient keep their weights: "
+                    "{numbers}. Retrain on the Models page, or with `medrounds unlearn`.",
+                    name=each.name,
+                    numbers=", ".join(map(str, versions)),
+                )
+            )
+    return notes
 
 
 def _finish(workspace: "Workspace", old_database: list[Path], progress: Progress) -> list[str]:
@@ -100,11 +134,18 @@ def _erase_dataset(dataset: "Dataset") -> Erased:
     for folder in runs:
         for doomed in (folder, workspace.folder / "models" / folder.name):
             traces.remove(doomed)
-    table = schema.dataset
+    table, items = schema.dataset, dataset.items() if dataset.task == "patients" else None
     with dataset.write(Role.OWNER, "erasure", items=erased.items) as connection:
         _refuse_if_a_run_began(dataset, connection)
         named_before = traces.named_in_database(connection)
+        named = [] if items is None else mentions.named_patients(connection, items)
+        stories = mentions.stories_of(connection, [dataset.id])
         delete_rows(connection, table, table.c.id == dataset.id, spared=(table, schema.run))
+        mentions.forget_queue_names(connection, dataset.id)
+        if items is not None and named:
+            identifiers = mentions.identifiers_of(items, named)
+            spared = _holding(connection, named)
+            mentions.forget(connection, identifiers, [dataset.id], stories, spared)
         token = uuid.uuid4().hex
         tombstone = table.update().values(
             name=token, revision=token, task=ERASED, is_hidden=True, tables={}, licence=None
@@ -136,32 +177,28 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
         )
     erased, scrubber = Erased(len(keys)), traces.Scrubber(workspace.files, patient, keys)
     erased.trained_versions = _scrub_runs(dataset, scrubber, patient, models)
-    if erased.trained_versions and not models:
-        erased.notes.append(
-            tr(
-                "Versions trained with this patient keep their weights: {numbers}. Train "
-                "anew, then prune them.",
-                numbers=", ".join(map(str, erased.trained_versions)),
-            )
-        )
-    for corpus in corpora.made_from(dataset):
-        erased.notes += _erase_sentences(corpus, patient, keys, models)
+    made = corpora.made_from(dataset)
+    own = [each.id for each in (dataset, *made)]
+    with dataset.reading() as connection:
+        stories = mentions.stories_of(connection, own)
+    for corpus in made:
+        _erase_sentences(corpus, patient, keys, models)
     _forget_visits(dataset, keys)
-    records = dataset.items().query("group == @patient").to_dict("records")
+    identifiers = mentions.identifiers_of(dataset.items(), [patient])
     tables = {name: scrubber.scrub_table(stored) for name, stored in dataset.table_names().items()}
     with dataset.write(Role.OWNER, "erasure", items=len(keys), patients=1) as connection:
         _refuse_if_a_run_began(dataset, connection)
         named_before = traces.named_in_database(connection)
         delete_rows(connection, schema.item, theirs)
-        stories.forget(connection, records)
+        elsewhere = _holding(connection, [patient])
+        mentions.forget(connection, identifiers, own, stories, elsewhere)
         revise = schema.dataset.update().filter_by(id=dataset.id)
         connection.execute(revise.values(tables=tables, revision=uuid.uuid4().hex))
         # Caches of labels are keyed by the number of requests.
         request = {"id": uuid.uuid4().hex, "dataset_id": dataset.id, "author_id": workspace.user.id}
         connection.execute(schema.label_request.insert(), request)
         erased.files = traces.sweep(dataset, connection, named_before)
-        elsewhere = set(connection.scalars(sa.select(item.dataset_id).filter_by(group=patient)))
-    for reached in [dataset, *corpora.made_from(dataset)]:
+    for reached in [dataset, *made]:
         for run in reached.runs.all():
             (run.job.folder / _mark(patient)).unlink(missing_ok=True)
     erased.also_in = [each.name for each in workspace.datasets("patients") if each.id in elsewhere]
@@ -172,10 +209,17 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
     return erased
 
 
-def _erase_sentences(corpus: "Dataset", patient: str, keys: set[str], models: bool) -> list[str]:
+def _holding(connection: sa.Connection, patients: list[str]) -> set[int]:
+    """The data sets of patients that have one of these ids."""
+    item = schema.item.c
+    query = sa.select(item.dataset_id).join(schema.dataset).filter_by(task="patients")
+    return set(connection.scalars(query.where(item.group.in_(patients)).distinct()))
+
+
+def _erase_sentences(corpus: "Dataset", patient: str, keys: set[str], models: bool) -> None:
     """From a corpus that was made of the reports. Its terms and people's judgements stay."""
     scrubber = corpora.SentenceScrubber(corpus, keys)
-    trained = _scrub_runs(corpus, scrubber, patient, models)
+    _scrub_runs(corpus, scrubber, patient, models)
     tables = scrubber.scrub_tables(corpus.table_names())
     with corpus.write(Role.OWNER, "erasure", patients=1) as connection:
         _refuse_if_a_run_began(corpus, connection)
@@ -184,15 +228,6 @@ def _erase_sentences(corpus: "Dataset", patient: str, keys: set[str], models: bo
         revise = schema.dataset.update().filter_by(id=corpus.id)
         connection.execute(revise.values(tables=tables, revision=uuid.uuid4().hex))
         traces.sweep(corpus, connection, set())
-    if models or not trained:
-        return []
-    return [
-        tr(
-            "Versions of an entity corpus that read this patient's reports keep their weights: "
-            "{numbers}. Train anew, then prune them.",
-            numbers=", ".join(map(str, trained)),
-        )
-    ]
 
 
 def _scrub_runs(
@@ -201,16 +236,17 @@ def _scrub_runs(
     patient: str,
     models: bool,
 ) -> list[int]:
-    """The versions with weights whose snapshots held the patient. With `models`, they are pruned."""
+    """The versions with weights that learned from the patient. With `models`, they are pruned."""
     held = set()
     for folder in _stopped_runs(dataset):
         # A scrubbed snapshot no longer tells, so until the erasure commits this mark does.
         if scrubber.is_in(folder):
             (folder / _mark(patient)).touch()
+            unlearning.mark(folder)
         if (folder / _mark(patient)).exists():
             held.add(folder.name)
         scrubber.scrub_run(folder)
-    versions = [v for v in dataset.models.versions() if v.folder.name in held and v.folder.exists()]
+    versions = unlearning.learned_from(dataset, held)
     numbers = [version.number for version in versions]
     if models:
         dataset.models.withdraw(numbers, "Trained with a patient who was erased")

@@ -2,6 +2,7 @@
 
 import shutil
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,11 @@ class Run:
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def versions_read(self) -> set[int]:
+        """The numbers of the versions whose weights it needs."""
+        return set(filter(None, [self.against, self.settings.get("subject")]))
 
     @property
     def labels_state(self) -> str:
@@ -141,11 +147,15 @@ class Runs:
         queued: bool,
         *,
         promote: bool = False,
+        replaces: Sequence[int] = (),
         subject: "Version | None" = None,
         against: "Version | None" = None,
         **training: Any,
     ) -> Run:
-        """`subject` and `against` are what an evaluation compares; `training` goes to `Request`."""
+        """`subject` and `against` are what an evaluation compares; `training` goes to `Request`.
+
+        The versions that a promoted one `replaces` are pruned as it goes live.
+        """
         dataset, workspace = self._dataset, self._workspace
         dataset.require(Role.OWNER if promote else Role.REVIEWER)
         live = against if kind == "evaluate" else dataset.models.live()
@@ -165,6 +175,7 @@ class Runs:
             mode="json", include={"quick", "profile", "options", "seed"}
         ) | {
             "promote": promote,
+            "replaces": list(replaces) if promote else [],
             "subject": subject.number if subject else None,
             "queue": presence.queue_for(workspace.database, kind == "train" and not request.quick),
             "labels_state": f"{dataset.revision}-{dataset.log_length}",

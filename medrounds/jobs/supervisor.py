@@ -13,9 +13,10 @@ from core.files import file_digest
 from core.language import pack, tr
 from core.progress import Progress, silent
 from core.scratch import private_folder
+from medrounds import pruning
 from medrounds.jobs.freezing import freeze
 from medrounds.jobs.states import ACTIVE, State
-from medrounds.registry import record_promotion
+from medrounds.registry import record_promotion, record_pruning
 from medrounds.store.schema import dataset, model_version, now, run
 from training.job import Job, Outcome
 from training.lifeline import start_child
@@ -47,6 +48,8 @@ def supervise(
             freeze(workspace.dataset_by_id(row.dataset_id), job)
         if active and (outcome := job.outcome() or _run_trainer(workspace, run_id, job, progress)):
             _finish(workspace, row, job, outcome)
+        if row.settings.get("replaces"):
+            pruning.remove_pruned(workspace.dataset_by_id(row.dataset_id))
         for leftover in [job.checkpoints, job.model_folder, *job.folder.glob(".*")]:
             shutil.rmtree(leftover, ignore_errors=True)
         if row.kind != "train":
@@ -155,3 +158,9 @@ def _register(
         record_promotion(
             connection, row.dataset_id, number, row.author_id, "Asked for with the run"
         )
+    if replaced := row.settings.get("replaces"):
+        record_pruning(connection, row.dataset_id, replaced)
+        # A run that began meanwhile would read, or build on, the weights that are about to go.
+        reading = run.c.dataset_id == row.dataset_id, run.c.live_version.in_(replaced)
+        cancel = run.update().where(*reading, run.c.state.in_(ACTIVE))
+        connection.execute(cancel.values(state=State.CANCELLED, finished_at=now()))

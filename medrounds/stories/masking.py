@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import ImageDraw
 
-from medrounds.stories.case import Case, Passage, Picture, data_url, from_data_url
+from medrounds.stories.case import Ask, Case, Passage, Picture, data_url, from_data_url
 
 HIDDEN = "█"
 EDGE = 0.1
@@ -107,10 +107,13 @@ def is_short(identifier: str) -> bool:
 
 
 class Masker:
-    """Replaces character for character, so that marks in a text keep their places."""
+    """Replaces character for character, so that marks in a text keep their places.
+
+    `identifiers` and `words` are always hidden; dates, headers and the like only `by_rule`.
+    """
 
     def __init__(self, identifiers: Iterable[str], words: Sequence[str], by_rule: bool) -> None:
-        known = [_as_identifier(each.translate(_NARROW)) for each in set(identifiers) if by_rule]
+        known = [_as_identifier(each.translate(_NARROW)) for each in set(identifiers)]
         known += [_as_word(word.translate(_NARROW)) for word in words]
         self._known = [re.compile(each, re.IGNORECASE) for each in known]
         self._by_rule = by_rule
@@ -126,14 +129,8 @@ class Masker:
 
     def case(self, case: Case) -> Case:
         """The case with all of its text masked."""
-        asks = [
-            ask.but(
-                about=self.text(ask.about), evidence=ask.evidence and self._passage(ask.evidence)
-            )
-            for ask in case.asks
-        ]
         return case.but(
-            asks=asks,
+            asks=list(map(self.ask, case.asks)),
             about=self.text(case.about),
             note=self.text(case.note),
             examples=list(map(self.text, case.examples)),
@@ -145,6 +142,11 @@ class Masker:
             header=[] if self._by_rule else list(map(self.text, case.header)),
             credit=self.text(case.credit, known_only=True),
         )
+
+    def ask(self, ask: Ask) -> Ask:
+        """The question with its subject and its evidence masked."""
+        evidence = ask.evidence and self._passage(ask.evidence)
+        return ask.but(about=self.text(ask.about), evidence=evidence)
 
     def _passage(self, passage: Passage) -> Passage:
         return passage.but(text=self.text(passage.text))

@@ -135,7 +135,8 @@ def edition(
 
 def _masker(cases: Sequence[Case], words: Sequence[str], masked: bool) -> Masker:
     """One for the whole story, since a note on one patient may well name another."""
-    return Masker((each for case in cases for each in case.identifiers), words, masked)
+    identifiers = [each for case in cases for each in case.identifiers if masked]
+    return Masker(identifiers, words, masked)
 
 
 def links(story: Story) -> list[Link]:

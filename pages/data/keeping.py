@@ -80,7 +80,16 @@ def _erasure() -> None:
     joining.erasure_warning(dataset, whole=not is_one)
     with st.form(f"erase_{dataset.id}_{is_one}", clear_on_submit=True, border=False):
         patient = st.text_input(tr("Patient id")) if is_one else None
-        models = is_one and st.checkbox(tr("Also the model versions trained with this patient"))
+        fates = {
+            "retrain": tr("Retrain without the patient, then remove them"),
+            "remove": tr("Remove them at once, even the live one"),
+            "keep": tr("Keep them for now"),
+        }
+        fate = is_one and st.radio(
+            tr("Model versions that learned from this patient"),
+            fates,
+            format_func=fates.__getitem__,
+        )
         typed = st.text_input(tr("To confirm, type the data set's name"))
         if not st.form_submit_button(
             tr("Erase the patient") if is_one else tr("Erase the data set")
@@ -91,7 +100,14 @@ def _erasure() -> None:
         return
     with st.spinner(tr("Erasing")):
         # Nothing is drawn meanwhile: a page that is left stops at the next thing that it draws.
-        erased = erase(dataset, patient, models=models, progress=silent)
+        erased = erase(
+            dataset,
+            patient,
+            models=fate == "remove",
+            retrain=fate == "retrain",
+            wait=False,
+            progress=silent,
+        )
     counts = tr(
         "Erased. Items: {items:,}. Stored files: {files:,}.", items=erased.items, files=erased.files
     )

@@ -18,6 +18,7 @@ def render() -> None:
         st.space("stretch")
         if dataset.may(Role.OWNER):
             upkeep.show(dataset)
+    upkeep.erased_patients(dataset)
     left, right = st.columns([7, 3], gap="medium")
     with left:
         versions.show(dataset)

@@ -1,10 +1,11 @@
-"""Settings of a data set's retraining, and pruning."""
+"""Settings of a data set's retraining, pruning, and retraining after an erasure."""
 
 import streamlit as st
 
 from core.language import tr
-from medrounds import pruning
+from medrounds import pruning, unlearning
 from medrounds.dataset import Dataset
+from medrounds.team.roles import Role
 from pages import common
 
 UNUSED_DAYS = 30
@@ -42,3 +43,26 @@ def show(dataset: Dataset) -> None:
                 if dataset.workspace.is_admin:
                     freed += pruning.prune_caches(dataset.workspace, UNUSED_DAYS)
                 st.success(tr("Freed {freed:,.0f} MB.", freed=freed / 1000000.0))
+
+
+def erased_patients(dataset: Dataset) -> None:
+    """Name the versions that learned from an erased patient, for as long as there are any."""
+    if not (numbers := ", ".join(map(str, unlearning.affected(dataset)))):
+        return
+    if any(run.settings.get("replaces") for run in dataset.runs.active()):
+        st.info(
+            tr(
+                "Retraining without the erased patients. The new version will go live, and these "
+                "will be removed: {numbers}.",
+                numbers=numbers,
+            )
+        )
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(tr("Versions that learned from an erased patient: {numbers}.", numbers=numbers))
+        st.button(
+            tr("Retrain and remove them"),
+            disabled=not dataset.may(Role.OWNER),
+            help=tr("If one of them is live, a full training replaces it first."),
+            on_click=common.attempt(lambda: dataset.unlearn(wait=False)),
+        )

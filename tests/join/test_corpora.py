@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from core.errors import UserError
-from medrounds import joining
+from medrounds import joining, unlearning
 from medrounds.joining.discovery import recurring_terms
 from medrounds.workspace import ForbiddenError
 from tests.join.conftest import SECRET, snapshot_of
@@ -126,6 +126,7 @@ def test_erasing_with_models_prunes_the_corpus_versions_that_read_the_patient(wa
     assert any("keep their weights: 1" in note for note in ward.erase("mrn-1").notes)
     assert files_holding(ward.workspace, "anzibar") == []
     assert len(corpus.expand(["granuloma"])) == 3
+    assert unlearning.affected(corpus) == [corpus.models.live()]
     ward.erase("mrn-2", models=True)
     assert corpus.models.live() is None
     assert corpus.models.version(1).pruned

@@ -97,6 +97,8 @@ def services(corpus, scratch):
             "erase": ("no such patient",),
             "train": (True, True),
             "models.mark_pruned": (1,),
+            "models.mark_one_pruned": (7,),
+            "unlearn": (),
             "models.withdraw": ([], ""),
             "models.set_data_licence": ("CC0",),
             "workspace.import_dataset": ("entities", corpus),
