@@ -78,6 +78,12 @@ def on_disk(name: str) -> Backbone | None:
     return Backbone(name, folder) if folder and not _missing(folder) else None
 
 
+def weights_on_disk(name: str) -> Path | None:
+    """The model's folder if its weights are on this machine, even without its tokenizer."""
+    folder = _own_folder(name) or _cached_folder(name)
+    return folder if folder and set(_missing(folder)) <= {VOCABULARIES[0]} else None
+
+
 def is_timm_name(name: str) -> bool:
     """Whether the name of an image backbone is one that timm reads, and not transformers."""
     return name.startswith((TIMM_HUB, TIMM_FOLDER)) or not ("/" in name or Path(name).is_dir())
@@ -92,9 +98,11 @@ def image_source(name: str) -> str:
         return f"timm/{name}"
     import timm
 
-    if name not in timm.list_pretrained() and not timm.is_model_pretrained(name):
+    if not (
+        timm.is_model_pretrained(name) and (repository := timm.get_pretrained_cfg(name).hf_hub_id)
+    ):
         raise UserError(tr("timm has no pretrained model “{name}”.", name=name))
-    return timm.get_pretrained_cfg(name).hf_hub_id
+    return repository
 
 
 def _own_folder(name: str) -> Path | None:
@@ -116,8 +124,8 @@ def _cached_folder(name: str) -> Path | None:
 
 def _download(name: str) -> Path:
     """Complete the cached snapshot at its own commit, or else take the newest."""
-    import httpx2
     from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub.utils import httpx
 
     repository, folder = name.removeprefix(TIMM_HUB), _cached_folder(name)
     try:
@@ -130,7 +138,7 @@ def _download(name: str) -> Path:
                 hf_hub_download(repository, file, revision=folder.name)
         for file in _weight_files(folder):
             hf_hub_download(repository, file, revision=folder.name)
-    except (OSError, RuntimeError, ValueError, httpx2.HTTPError) as error:
+    except (OSError, RuntimeError, ValueError, httpx.HTTPError) as error:
         raise _unavailable(name, folder, error) from error
     return folder
 

@@ -51,7 +51,11 @@ def load_tokenizer(name: str) -> Any:
 
 def load_text_model(name: str, *, dtype: torch.dtype | None = None, **options: Any) -> Any:
     """A BERT-like encoder in evaluation mode, by default in this machine's fastest precision."""
-    folder = fetch(name).folder
+    return load_encoder(fetch(name).folder, dtype=dtype, **options)
+
+
+def load_encoder(folder: Path, *, dtype: torch.dtype | None = None, **options: Any) -> Any:
+    """Like `load_text_model`, from a folder that need not hold a tokenizer."""
     with _loading(folder):
         model, report = _transformers().AutoModel.from_pretrained(
             folder, dtype=dtype or fast_dtype(), output_loading_info=True, **options
@@ -59,7 +63,7 @@ def load_text_model(name: str, *, dtype: torch.dtype | None = None, **options: A
     # transformers fills these with random numbers. Nothing here reads the pooler.
     if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise UserError(
-            tr("The model “{name}” is incomplete: it has no {files}.", name=name, files=absent[0])
+            tr("The model “{name}” is incomplete: it has no {files}.", name=folder, files=absent[0])
         )
     return model.to(device()).eval()
 

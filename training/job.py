@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from core.backbone_record import changed_files
 from core.errors import UserError
 from core.files import FileStore, written_whole
 from core.language import later, tr
@@ -160,14 +161,19 @@ class Job:
 
     def parent(self, settings: ModelSettings) -> Path | None:
         """The model that a quick retrain starts from: the live one, if its weights fit."""
-        live = self.request.live if self.request.quick else None
+        live = self._usable_live() if self.request.quick else None
         return live if live and settings.takes_weights_of(settings.load(live)) else None
 
     def scored(self, model: Path | None) -> dict[str, Path]:
         """`MODEL` and, if there is one, `LIVE`, for a task that has nothing to score untrained."""
         if model is None:
             raise UserError(tr("There is no model to score yet. Train one first."))
-        return {MODEL: model} | ({LIVE: self.request.live} if self.request.live else {})
+        return {MODEL: model} | ({LIVE: live} if (live := self._usable_live()) else {})
+
+    def _usable_live(self) -> Path | None:
+        """The live model, unless its backbone's files have changed since it was trained."""
+        live = self.request.live
+        return None if live is None or changed_files(live) else live
 
     def progress(self, stage: str, done: int, total: int) -> None:
         self._write("progress.json", json.dumps([stage, done, total]))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from core.backbone_files import fetch
 from core.backbones import load_text_model, load_tokenizer, token_states
 from core.cache import FrozenCache
 from core.errors import UserError
@@ -119,5 +120,5 @@ class Frozen:
         return [text[: self.settings.side_length] for text in texts]
 
     def _store(self, cache: Path) -> FrozenCache:
-        settings = self.settings
-        return FrozenCache(cache, "kkbert", settings.backbone, str(settings.trained_layers))
+        backbone, layers = fetch(self.settings.backbone).digest, str(self.settings.trained_layers)
+        return FrozenCache(cache, "kkbert", backbone, layers)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from core.backbone_record import BackboneRecord, require_same_backbones, require_vocabulary
 from core.backbones import by_length
 from core.hardware import device, mixed_precision, on_device
 from core.kkbert.calibration import Calibration
@@ -53,6 +54,8 @@ class Matcher:
         knowledge = Knowledge.load(folder) if knowledge is None else knowledge
         reader, frozen = Reader(settings, knowledge, WordStatistics.load(folder)), Frozen(settings)
         network = new_network(settings)
+        require_same_backbones(folder)
+        require_vocabulary(folder)
         network.load_state_dict(load_weights(folder))
         evidence = Evidence.load(folder, frozen if settings.trained_layers else None)
         matcher = cls(reader, frozen, evidence, network)
@@ -64,6 +67,7 @@ class Matcher:
         for part in (self.settings, self.reader.knowledge, self.reader.statistics, self.evidence):
             part.save(folder)
         save_weights(self.network, folder)
+        BackboneRecord.of([self.settings.backbone]).save(folder)
         self.calibration.save(folder)
         if self.overrules:
             self.overrules.save(folder)

@@ -49,7 +49,8 @@ def latest_file(model: Path, cache: Path) -> Path:
 
 
 def grown_file(model: Path, cache: Path) -> Path:
-    return cache / text_digest("predictions", model.name) / FILE
+    # Not "predictions": under that name the first release kept scores made without a vocabulary.
+    return cache / text_digest("scored pairs", model.name) / FILE
 
 
 def aligned(stored: pd.DataFrame, keys: np.ndarray) -> pd.DataFrame:

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from core.backbone_files import image_source
+from core.backbone_record import BackboneRecord, require_same_backbones, require_vocabulary
 from core.errors import UserError
 from core.formats.xray.pixels import read_pixels
 from core.hardware import device, mixed_precision, on_device
@@ -92,6 +94,8 @@ class Model(nn.Module):
     def load(cls, folder: str | Path, cache: Path | None = None) -> "Model":
         folder = Path(folder)
         model = cls(Settings.load(folder), Knowledge.load(folder), cache)
+        require_same_backbones(folder)
+        require_vocabulary(folder)
         model.load_state_dict(load_weights(folder))
         return model.eval()
 
@@ -99,6 +103,8 @@ class Model(nn.Module):
         self.settings.save(folder)
         self.knowledge.save(folder)
         save_weights(self, folder)
+        names = self.settings.text_backbone, image_source(self.settings.image_backbone)
+        BackboneRecord.of(names).save(folder)
 
     def attention(self, path: str | Path, phrase: str) -> np.ndarray:
         """Where the phrase is in a frontal image: [height, width], with 1 at the peak."""

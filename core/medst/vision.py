@@ -73,7 +73,9 @@ def _vit(name: str, size: int) -> Any:
         vit = (
             load(name, dtype=torch.float32, img_size=size) if in_timm else _from_dinov2(name, size)
         )
-    except TypeError:  # Only transformers take an image size.
+    except TypeError as error:
+        if "img_size" not in str(error):  # Only transformers take an image size.
+            raise
         vit = None
     if not isinstance(vit, VisionTransformer) or vit.cls_token is None:
         raise UserError(

@@ -102,7 +102,7 @@ class Corpus:
     def sentence_counts(self) -> np.ndarray:
         return np.bincount(self._numbers["entity"][self._is_first], minlength=len(self))
 
-    @property
+    @cached_property
     def is_pictured(self) -> np.ndarray:
         return pc.not_equal(self.images.arrow, NO_LIST).to_numpy()
 

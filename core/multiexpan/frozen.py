@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from core.backbone_files import fetch, image_source
 from core.cache import FrozenCache
 from core.files import text_digest
 from core.language import later
@@ -51,7 +52,7 @@ class Frozen:
             )
             return _means(_backbones().token_states(model, ids["input_ids"]))
 
-        found = FrozenCache(self.cache, "names", backbone).get(
+        found = FrozenCache(self.cache, "names", fetch(backbone).digest).get(
             list(map(text_digest, names)),
             compute,
             stage=later("Reading the names"),
@@ -97,7 +98,9 @@ class Frozen:
             return [np.roll(each, -len(head), 0) for each, head in zip(states, heads, strict=True)]
 
         kind = "masked means" if averaged else "masked"
-        store = FrozenCache(self.cache, kind, backbone, str(window), str(dropped_layers))
+        store = FrozenCache(
+            self.cache, kind, fetch(backbone).digest, str(window), str(dropped_layers)
+        )
         keys = [text_digest(*pair) for pair in sides]
         return store.get(keys, compute, stage=later("Reading the contexts"), progress=self.progress)
 
@@ -149,6 +152,8 @@ class Frozen:
         kind: str,
         stage: str,
     ) -> list[np.ndarray]:
+        if not images:
+            return []
         load = cache(lambda: _backbones().load_image_model(backbone).requires_grad_(False))
 
         def compute(positions: list[int]) -> list[np.ndarray]:
@@ -158,7 +163,7 @@ class Frozen:
                 arrays += list(encode(load(), list(map(_open, paths))).float().cpu().numpy())
             return arrays
 
-        store = FrozenCache(self.cache, kind, backbone)
+        store = FrozenCache(self.cache, kind, fetch(image_source(backbone)).digest)
         return store.get(images, compute, stage=stage, progress=self.progress, shard_size=128)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.backbone_files import fetch, image_source, on_disk
 from core.files import text_digest
 from core.language import later
 from core.multiexpan.columns import SPACES, made_once
@@ -28,15 +29,27 @@ class Spaces:
     progress: Progress = silent
 
     def folder(self, complete: bool, backbones: Backbones = COMPACT) -> Path:
-        """Where `untrained` is or will be."""
-        chosen = backbones.spelled_out(self.corpus.is_chinese).model_dump_json(
-            include=set(Backbones.model_fields)
-        )
-        name = text_digest(self.corpus.digest, str(complete), chosen, str(SIGNALS))
+        """Where `untrained` is. It downloads nothing: without the backbones, no such folder exists."""
+        found = map(on_disk, self.backbone_names(complete, backbones))
+        digests = [each.digest if each else "" for each in found]
+        name = text_digest(self.corpus.digest, str(complete), *digests, str(SIGNALS))
         return self.cache / SPACES / name
+
+    def backbone_names(self, complete: bool, backbones: Backbones) -> list[str]:
+        """The pretrained models that `untrained` reads this corpus with."""
+        names = [backbones.for_contexts(self.corpus.is_chinese)]
+        if complete:
+            names.append(backbones.for_names(self.corpus.is_chinese))
+            if self.corpus.is_pictured.any():
+                names.append(image_source(backbones.picture_backbone))
+        return names
 
     def untrained(self, complete: bool = True, backbones: Backbones = COMPACT) -> Space:
         """What serves before any model is live: from names first, and later from everything."""
+        if not self.folder(complete, backbones).exists():
+            self.progress(later("Loading the language model"), 0, 1)
+            for name in self.backbone_names(complete, backbones):
+                fetch(name)
         folder = self.folder(complete, backbones)
 
         def write(scratch: Path) -> None:
@@ -45,8 +58,6 @@ class Spaces:
             frozen = Frozen(self.corpus, self.cache, self.progress)
             pretrained_space(frozen, backbones, complete, folder.name).save(scratch)
 
-        if not folder.exists():
-            self.progress(later("Loading the language model"), 0, 1)
         return Space.load(made_once(folder, write))
 
     def of_model(self, model: Path) -> Space:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.backbone_record import require_vocabulary
 from core.errors import UserError
 from core.language import tr
 from core.multiexpan.classes import MEMBER, NOT_MEMBER
@@ -14,6 +15,7 @@ NAMES = "names.json"
 
 class EntityModel:
     def __init__(self, folder: str | Path) -> None:
+        require_vocabulary(Path(folder))
         self.space = Space.load(Path(folder))
         self.names: list[str] = json.loads((Path(folder) / NAMES).read_text())
         self._named = {name: row for row, name in enumerate(self.names)}

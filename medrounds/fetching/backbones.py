@@ -2,49 +2,35 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
+from core.backbone_files import Backbone, fetch, image_source
 from core.errors import UserError
 from core.files import file_digest
 from core.language import later, tr
-from core.progress import Progress
+from core.progress import Progress, in_steps
 from medrounds.fetching.catalogue import RemoteFile
 from medrounds.fetching.copying import Origin, writing
 
 HASHES = "sha256.json"
 
 
-def install(profile: str, origin: Origin, progress: Progress) -> list[str]:
-    """Returns the Hub repositories.
-
-    Each model is loaded as training loads it. So just the files that are needed are downloaded,
-    and carried ones are seen to work.
-    """
+def install(profile: str, origin: Origin, progress: Progress) -> list[Backbone]:
+    """Put the profile's models into the cache, from the Hub or from a saved folder."""
     if origin.folder:
         _take(origin.folder, origin, progress)
-    loaders = _loaders(profile)
-    for done, load in enumerate(loaders.values()):
-        progress(
-            later("Loading the models") if origin.folder else later("Downloading"),
-            done,
-            len(loaders),
-        )
-        load()
-    return list(loaders)
+    return [fetch(name) for [name] in in_steps(_names(profile), 1, later("Downloading"), progress)]
 
 
 def save(profile: str, folder: Path, origin: Origin, progress: Progress) -> None:
     """In the cache's layout, without its links, and with nothing else that it holds."""
-    from huggingface_hub import hf_hub_download
-
-    repositories, hashes = install(profile, origin, progress), {}
-    for done, repository in enumerate(repositories):
-        progress(later("Copying"), done, len(repositories))
-        snapshot = Path(hf_hub_download(repository, "config.json", local_files_only=True)).parent
+    installed, hashes = install(profile, origin, progress), {}
+    for done, backbone in enumerate(installed):
+        progress(later("Copying"), done, len(installed))
+        repository = backbone.folder.parents[1]
         # The reference comes last, since it is what makes a snapshot count.
-        for file in [*filter(Path.is_file, snapshot.iterdir()), snapshot.parents[1] / "refs/main"]:
-            path = file.relative_to(snapshot.parents[2]).as_posix()
+        for file in [*backbone.files, repository / "refs/main"]:
+            path = file.relative_to(repository.parent).as_posix()
             with writing(folder):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, folder / path)
@@ -71,32 +57,15 @@ def _take(folder: Path, origin: Origin, progress: Progress) -> None:
     origin.copy([RemoteFile("", path, 0, hashes[path]) for path in missing], cache, progress)
 
 
-def _loaders(profile: str) -> dict[str, Callable[[], object]]:
-    """By repository."""
-    import timm
-
-    from core import backbones
+def _names(profile: str) -> list[str]:
+    """The Hub repositories of every backbone that the profile may use."""
     from core.kkbert.settings import PROFILES as QA
     from core.medst.settings import PROFILES as PATIENTS
-    from core.medst.vision import ImageStem
     from core.multiexpan.settings import PROFILES as ENTITIES
-
-    def text_model(name: str) -> Callable[[], object]:
-        return lambda: (backbones.load_tokenizer(name), backbones.load_text_model(name))
-
-    def image_model(name: str) -> Callable[[], object]:
-        return lambda: backbones.load_image_model(name)
-
-    def repository(name: str) -> str:
-        return name if "/" in name else timm.get_pretrained_cfg(name).hf_hub_id
 
     entities, patients = ENTITIES[profile], PATIENTS[profile]
     choosers = entities.for_contexts, entities.for_names, entities.for_text
     texts = [choose(chinese) for choose in choosers for chinese in (False, True)]
     texts += [QA[profile].backbone, patients.text_backbone]
-    images = entities.picture_backbone, entities.tile_backbone
-    return {
-        **{name: text_model(name) for name in texts},
-        **{repository(name): image_model(name) for name in images},
-        repository(patients.image_backbone): lambda: ImageStem(patients).vit,
-    }
+    images = entities.picture_backbone, entities.tile_backbone, patients.image_backbone
+    return list(dict.fromkeys([*texts, *map(image_source, images)]))

@@ -27,15 +27,22 @@ def refuse(event, arguments):
         raise OSError("no network")
 
 sys.addaudithook(refuse)
-every = backbones._loaders
-backbones._loaders = lambda profile: {{name: every(profile)[name] for name in {FEW}}}
-main()
+backbones._names = lambda profile: {FEW}
+try:
+    main()
+finally:
+    from core.backbones import load_image_model, load_text_model, load_tokenizer
+    from core.medst.settings import COMPACT
+    from core.medst.vision import ImageStem
+
+    load_tokenizer("{FEW[0]}"), load_text_model("{FEW[0]}")
+    load_image_model("resnet18.a1_in1k"), ImageStem(COMPACT).vit
 """
 
 
 def test_carried_backbones_load_without_one_request(tmp_path, monkeypatch):
-    every = backbones._loaders("compact")
-    monkeypatch.setattr(backbones, "_loaders", lambda _: {name: every[name] for name in FEW})
+    assert set(FEW) < set(backbones._names("compact"))
+    monkeypatch.setattr(backbones, "_names", lambda _: FEW)
     fetching.save("backbones", tmp_path / "disk", Origin(None, None), silent)
     assert not any(path.is_symlink() for path in (tmp_path / "disk").rglob("*"))
 
@@ -47,7 +54,7 @@ def test_carried_backbones_load_without_one_request(tmp_path, monkeypatch):
         capture_output=True,
         text=True,
     )
-    assert done.stdout == "Installed backbones.\n", done.stderr
+    assert (done.returncode, done.stdout) == (0, "Installed backbones.\n"), done.stderr
     assert len(list((tmp_path / "hub").glob("*/snapshots/*/model.safetensors"))) == len(FEW)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["disk", "hub"]
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from core.backbone_files import image_source
+from core.backbone_record import BackboneRecord
 from core.language import later
 from core.multiexpan import window
 from core.multiexpan.blend import blend
@@ -72,7 +74,8 @@ def train(job: Job, output: Path) -> None:
     # Such a retrain leaves splits and merges to the ranker, and so needs no new signals.
     read = corpus.imported if adapts_only else corpus
     read = read if settings.use_images else read.without_images()
-    space = Spaces(read, request.cache, job.progress).untrained(backbones=settings)
+    spaces = Spaces(read, request.cache, job.progress)
+    space, backbones = spaces.untrained(backbones=settings), spaces.backbone_names(True, settings)
 
     if adapts_only and parent:
         space = _carried_over(parent, output, space)
@@ -93,6 +96,11 @@ def train(job: Job, output: Path) -> None:
     ]
     (output / NAMES).write_text(json.dumps([*corpus.imported.names, *added]))
     settings.save(output)
+    if (output / WEIGHTS).exists():
+        backbones.append(settings.for_text(corpus.is_chinese))
+        if read.is_pictured.any() or read.mentions["image"].ne("").any():
+            backbones.append(image_source(settings.tile_backbone))
+    BackboneRecord.of(backbones).save(output)
 
 
 def _can_encode(corpus: Corpus) -> bool:
