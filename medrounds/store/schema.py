@@ -225,6 +225,8 @@ model_version = sa.Table(
     _required("measures", sa.JSON),
     _created(),
     sa.Column("pruned_at", sa.DateTime),
+    # NULL until a version of the first release has been checked. See `successors.py`.
+    sa.Column("has_vocabulary", sa.Boolean),
     sa.UniqueConstraint("dataset_id", "number"),
 )
 
