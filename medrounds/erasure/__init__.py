@@ -18,7 +18,7 @@ from medrounds.erasure import corpora, mentions, traces
 from medrounds.exporting.places import files_by_name
 from medrounds.importing.saving import discard_unfinished
 from medrounds.jobs.states import ACTIVE
-from medrounds.store import item_table, schema
+from medrounds.store import aside, item_table, schema
 from medrounds.store.database import Database
 from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_lock
@@ -192,6 +192,8 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
         delete_rows(connection, schema.item, theirs)
         elsewhere = _holding(connection, [patient])
         mentions.forget(connection, identifiers, own, stories, elsewhere)
+        holders = connection.scalars(aside.holders(dataset.id))
+        scrubber.reports.in_database(connection, [dataset.id, *holders])
         revise = schema.dataset.update().filter_by(id=dataset.id)
         connection.execute(revise.values(tables=tables, revision=uuid.uuid4().hex))
         # Caches of labels are keyed by the number of requests.
@@ -218,7 +220,7 @@ def _holding(connection: sa.Connection, patients: list[str]) -> set[int]:
 
 def _erase_sentences(corpus: "Dataset", patient: str, keys: set[str], models: bool) -> None:
     """From a corpus that was made of the reports. Its terms and people's judgements stay."""
-    scrubber = corpora.SentenceScrubber(corpus, keys)
+    scrubber = corpora.SentenceScrubber(corpus, patient, keys)
     _scrub_runs(corpus, scrubber, patient, models)
     tables = scrubber.scrub_tables(corpus.table_names())
     with corpus.write(Role.OWNER, "erasure", patients=1) as connection:

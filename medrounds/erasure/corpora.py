@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from medrounds.dataset import Dataset
+from medrounds.erasure.reports import ReportMasker
 from medrounds.erasure.traces import remove
 from medrounds.joining.origins import corpora_of, origin
 from medrounds.store.files import store_table
@@ -24,18 +25,21 @@ def made_from(source: Dataset) -> list[Dataset]:
 class SentenceScrubber:
     """Takes the sentences of these items of the source out of a corpus and its snapshots."""
 
-    def __init__(self, corpus: Dataset, keys: set[str]) -> None:
+    def __init__(self, corpus: Dataset, patient: str, keys: set[str]) -> None:
         made = origin(corpus)
         assert made is not None
         self._files, self._documents = corpus.workspace.files, set(map(made.handle, keys))
+        self._reports = ReportMasker(self._files, patient)
 
     def scrub_tables(self, tables: dict[str, str]) -> dict[str, str]:
         sentences, mentions = (
             pd.read_parquet(self._files.path(tables[name])) for name in ("sentences", "mentions")
         )
         stays = ~sentences["doc"].isin(self._documents).to_numpy()
-        if stays.all():
+        texts = self._reports.in_texts(sentences["text"])
+        if stays.all() and texts.equals(sentences["text"]):
             return tables
+        sentences = sentences.assign(text=texts)
         mentions = mentions[stays[mentions["sentence"]]]
         mentions = mentions.assign(sentence=(stays.cumsum() - 1)[mentions["sentence"]])
         kept = {"sentences": sentences[stays], "mentions": mentions}

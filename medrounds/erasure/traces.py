@@ -18,6 +18,7 @@ from core.errors import UserError
 from core.files import FileStore
 from core.language import tr
 from medrounds.damage import images_named_in
+from medrounds.erasure.reports import ReportMasker
 from medrounds.pruning import own_caches
 from medrounds.store import item_table, schema
 from medrounds.store.files import store_table
@@ -48,6 +49,7 @@ class Scrubber:
 
     def __init__(self, files: FileStore, patient: str, keys: set[str]) -> None:
         self._files, self._patient, self._keys = files, patient, keys
+        self.reports = ReportMasker(files, patient)
 
     def scrub_table(self, stored: str) -> str:
         """The stored name of the table without the patient's rows."""
@@ -66,7 +68,8 @@ class Scrubber:
             keys = keys | {*snapshot.items["id"][theirs]}
             tables = {name: self.scrub_table(each) for name, each in snapshot.table_names().items()}
             labels = snapshot.labels[~snapshot.labels["item"].isin(keys)]
-            snapshot.write(snapshot.items[~theirs], labels, tables)
+            items = self.reports.in_items(snapshot.items[~theirs])
+            snapshot.write(items, self.reports.in_labels(labels), tables)
         else:
             remove(snapshot.folder)
         if changes := job.changes():
