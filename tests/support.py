@@ -107,34 +107,46 @@ def chromium():
 
 
 class Reruns:
-    """Follows a page's websocket, since the page shows nothing between a click and its rerun."""
+    """Follows a page's websocket and requests, since the page shows nothing while it waits."""
 
     def __init__(self, page):
-        self.asked, self.running = None, False
+        # By fragment, or "" for the whole page: until when to wait for its run to begin.
+        self.asked, self.running, self.requests = {}, False, set()
         page.on("websocket", self._follow)
+        page.on("request", self._requested)
+        page.on("response", lambda response: self.requests.discard(response.request))
+        page.on("requestfailed", lambda request: self.requests.discard(request))
 
     def _follow(self, socket):
-        self.asked, self.running = math.inf, False
+        self.asked, self.running, self.requests = {"": math.inf}, False, set()
         socket.on("framesent", self._sent)
         socket.on("framereceived", self._received)
+
+    def _requested(self, request):
+        # Streamlit loads an element's script when it first draws one, and then the page shifts.
+        if request.resource_type in ("fetch", "xhr", "script"):
+            self.requests.add(request)
 
     def _sent(self, frame):
         message = BackMsg.FromString(frame)
         if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
             # The server ignores, without a word, a fragment that a full run has removed.
-            patience = 5 if message.rerun_script.fragment_id else math.inf
-            self.asked = time.monotonic() + patience
+            fragment = message.rerun_script.fragment_id
+            self.asked[fragment] = time.monotonic() + (5 if fragment else math.inf)
 
     def _received(self, frame):
         message = ForwardMsg.FromString(frame)
         if message.HasField("new_session"):
-            self.asked, self.running = None, True
+            self.running = True
+            # The run of one fragment, such as a progress bar, is no answer to another's click.
+            for fragment in message.metadata.run.fragment_ids or list(self.asked):
+                self.asked.pop(fragment, None)
         elif message.HasField("script_finished"):
             self.running = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
 
     @property
     def pending(self):
-        return self.running or time.monotonic() < (self.asked or 0)
+        return self.running or time.monotonic() < max(self.asked.values(), default=0)
 
 
 def _follow_reruns(context):
@@ -145,7 +157,7 @@ def _follow_reruns(context):
 def signed_in(browser, server, path=None, **options):
     """A laptop-sized page. Afterwards, checks that no script failed and no other host was asked."""
     context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(90_000)
     faults = []
     context.on("weberror", lambda event: faults.append(event.error))
     local = (server.url, "blob:", "data:")
@@ -167,28 +179,47 @@ def signed_in(browser, server, path=None, **options):
     assert "Traceback" not in server.output, server.output
 
 
-def settled(page, seconds=120):
-    """Wait until every rerun that the page has asked for is over, and drawn."""
+# A placeholder that an element will replace, or a widget's timer that will ask for a rerun.
+ABOUT_TO_CHANGE = """() =>
+  [...document.querySelectorAll('[data-testid=stSkeleton]')].some((node) => node.checkVisibility()) ||
+  [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')].some((host) =>
+    host.shadowRoot?.instance?.rerunTimer || host.shadowRoot?.instance?.remembering)"""
+
+
+def settled(page, seconds=120, *, follow_ups=True):
+    """Wait until every rerun that the page has asked for is over, and drawn.
+
+    With `follow_ups`, also wait for the requests and the delayed reruns of our own widgets.
+    """
 
     def is_quiet():
         # Widgets send their values from a timer or an effect, a frame or so after the event.
         page.wait_for_timeout(50)
         page.wait_for_function("new Promise(done => requestAnimationFrame(() => done(true)))")
+        if follow_ups and (page.evaluate(ABOUT_TO_CHANGE) or page.reruns.requests):
+            return False
         return not page.reruns.pending
 
     eventually(is_quiet, seconds)
     page.wait_for_selector("[data-testid=stApp][data-test-script-state=notRunning]")
     if not is_quiet():
-        settled(page, seconds)
+        settled(page, seconds, follow_ups=follow_ups)
+
+
+def click(target):
+    """Click once the page has stopped changing, since a click during a redraw can miss."""
+    target.wait_for()
+    settled(target.page)
+    target.click()
 
 
 def choose(page, label, text):
     """Type into a select box and take the first option."""
     box = page.get_by_role("combobox", name=re.compile(rf"(^|\. ){re.escape(label)}$"))
-    box.click()
+    click(box)
     box.fill(text)
     page.get_by_role("option").filter(has_text=text).first.click()
-    settled(page)
+    settled(page, follow_ups=False)  # Benchmarks time this choice, and not what follows it.
 
 
 def serious_faults(page):

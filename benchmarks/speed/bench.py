@@ -113,7 +113,7 @@ class Bench:
                 before(at)
                 settled(self.page)
             action(at)
-            settled(self.page)
+            settled(self.page, follow_ups=False)
             drawn = "stopwatch.drawn > stopwatch.input && stopwatch.drawn - stopwatch.input"
             taken = self.page.wait_for_function(drawn, timeout=10_000).json_value()
             errors = self.page.get_by_test_id("stAlertContentError").all_inner_texts()

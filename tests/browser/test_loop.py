@@ -3,14 +3,16 @@
 from playwright.sync_api import expect
 
 from medrounds.entities import sample
-from tests.support import Server, choose, eventually, settled, signed_in
+from tests.support import Server, choose, click, eventually, settled, signed_in
 
 
 def press(page, role, name, **options):
-    target = page.get_by_role(role, name=name, **options)
-    expect(target).to_be_visible()
-    settled(page)
-    target.click()
+    click(page.get_by_role(role, name=name, **options))
+
+
+def runs_ended(dataset):
+    """A run may first have to download its models, which takes longer than a page may."""
+    eventually(lambda: dataset.runs.all() and not dataset.runs.active(), 600)
 
 
 def test_import_expand_correct_retrain_promote(browser, workspace, shared_cache, tmp_path):
@@ -21,16 +23,15 @@ def test_import_expand_correct_retrain_promote(browser, workspace, shared_cache,
             [corpus / f"{n}.jsonl" for n in ("entities", "sentences", "classes")]
         )
         expect(page.get_by_role("button", name="Check the files")).to_be_enabled()
-        settled(page)
-        page.get_by_text("More files and options").click()
-        page.get_by_text("for scoring only").click()
+        click(page.get_by_text("More files and options"))
+        click(page.get_by_text("for scoring only"))
         settled(page)
         page.get_by_role("textbox", name="Name").fill("wards")
         page.keyboard.press("Enter")
-        settled(page)
-        page.get_by_role("button", name="Check the files").click()
+        click(page.get_by_role("button", name="Check the files"))
         press(page, "button", "Import", exact=True)
         press(page, "link", "Open it")
+        runs_ended(workspace.dataset("wards"))
         # When the contexts have been read, the page is drawn anew.
         expect(page.get_by_text("Ranked by pretrained models")).to_be_visible()
         expect(page.get_by_role("progressbar")).to_have_count(0)
@@ -58,13 +59,15 @@ def test_import_expand_correct_retrain_promote(browser, workspace, shared_cache,
         page.get_by_role("textbox", name="Save as a class").fill(
             "**thinners** ![x](http://127.0.0.1:9/x)"
         )
-        page.get_by_role("button", name="Save", exact=True).click()
+        click(page.get_by_role("button", name="Save", exact=True))
         found = eventually(lambda: dataset.classes.find("**thinners** ![x](http://127.0.0.1:9/x)"))
         assert len(selected) > 2
         assert found.judgements == dict.fromkeys(["e0", "e1", *selected], "member") | decided
 
         press(page, "link", "Models")
         press(page, "button", "Quick retrain")
+        settled(page)
+        runs_ended(dataset)
         expect(page.get_by_text("changed by")).to_contain_text("No training")
         expect(page.locator(".js-plotly-plot")).to_be_visible()
         press(page, "button", "Promote")

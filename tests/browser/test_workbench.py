@@ -92,7 +92,7 @@ def test_a_worse_version_needs_a_reason_and_its_broken_examples_open(browser, en
     entities.train(quick=True, promote=False)
     assert latest_comparison(entities, 2, 1).measures[0].verdict() == "worse"
     with Server(entities.workspace.folder) as server, signed_in(browser, server, "/models") as page:
-        expect(page.get_by_text("Worse than")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("Worse than")).to_be_visible()
         click(page, "Promote")
         click(page, "Promote it")
         page.get_by_text("Give a reason").wait_for()

@@ -11,10 +11,8 @@ from medrounds import UserError
 from medrounds.transfers import MAIN, Order, Transfer
 from medrounds.workspace import ForbiddenError
 from tests.data.files import Saved, png, write_files, write_zip
-from tests.support import Server, choose, eventually, real_data, settled, signed_in
+from tests.support import Server, choose, click, eventually, real_data, settled, signed_in
 from tests.team.people import cookie_for, join
-
-PATIENCE = {"timeout": 30_000}
 
 
 @pytest.fixture
@@ -25,18 +23,16 @@ def page(browser, workspace, mirror, monkeypatch):
 
 
 def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible(**PATIENCE)
+    expect(page.get_by_text(text).first).to_be_visible()
     settled(page)
 
 
 def press(page, name):
-    settled(page)
-    page.get_by_role("button", name=name).last.click()
+    click(page.get_by_role("button", name=name).last)
 
 
 def view(page, name):
-    settled(page)
-    page.get_by_text(name, exact=True).first.click()
+    click(page.get_by_text(name, exact=True).first)
     settled(page)
 
 
@@ -57,7 +53,7 @@ def test_upload_correct_skip_import_and_export(page, workspace, tmp_path):
     )
     view(page, "Questions and answers")
     page.locator("input[type=file]").first.set_input_files(path)
-    expect(page.get_by_placeholder("门诊")).to_be_visible(**PATIENCE)
+    expect(page.get_by_placeholder("门诊")).to_be_visible()
     press(page, "Check the files")
     shows(page, "no column was found for “question”")
     choose(page, "Question", "病人说")
@@ -99,7 +95,7 @@ def test_a_server_path_with_doubtful_dates_then_erasure_backup_and_fetch(
     settled(page)
     page.get_by_label("Your files").fill(str(folder))
     page.keyboard.press("Enter")
-    expect(page.get_by_placeholder("ward")).to_be_visible(**PATIENCE)
+    expect(page.get_by_placeholder("ward")).to_be_visible()
     press(page, "Check the files")
     shows(page, "“03/04/2021” can be read in more than one way")
     choose(page, "Dates are written", "day, month")
@@ -116,7 +112,7 @@ def test_a_server_path_with_doubtful_dates_then_erasure_backup_and_fetch(
     press(page, "Erase the patient")
     shows(page, "Erased. Items: 1.")
     assert ward.items()["patient"].tolist() == ["008"]
-    page.get_by_role("button", name="Back up", exact=True).click()
+    click(page.get_by_role("button", name="Back up", exact=True))
     shows(page, "The last backup made here")
     assert len(list(workspace.folder.glob("backups/*.zip"))) == 1
 
@@ -124,7 +120,7 @@ def test_a_server_path_with_doubtful_dates_then_erasure_backup_and_fetch(
     view(page, "Public data")
     shows(page, "commercial use only")
     assert not mirror.requests
-    page.locator(".st-key-fetch_bc5cdr button").click()
+    click(page.locator(".st-key-fetch_bc5cdr button"))
     shows(page, "“bc5cdr” now holds")
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from medrounds import joining
-from tests.support import Server, cancel_waiting_runs, settled, signed_in
+from tests.support import Server, cancel_waiting_runs, click, settled, signed_in
 from tests.team.people import join
 
 
@@ -21,8 +21,7 @@ def server(workspace, pairs, ward, shared_cache, monkeypatch):
 
 
 def search(page, text):
-    settled(page)
-    page.get_by_role("link", name="Search").first.click()
+    click(page.get_by_role("link", name="Search").first)
     settled(page)
     page.get_by_label("Search everything").fill(text)
     page.get_by_label("Search everything").press("Enter")
@@ -33,28 +32,27 @@ def test_a_corpus_is_made_and_its_class_used_and_every_link_leads_on(
     browser, server, workspace, pairs, term_list
 ):
     with signed_in(browser, server, "/qa") as page:
-        page.get_by_role("button", name="Entities").click()
+        click(page.get_by_role("button", name="Entities"))
         page.locator("input[type=file]").set_input_files(term_list)
         expect(page.get_by_text("terms.csv")).to_be_visible()
-        settled(page)
-        page.get_by_role("button", name="Make the corpus").click()
+        click(page.get_by_role("button", name="Make the corpus"))
         expect(page.get_by_text("Entities: 3.")).to_be_visible()
         corpus = workspace.dataset("pairs-entities")
 
         page.goto(f"{server.url}/entities?dataset={corpus.id}&view=classes")
-        page.get_by_role("button", name="Use in QA or patients").click()
-        page.get_by_role("button", name="Use the class").click()
+        click(page.get_by_role("button", name="Use in QA or patients"))
+        click(page.get_by_role("button", name="Use the class"))
         expect(page.get_by_text("Keywords: 4. Synonyms: 2. Graph types: 2.")).to_be_visible()
         assert joining.classes_in_use(pairs)["class"].tolist() == ["抗生素"]
 
         page.goto(f"{server.url}/qa?item=q1")
-        page.get_by_role("link", name="阿莫西林", exact=True).click()
+        click(page.get_by_role("link", name="阿莫西林", exact=True))
         expect(page.get_by_text("Pairs and reports that mention it")).to_be_visible()
-        page.get_by_role("link", name="感冒了能吃").last.click()
+        click(page.get_by_role("link", name="感冒了能吃").last)
         expect(page).to_have_url(re.compile(r"/qa\?.*item=q2"))
 
-        page.get_by_role("button", name="Entities").click()
-        page.get_by_role("button", name="Withdraw").click()
+        click(page.get_by_role("button", name="Entities"))
+        click(page.get_by_role("button", name="Withdraw"))
         expect(page.get_by_text("None yet. Open a class")).to_be_visible()
         assert not pairs.facts()
 
@@ -66,7 +64,7 @@ def test_search_shows_text_as_text_and_keeps_patients_out_of_addresses(browser, 
         assert hit.inner_text().replace("\u2060", "").endswith("[Coumadin](http://x) *now*.")
         search(page, "zanzibar")
         assert "zanzibar" not in page.url.lower()
-        page.get_by_role("link", name="keeping pigeons").click()
+        click(page.get_by_role("link", name="keeping pigeons"))
         expect(page).to_have_url(re.compile(r"/patients\?.*patient="))
         expect(page.get_by_text("pigeons", exact=True)).to_be_visible()
         assert "mrn" not in page.url
@@ -80,7 +78,7 @@ def test_reports_and_disputed_pairs_link_to_their_entities(browser, server, term
         page.goto(f"{server.url}/patients")
         link = page.get_by_role("link", name="granuloma", exact=True)
         expect(link).to_have_count(1)
-        page.get_by_role("button", name="Entities").click()
+        click(page.get_by_role("button", name="Entities"))
         expect(link).to_have_count(2)
-        link.last.click()
+        click(link.last)
         expect(page).to_have_url(re.compile(rf"/entities\?dataset={terms.id}&view=entity"))

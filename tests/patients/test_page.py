@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from medrounds import Workspace
-from tests.support import Server, eventually, serious_faults, settled, signed_in
+from tests.support import Server, click, eventually, serious_faults, settled, signed_in
 
 CURRENT = ".pane[data-role=current][data-view='0']"
 PRIOR = ".pane[data-role=prior][data-view='0']"
@@ -34,7 +34,7 @@ def page(browser, served):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+    click(page.get_by_role("button", name=name).first)
 
 
 def picture(page, selector):
@@ -67,7 +67,7 @@ def test_the_viewer_moves_without_the_server(page):
 
 
 def test_a_word_lights_its_lesion_and_says_what_that_is_worth(page):
-    page.locator(".word", has_text="consolidation").click()
+    click(page.locator(".word", has_text="consolidation"))
     expect(page.locator(".card")).to_contain_text("usual location")
     expect(page.locator(".thumbnail .heat")).to_have_count(8)
     page.keyboard.press("v")
@@ -79,20 +79,20 @@ def test_a_word_lights_its_lesion_and_says_what_that_is_worth(page):
     assert 0 < corner["y"] + y - box["y"] < box["height"]
     assert serious_faults(page) == []
     press(page, "Test by hiding")
-    expect(page.locator(".card")).to_contain_text("With the hot region hidden", timeout=60_000)
+    expect(page.locator(".card")).to_contain_text("With the hot region hidden")
     page.get_by_label("Leave the lateral out").check()
     page.get_by_label("Type a phrase").fill("<b>zebra</b>")
     page.keyboard.press("Enter")
     expect(page.locator(".card")).to_contain_text("“<b>zebra</b>”")
     expect(page.locator(".card")).to_contain_text("never learned this phrase")
-    page.locator(CURRENT).click()
+    click(page.locator(CURRENT))
     expect(page.locator(".card")).to_contain_text("Words for this patch")
     press(page, "Weights")
     expect(page.locator(f"{CURRENT} .heat")).to_be_visible()
     press(page, "Alignment")
     expect(page.locator(".alignment .error")).to_have_count(8)
     press(page, "Similar")
-    page.locator(".similar button").first.click()
+    click(page.locator(".similar button").first)
     expect(page.locator(".header")).not_to_contain_text("Phantom 01")
 
 
@@ -108,7 +108,7 @@ def test_corrections_are_saved_and_survive_a_refresh(page, served):
     press(page, "Phantom 02")
     expect(page.locator(".header")).to_contain_text("Phantom 02")
     page.locator(".series button").first.wait_for()
-    page.locator(".chips button", has_text="nodule").click()
+    click(page.locator(".chips button", has_text="nodule"))
     page.locator(".legend").wait_for()
     page.keyboard.press("2")
     page.keyboard.press("+")
@@ -124,11 +124,11 @@ def test_corrections_are_saved_and_survive_a_refresh(page, served):
     press(page, "Findings")
     # The model's answers move the rows when they come.
     expect(page.locator(".finding", has_text="Model:").first).to_be_visible()
-    page.get_by_role("group", name="mass", exact=True).get_by_role("button", name="Present").click()
-    page.get_by_role("group", name="prior: overall").get_by_role("button", name="Stable").click()
+    click(page.get_by_role("group", name="mass", exact=True).get_by_role("button", name="Present"))
+    click(page.get_by_role("group", name="prior: overall").get_by_role("button", name="Stable"))
     assert serious_faults(page) == []
     page.locator(CURRENT).hover()
-    page.locator(f"{CURRENT} .wrong-view").click()
+    click(page.locator(f"{CURRENT} .wrong-view"))
     eventually(lambda: corrected().get("view") == "lateral")
     expect(page.locator(f"{CURRENT} .stage")).to_be_hidden()
     page.keyboard.press("z")
@@ -140,13 +140,13 @@ def test_corrections_are_saved_and_survive_a_refresh(page, served):
     assert (found["finding:mass"], found["progression:overall"]) == ("present", "stable")
     assert "Zebra" not in dataset.history().to_csv()
     page.reload()
-    expect(page.locator(".report")).to_contain_text("Zebra sign", timeout=60_000)
+    expect(page.locator(".report")).to_contain_text("Zebra sign")
     expect(page.locator(f"{CURRENT} .mark")).to_have_text("nodule")
 
 
 def test_findings_have_chinese_names_that_can_be_typed(browser, served):
     with signed_in(browser, served[0], "/patients", locale="zh-CN") as page:
-        expect(page.locator(".series")).to_contain_text("实变", timeout=60_000)
+        expect(page.locator(".series")).to_contain_text("实变")
         page.locator(".panels input:visible").fill("胸腔积液")
         page.keyboard.press("Enter")
         expect(page.locator(".card .heading")).to_contain_text("胸腔积液")

@@ -13,6 +13,7 @@ from medrounds.stories.story import Stories
 from tests.support import (
     Server,
     cancel_waiting_runs,
+    click,
     eventually,
     serious_faults,
     settled,
@@ -51,21 +52,20 @@ def test_a_clinician_answers_by_link_and_it_reaches_review(browser, served):
         create = page.get_by_role("button", name="Create a read-only link")
         approve = page.get_by_text("I have read every case")
         expect(create).to_be_disabled()
-        approve.click()
+        click(approve)
         expect(create).to_be_enabled()
         settled(page)
         page.get_by_label("More words to hide").fill("Fernhill")
         press(page, "Enter")
         expect(preview).not_to_contain_text("Fernhill")
         expect(create).to_be_disabled()
-        settled(page)
-        approve.click()
+        click(approve)
         expect(create).to_be_enabled()
         settled(page)
         with page.expect_download() as download:
             page.get_by_role("link", name="Download as one HTML file").click()
         assert "Fernhill" not in download.value.path().read_text("utf-8")
-        create.click()
+        click(create)
         link = page.locator("code").inner_text().strip()
 
         with browser.new_context() as stranger:
@@ -90,16 +90,16 @@ def test_a_clinician_answers_by_link_and_it_reaches_review(browser, served):
             case.get_by_role("button", name="Send").click()
             expect(case.get_by_role("status")).to_contain_text("Saved for a reviewer")
 
-            page.get_by_role("button", name="Withdraw the link").click()
+            click(page.get_by_role("button", name="Withdraw the link"))
             eventually(lambda: visitor.reload().status == 404)
 
         patients = workspace.dataset("sample-patients")
         page.goto(f"{server.url}/review?dataset={patients.id}&view=feedback")
-        expect(page.get_by_text("Lin, by link")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("Lin, by link")).to_be_visible()
         expect(page.get_by_text("Hard to seef")).to_be_visible()
         settled(page)
         assert patients.models.unlearned_corrections() == 0
-        page.get_by_role("button", name="Make it my ruling").click()
+        click(page.get_by_role("button", name="Make it my ruling"))
         expect(page.get_by_text("Made a ruling")).to_be_visible()
         assert patients.timeline("ZK-4471")[-1].findings()["effusion"] == "absent"
         assert len(feedback.waiting(workspace.dataset("sample-qa"))) == 1
@@ -125,7 +125,7 @@ def test_the_sample_story_is_stepped_through_by_keys(browser, served, options):
     server, workspace = served
     count = len(Stories(workspace).get(1).cases())
     with signed_in(browser, server, "/present?story=1", **options) as page:
-        page.locator("a.start").click()
+        click(page.locator("a.start"))
         expect(page.locator("h1")).to_contain_text("三个模型" if options else "Three models")
         requests = []
         page.on("request", lambda request: requests.append(request.url))
@@ -181,29 +181,25 @@ def test_the_file_works_offline_prints_and_gives_pngs(browser, served, tmp_path)
 def test_a_story_is_built_from_offers_and_from_each_page(browser, served):
     server, workspace = served
     with signed_in(browser, server, "/present") as page:
+        click(page.get_by_role("button", name="New story"))
         settled(page)
-        page.get_by_role("button", name="New story").click()
         page.get_by_label("Title of the new story").fill("*Monday*")
-        page.get_by_role("button", name="Create the story").click()
+        click(page.get_by_role("button", name="Create the story"))
         settled(page)
         story = Stories(workspace).get("*Monday*")
         press(page, "Escape")
-        page.locator("[class*=st-key-offer_] button").first.click()
+        click(page.locator("[class*=st-key-offer_] button").first)
         eventually(story.cases)
         for count, task in enumerate(("entities", "qa", "patients"), 2):
             page.goto(f"{server.url}/{task}")
-            # The patient's pin comes with a rerun of its own, once the viewer has settled.
-            (pin := page.get_by_role("button", name="Pin to a story")).wait_for()
-            settled(page)
-            pin.click()
+            click(page.get_by_role("button", name="Pin to a story"))
             settled(page)
             page.get_by_label("Note, shown with").fill(f"From {task}")
-            page.get_by_role("dialog").get_by_role("button", name="Pin").click()
-            expect(page.get_by_text("Pinned to")).to_be_visible(timeout=60_000)
+            click(page.get_by_role("dialog").get_by_role("button", name="Pin"))
+            expect(page.get_by_text("Pinned to")).to_be_visible()
             assert len(story.cases()) == count
         page.goto(f"{server.url}/present")
-        settled(page)
-        page.get_by_role("button", name="Up", exact=True).last.click()
+        click(page.get_by_role("button", name="Up", exact=True).last)
         settled(page)
         eventually(lambda: story.cases()[2].task == "patients")
         assert [case.note for case in story.cases()[1:]] == [

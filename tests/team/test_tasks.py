@@ -134,6 +134,7 @@ def test_markup_stays_text_on_the_tasks_pages(tasks, workspace, browser):
         signed_in(browser, server, "/search") as page,
     ):
         page.on("request", lambda request: "/drawn" in request.url and asked.append(request.url))
+        settled(page)
         page.get_by_role("textbox").or_(page.get_by_role("searchbox")).first.fill("drawn")
         page.keyboard.press("Enter")
         for address in (
