@@ -1,6 +1,6 @@
 """A data set's model versions, and which of them is live."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -42,6 +42,8 @@ class Version:
     measures: list[Measure]
     created_at: datetime
     pruned: bool
+    lacks_vocabulary: bool = False
+    """It was trained with a tokenizer that knew no words, and is never used."""
 
     def __int__(self) -> int:
         return self.number
@@ -77,6 +79,14 @@ class Registry:
             raise UserError(
                 tr(
                     "Version {version} was pruned: its scores remain, its weights do not.",
+                    version=version,
+                )
+            )
+        if found.lacks_vocabulary:
+            raise UserError(
+                tr(
+                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
+                    "MedRounds. It cannot tell words apart, so it is not used. Use its successor.",
                     version=version,
                 )
             )
@@ -175,12 +185,23 @@ class Registry:
         """Mark these as pruned, having rolled back past them to a version that has its weights."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
-            gone = {*numbers, *(each.number for each in self.versions() if each.pruned)}
-            promoted = self._promoted(connection)
-            while promoted and promoted.pop() in gone:
-                earlier = next(reversed(promoted), None)
-                record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
+            gone = {
+                *numbers,
+                *(each.number for each in self.versions() if each.pruned or each.lacks_vocabulary),
+            }
+            self._roll_back_past(connection, gone, reason)
             record_pruning(connection, self._dataset.id, numbers)
+
+    def record_vocabularies(self, found: Mapping[int, bool]) -> None:
+        """Save which versions have a vocabulary, and roll back past a live one that has none."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            unusable = {v.number for v in self.versions() if v.pruned or v.lacks_vocabulary}
+            unusable |= {number for number, has in found.items() if not has}
+            self._roll_back_past(connection, unusable, "Trained without a vocabulary")
+            for number, has in found.items():
+                own = model_version.update().filter_by(dataset_id=self._dataset.id, number=number)
+                connection.execute(own.values(has_vocabulary=has))
 
     def unlearned_corrections(self) -> int:
         """People's labels that the live version's snapshot did not hold."""
@@ -203,6 +224,14 @@ class Registry:
             connection.execute(
                 dataset_table.update().filter_by(id=self._dataset.id).values(licence=licence)
             )
+
+    def _roll_back_past(
+        self, connection: sa.Connection, numbers: Collection[int], reason: str
+    ) -> None:
+        promoted = self._promoted(connection)
+        while promoted and promoted.pop() in numbers:
+            earlier = next(reversed(promoted), None)
+            record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
 
     def _lock(self, connection: sa.Connection) -> None:
         """So that a version cannot be pruned while it is being promoted."""
@@ -230,6 +259,7 @@ class Registry:
         query = (
             sa.select(
                 *model_version.c["number", "run_id", "measures", "created_at", "pruned_at"],
+                model_version.c.has_vocabulary,
                 *run.c["folder", "settings", "live_version"],
             )
             .join(run)
@@ -246,6 +276,7 @@ class Registry:
                 measures=list(map(Measure.model_validate, row.measures)),
                 created_at=row.created_at,
                 pruned=row.pruned_at is not None,
+                lacks_vocabulary=row.has_vocabulary is False,
             )
             for row in self._workspace.database.rows(query)
         ]

@@ -13,6 +13,7 @@ from medrounds.dataset import Dataset
 from medrounds.jobs import presence
 from medrounds.jobs.runs import Run
 from medrounds.jobs.states import State
+from medrounds.team.roles import Role
 from pages import navigation, session
 from pages.text import literal
 
@@ -119,8 +120,7 @@ def run_progress(dataset: Dataset, run: Run) -> None:
 
 def background_work(dataset: Dataset) -> None:
     """A live bar for the data set's current run. The page reloads when that run ends."""
-    runs = dataset.runs.all()
-    active = [run for run in runs if run.active]
+    active = dataset.runs.active()
 
     @st.fragment(run_every=REFRESH_SECONDS)
     def watch() -> None:
@@ -131,10 +131,35 @@ def background_work(dataset: Dataset) -> None:
 
     if active:
         watch()
-    elif runs and runs[0].state == State.FAILED:
-        st.error(
-            literal(tr("The last background job failed. {error}", error=tr(runs[0].error or "")))
-        )
+
+
+def run_problems(dataset: Dataset) -> None:
+    """Say why the last run failed and offer to try again, or why a version is being replaced."""
+    runs = dataset.runs.all()
+    for run in runs:
+        if run.active and run.settings.get("succeeds") and run.settings["promote"]:
+            st.warning(
+                tr(
+                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
+                    "MedRounds, and is no longer used. Its successor goes live once it is trained.",
+                    version=run.settings["succeeds"],
+                )
+            )
+    if runs and (last := runs[0]).state == State.FAILED:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            cause = tr(last.error or "")
+            st.error(literal(tr("The last background job failed. {error}", error=cause)))
+            try_again_button(dataset, last)
+
+
+def try_again_button(dataset: Dataset, run: Run) -> None:
+    """A button that starts a failed run again, with the same settings."""
+    st.button(
+        tr("Try again"),
+        key=f"try_again_{run.id}",
+        disabled=not dataset.may(Role.OWNER if run.settings["promote"] else Role.REVIEWER),
+        on_click=attempt(lambda: dataset.runs.start_again(run.id)),
+    )
 
 
 def progress_bar(where: Any, stage: str, done: int, total: int) -> None:

@@ -57,6 +57,7 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
     )
     st.text(scores.headline(live) if live else none_live)
     common.background_work(dataset)
+    common.run_problems(dataset)
     with st.container(horizontal=True):
         navigation.link(dataset.task, tr("Open"), dataset)
         navigation.link("models", tr("Models"), dataset)

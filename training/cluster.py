@@ -71,7 +71,8 @@ def train_on_cluster(
         ).fit()
     except ray.train.TrainingFailedError as error:
         causes = getattr(error, "worker_failures", {}).values()
-        raise next((cause for cause in causes if isinstance(cause, UserError)), error) from None
+        first = next(iter(causes), error)
+        raise next((cause for cause in causes if isinstance(cause, UserError)), first) from None
     finally:
         ray.shutdown()
 

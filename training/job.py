@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from core.backbone_record import changed_files
+from core.backbone_record import changed_files, require_vocabulary
 from core.errors import UserError
 from core.files import FileStore, written_whole
 from core.language import later, tr
@@ -162,6 +162,8 @@ class Job:
     def parent(self, settings: ModelSettings) -> Path | None:
         """The model that a quick retrain starts from: the live one, if its weights fit."""
         live = self._usable_live() if self.request.quick else None
+        if live:
+            require_vocabulary(live)
         return live if live and settings.takes_weights_of(settings.load(live)) else None
 
     def scored(self, model: Path | None) -> dict[str, Path]:
@@ -200,6 +202,12 @@ class Job:
 
     def log(self) -> str:
         return self._read(self.log_path.name)
+
+    def forget_errors(self) -> None:
+        """Delete the log and the cause of a failure, since either may quote an item."""
+        self.log_path.unlink(missing_ok=True)
+        if (outcome := self.outcome()) and outcome.error:
+            self.finish(Outcome(error=later("Its cause was erased with a patient's data.")))
 
     def finish(self, outcome: Outcome) -> None:
         self._write("outcome.json", outcome.model_dump_json())

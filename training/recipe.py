@@ -1,6 +1,7 @@
 """What a task supplies to be trained, and the order in which a job calls it."""
 
 import shutil
+import textwrap
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -77,6 +78,6 @@ def _explain(error: Exception) -> str:
     ):
         return later("Training ran out of memory. Use the compact profile or a smaller batch_size.")
     return tr(
-        "Training stopped on an unexpected {kind}. The run's log has the details.",
-        kind=type(error).__name__,
+        "The run stopped on this error: {cause}. Its log has the details.",
+        cause=textwrap.shorten(traceback.format_exception_only(error)[0], 300).rstrip("."),
     )

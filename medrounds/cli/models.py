@@ -95,7 +95,7 @@ def models(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> Non
     rows = [
         {
             "version": version.number,
-            "state": "live" if version.number == live else "pruned" * version.pruned,
+            "state": "live" if version.number == live else _state(version),
         }
         | (_measure_row(version.measures[0]) if version.measures else {})
         for version in versions
@@ -225,10 +225,15 @@ def _whole(version: "Version") -> "list[Measure]":
     return [measure for measure in version.measures if measure.part is None]
 
 
+def _state(version: "Version") -> str:
+    return "pruned" if version.pruned else "no vocabulary" * version.lacks_vocabulary
+
+
 def _describe(version: "Version", live: bool) -> dict[str, Any]:
     return {
         "version": version.number,
         "live": live,
+        "lacks_vocabulary": version.lacks_vocabulary,
         "quick": version.quick,
         "created_at": version.created_at,
         "compared_with": version.compared_with,

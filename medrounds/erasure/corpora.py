@@ -8,7 +8,6 @@ import pandas as pd
 
 from medrounds.dataset import Dataset
 from medrounds.erasure.reports import ReportMasker
-from medrounds.erasure.traces import remove
 from medrounds.joining.origins import corpora_of, origin
 from medrounds.store.files import store_table
 from training.job import Job
@@ -54,6 +53,6 @@ class SentenceScrubber:
         return sentences is not None and bool(sentences["doc"].isin(self._documents).any())
 
     def scrub_run(self, folder: Path) -> None:
-        remove(Job(folder).log_path)
+        Job(folder).forget_errors()
         if (snapshot := Snapshot(folder / "snapshot", self._files)).is_whole:
             snapshot.write_table_names(self.scrub_tables(snapshot.table_names()))

@@ -74,7 +74,7 @@ class Scrubber:
             remove(snapshot.folder)
         if changes := job.changes():
             job.report_changes(change for change in changes if change.item not in keys)
-        remove(job.log_path)  # A traceback in it may quote an item.
+        job.forget_errors()
 
     def _theirs(self, rows: pd.DataFrame) -> pd.Series:
         patient = {self._patient}

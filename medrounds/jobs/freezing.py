@@ -1,5 +1,6 @@
 """Writes a run's snapshot."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from core.files import written_whole
 from medrounds.store import item_table, log
 from medrounds.store.bulk import read_frame
-from medrounds.store.schema import item, label, label_event, label_request
+from medrounds.store.schema import item, label, label_event, label_request, snapshot_label
 from training.job import Job
 from training.snapshot import ITEMS
 
@@ -59,6 +60,20 @@ def freeze(dataset: "Dataset", job: Job) -> Frozen:
     imported = events[~touched].to_numpy()
     details = {"imported_labels": len(imported), "last_imported": int(imported.max(initial=0))}
     return Frozen(events[touched].tolist(), details | {"revision": revision})
+
+
+def copy_snapshot(dataset: "Dataset", run_id: int, job: Job) -> Frozen:
+    """Give the job an earlier run's snapshot, or today's if that one has been deleted."""
+    earlier = dataset.runs.get(run_id)
+    if not earlier.job.snapshot.is_whole:
+        return freeze(dataset, job)
+    with written_whole(job.snapshot.folder) as scratch:
+        shutil.copytree(earlier.job.snapshot.folder, scratch)
+    with dataset.reading() as connection:
+        events = connection.scalars(sa.select(snapshot_label.c.event_id).filter_by(run_id=run_id))
+        names = {"imported_labels", "last_imported", "revision", "labels_state"}
+        details = {name: value for name, value in earlier.settings.items() if name in names}
+        return Frozen(list(events), details)
 
 
 def _write_items(dataset: "Dataset", revision: str, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Starting, listing and cancelling a data set's runs."""
 
+import json
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -13,8 +14,9 @@ from filelock import FileLock
 from core.errors import UserError
 from core.language import tr, unpack
 from core.progress import Progress
+from core.saved import ModelSettings
 from medrounds.jobs import presence, supervisor
-from medrounds.jobs.freezing import freeze
+from medrounds.jobs.freezing import copy_snapshot, freeze
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.store import bulk
 from medrounds.store.database import disk_errors_explained
@@ -100,6 +102,33 @@ class Runs:
             raise UserError(finished.error or tr("The run was cancelled."))
         return finished
 
+    def start_again(self, run_id: int) -> Run:
+        """Start a run with the settings of an earlier one, on today's labels."""
+        earlier, models = self.get(run_id), self._dataset.models
+        asked = earlier.settings
+        if "succeeds" in asked:
+            promote = asked["promote"] and models.live_number() is None
+            return self.start_successor(models.version(asked["succeeds"]), promote=promote)
+        kept = {"quick", "profile", "options", "seed", "promote", "replaces"}
+        settings = {name: value for name, value in asked.items() if name in kept}
+        if earlier.kind == "evaluate":
+            compared = {"subject": asked["subject"], "against": earlier.against}
+            settings |= {
+                name: number and models.usable(number) for name, number in compared.items()
+            }
+        return self.start(earlier.kind, **settings)
+
+    def start_successor(self, version: "Version", *, promote: bool) -> Run:
+        """Start a full training with a version's own settings, seed and snapshot."""
+        return self.start(
+            "train",
+            succeeds=version,
+            promote=promote,
+            profile="compact",  # The options replace every one of its settings.
+            options=json.loads((version.folder / ModelSettings.file).read_bytes()),
+            seed=self.get(version.run_id).settings["seed"],
+        )
+
     def cancel(self, run_id: int) -> None:
         """The supervisor sees the new state within a moment, and stops the trainer."""
         own = run.update().filter_by(id=run_id, dataset_id=self._dataset.id)
@@ -150,15 +179,17 @@ class Runs:
         replaces: Sequence[int] = (),
         subject: "Version | None" = None,
         against: "Version | None" = None,
+        succeeds: "Version | None" = None,
         **training: Any,
     ) -> Run:
         """`subject` and `against` are what an evaluation compares; `training` goes to `Request`.
 
         The versions that a promoted one `replaces` are pruned as it goes live.
+        A run that `succeeds` a version has that version's snapshot, and is compared with no model.
         """
         dataset, workspace = self._dataset, self._workspace
         dataset.require(Role.OWNER if promote else Role.REVIEWER)
-        live = against if kind == "evaluate" else dataset.models.live()
+        live = against if kind == "evaluate" or succeeds else dataset.models.live()
         if dataset.is_sample and not (live and training.get("quick")):
             # A GPU's own profile would spend hours and large downloads on a sample.
             training["profile"] = training.get("profile") or "compact"
@@ -195,8 +226,12 @@ class Runs:
             # Until the run has its row, only the lock tells this folder from an abandoned one.
             with supervisor.lock(job):
                 job.submit(request)
-                # Preparing depends on no moment's labels, so an import need not wait for a snapshot.
-                corrections, details = ([], {}) if kind == "prepare" else freeze(dataset, job)
+                if succeeds:
+                    settings["succeeds"] = succeeds.number
+                    corrections, details = copy_snapshot(dataset, succeeds.run_id, job)
+                else:
+                    # Preparing depends on no moment's labels, so an import need not wait for them.
+                    corrections, details = ([], {}) if kind == "prepare" else freeze(dataset, job)
                 settings.update(details)
                 run_id = self._insert(values, corrections if kind == "train" else [])
             return self.get(run_id)

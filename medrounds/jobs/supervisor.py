@@ -17,7 +17,7 @@ from medrounds import pruning
 from medrounds.jobs.freezing import freeze
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.registry import record_promotion, record_pruning
-from medrounds.store.schema import dataset, model_version, now, run
+from medrounds.store.schema import dataset, model_version, now, promotion, run
 from training.job import Job, Outcome
 from training.lifeline import start_child
 from training.recipe import DISK_FULL
@@ -135,6 +135,16 @@ def _finish(workspace: "Workspace", row: sa.Row[Any], job: Job, outcome: Outcome
             _register(connection, row, hashes, outcome)
 
 
+def _is_overtaken(connection: sa.Connection, row: sa.Row[Any]) -> bool:
+    """Whether the run trains a successor, and somebody has promoted another version meanwhile."""
+    since = sa.exists().where(
+        promotion.c.dataset_id == row.dataset_id,
+        promotion.c.created_at > row.created_at,
+        ~promotion.c.is_rollback,
+    )
+    return "succeeds" in row.settings and bool(connection.scalar(sa.select(since)))
+
+
 def _register(
     connection: sa.Connection, row: sa.Row[Any], hashes: dict[str, str], outcome: Outcome
 ) -> None:
@@ -152,9 +162,10 @@ def _register(
             run_id=row.id,
             file_hashes=hashes,
             measures=measures,
+            has_vocabulary=True,
         )
     )
-    if row.settings["promote"]:
+    if row.settings["promote"] and not _is_overtaken(connection, row):
         record_promotion(
             connection, row.dataset_id, number, row.author_id, "Asked for with the run"
         )

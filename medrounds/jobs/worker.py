@@ -15,7 +15,7 @@ from filelock import FileLock
 from core.errors import UserError
 from core.files import text_digest
 from core.language import pack, tr
-from medrounds import logs
+from medrounds import logs, successors
 from medrounds.jobs import presence, supervisor
 from medrounds.jobs.backlog import Backlog
 from medrounds.store.database import Database
@@ -87,6 +87,7 @@ def work(
             try:
                 presence.beat(workspace.database, name, served)
                 queue.clear_abandoned(give_up)
+                successors.check_versions(workspace)
                 for dataset in workspace.datasets():
                     dataset.runs.retrain_if_due()
                 sample_story.make_when_due(workspace)

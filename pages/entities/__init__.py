@@ -34,6 +34,8 @@ def render() -> None:
         dataset = common.choose_dataset("entities")
         common.sample_badge(dataset)
         joining.origin(dataset)
+    with main:
+        common.run_problems(dataset)
     if is_long_wait(dataset, dataset.catalogue().corpus):
         with main:
             _wait(dataset)

@@ -45,6 +45,8 @@ def show(dataset: Dataset) -> None:
 
 def _title(run: Run) -> str:
     training = tr("Quick retrain") if run.settings["quick"] else tr("Full training")
+    if "succeeds" in run.settings:
+        training = tr("Successor of version {version}", version=run.settings["succeeds"])
     kind = {"prepare": tr("Reading the data"), "evaluate": tr("Scoring"), "train": training}[
         run.kind
     ]
@@ -64,6 +66,7 @@ def _run(dataset: Dataset, run: Run) -> None:
         common.run_progress(dataset, run)
     if run.error:
         st.error(literal(tr(run.error)))
+        common.try_again_button(dataset, run)
     _curves(run)
     with st.expander(tr("Log")):
         st.code(run.job.log()[-LOG_CHARACTERS:] or tr("Nothing yet."), language=None, height=220)

@@ -29,6 +29,7 @@ def show(dataset: Dataset) -> None:
         version = versions[number]
         kind = tr("quick") if version.quick else tr("full")
         state = [tr("live")] if number == live else [tr("pruned")] if version.pruned else []
+        state += [tr("no vocabulary")] * version.lacks_vocabulary
         name = tr("Version {number}", number=number)
         return " · ".join([name, kind, f"{version.created_at:%m-%d %H:%M}", *state])
 
@@ -52,8 +53,9 @@ def show(dataset: Dataset) -> None:
             label_visibility="collapsed",
             key=f"against_{key}_{number}",
         )
+        is_usable = not (version.pruned or version.lacks_vocabulary)
         if st.button(
-            tr("Promote"), type="primary", disabled=number == live or version.pruned or not owns
+            tr("Promote"), type="primary", disabled=number == live or not (is_usable and owns)
         ):
             _promote(dataset, version, live)
         st.button(
@@ -64,6 +66,9 @@ def show(dataset: Dataset) -> None:
     st.markdown(
         tr("No version is live.") if live is None else tr("**Version {live} is live.**", live=live)
     )
+    if version.lacks_vocabulary:
+        with common.errors_shown():
+            dataset.models.usable(version)
 
     comparison = latest_comparison(dataset, number, against or None)
     if comparison is None:

@@ -38,6 +38,7 @@ def render() -> None:
         with st.container():
             common.background_work(dataset)
         _training_link(dataset)
+    common.run_problems(dataset)
 
     @st.fragment
     def workspace() -> str:

@@ -46,6 +46,7 @@ def show(story: Story) -> None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
         common.background_work(dataset)
+        common.run_problems(dataset)
         return
     with st.spinner(tr("Choosing the cases…")):
         found = offers(dataset)

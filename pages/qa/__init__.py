@@ -25,5 +25,6 @@ def render() -> None:
         view = common.choose_view({name: label for name, (label, _) in VIEWS.items()})
     with right:
         status.show(dataset)
+    common.run_problems(dataset)
     with common.errors_shown():
         VIEWS[view][1](dataset)
