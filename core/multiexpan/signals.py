@@ -37,6 +37,8 @@ from core.search import VectorIndex
 PICTURES_PER_ENTITY = 4
 SMALLEST_SENSE = 3
 MOST_AMBIGUOUS = 30
+NO_TERM_TWICE = "empty vocabulary", "no terms remain", "documents than min_df"
+"""How scikit-learn says that no term occurs in two documents."""
 
 
 class View(NamedTuple):
@@ -159,7 +161,9 @@ def _tfidf(documents: Callable[[np.ndarray], list[str]], count: int, **options: 
     vectorizer = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32, **options)
     try:
         sample = vectorizer.fit_transform(documents(spread(count)))
-    except ValueError:  # No term occurs twice.
+    except ValueError as error:
+        if not any(words in str(error) for words in NO_TERM_TWICE):
+            raise
         nothing = sparse.csr_matrix((count, 1), dtype=np.float32)
         return View(nothing.__getitem__, nothing)
     return View(lambda rows: vectorizer.transform(documents(rows)), sample)

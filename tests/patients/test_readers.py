@@ -187,6 +187,14 @@ def test_a_dicom_folder_is_grouped_by_tags_and_leaves_no_name(tmp_path, load, wo
         assert b"19570203" not in path.read_bytes()
 
 
+@pytest.mark.filterwarnings("ignore:Invalid value for VR TM")
+def test_a_dicom_time_that_cannot_be_read_does_not_cost_the_date(tmp_path, load):
+    for at, day in enumerate(["20200311", "20200301"]):
+        tags = {"StudyDate": day, "StudyTime": "noon", "StudyInstanceUID": f"1.2.{day}"}
+        write_dicom(tmp_path / "in" / str(at), RAMP + at * (RAMP > 0), PatientID="007", **tags)
+    assert load(tmp_path / "in").visits("007")["day"].tolist() == [0, 10]
+
+
 @pytest.mark.parametrize(
     ("one", "other", "sign"),
     [

@@ -109,7 +109,9 @@ def _moment(file: Any) -> datetime | None:
     for kind in ("Study", "Series", "Acquisition", "Content"):
         with suppress(ValueError):
             if day := DA(file.get(f"{kind}Date") or ""):
-                clock = TM(str(file.get(f"{kind}Time") or "").replace(":", ""))
+                clock = None
+                with suppress(ValueError):  # A time that cannot be read must not cost the date.
+                    clock = TM(str(file.get(f"{kind}Time") or "").replace(":", ""))
                 return datetime.combine(day, clock or time())
     return None
 
