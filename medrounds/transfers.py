@@ -29,6 +29,7 @@ from core.progress import Progress
 from core.scratch import private_folder
 from medrounds import importing
 from medrounds.importing import Preview
+from medrounds.importing.conflicts import Conflicts
 from medrounds.store.database import disk_errors_explained
 from medrounds.tasks import TASKS, dataset_class
 from medrounds.workspace import Workspace
@@ -49,7 +50,10 @@ _processes: dict[Path, subprocess.Popen[bytes]] = {}
 
 
 class Order(BaseModel):
-    """`path` is what to read, the set to fetch, or the backup to write."""
+    """`path` is what to read, the set to fetch, or the backup to write.
+
+    `seen` are the conflicts that the user was shown. They are added beside, unless `replace` is set.
+    """
 
     action: Literal["check", "import", "fetch", "backup"]
     path: str
@@ -57,6 +61,8 @@ class Order(BaseModel):
     name: str = ""
     options: dict[str, Any] = {}
     skip_bad_rows: bool = False
+    replace: bool = False
+    seen: Conflicts | None = None
     needs_admin: bool = True
 
 
@@ -129,8 +135,11 @@ class Transfer:
         order.options |= {"columns": columns, "date_order": date_order}
         self.start(order.model_copy(update={"action": "check"}))
 
-    def confirm(self, skip_bad_rows: bool) -> None:
+    def confirm(self, skip_bad_rows: bool, replace: bool = False) -> None:
+        """Import what was checked. Where the check showed conflicts, add, or else `replace`."""
+        seen = result.preview.conflicts if (result := self.result) and result.preview else None
         changes = {"action": "import", "skip_bad_rows": skip_bad_rows}
+        changes |= {"replace": replace and bool(seen), "seen": seen}
         self.start(self._permitted_order().model_copy(update=changes))
 
     @disk_errors_explained()
@@ -215,7 +224,8 @@ class Transfer:
             # Uploads cannot change after their check. Files on the server can, and are read again.
             read = (not order.needs_admin and self._checked) or self._reading(order, report)
             read.reading.skip_bad_rows = order.skip_bad_rows
-            dataset = read.save()
+            read.add, read.replace = bool(order.seen) and not order.replace, order.replace
+            dataset = read.save(seen=order.seen)
             shutil.rmtree(self.folder / "uploads", ignore_errors=True)
         return Result(dataset=dataset.name, notes=dataset.import_notes) if dataset else Result()
 

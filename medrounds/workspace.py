@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import pandas as pd
 import sqlalchemy as sa
 
 from core.errors import UserError
@@ -19,6 +20,7 @@ from core.progress import Progress
 from core.scratch import private_folder
 from medrounds import accounts, importing, leftovers
 from medrounds.dataset import Dataset
+from medrounds.importing import history as import_history
 from medrounds.settings import Settings
 from medrounds.store import reading, schema
 from medrounds.store.database import Database
@@ -28,6 +30,7 @@ from medrounds.team import audit as audit_log
 from medrounds.team.people import People, person
 from medrounds.team.queues import WorkQueue
 from medrounds.team.roles import Access, ForbiddenError, Role, SignedOutError
+from medrounds.terminal import progress_bar
 
 __all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
 
@@ -212,12 +215,30 @@ class Workspace:
         progress: Progress | None = None,
         **options: Any,
     ) -> Any:
-        """Import all of `path` or nothing. Under an existing name, update it and keep its labels."""
+        """Import all of `path` or nothing. Under an existing name, add to that data set.
+
+        Where the files disagree with it, this raises and says how, unless `add=True` keeps what it
+        holds or `replace=True` lets the files win.
+        """
         if existing := self._datasets(_DATASET.name == name.strip(), blinded=True):
             existing[0].require(Role.OWNER)
         else:
             self.require_admin()
         return importing.import_path(self, task, Path(path).expanduser(), name, options, progress)
+
+    def imports(self, name: str) -> pd.DataFrame:
+        """A row for each import into that data set, with how many items and labels it changed."""
+        return import_history.imports(self.dataset(name))
+
+    def undo_import(
+        self, name: str, number: int | None = None, *, progress: Progress | None = None
+    ) -> list[str]:
+        """Take back that data set's latest import, and return what happened, in sentences.
+
+        With a `number`, this raises unless the latest import has it.
+        """
+        with progress_bar(progress) as report:
+            return import_history.undo(self.dataset(name), number, report)
 
     def import_samples(self, *tasks: str) -> list[Dataset]:
         """Import the built-in samples (by default all) that are missing, and queue their training."""

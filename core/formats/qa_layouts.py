@@ -89,7 +89,7 @@ class PairReader:
 
     def _layout(self, file: TableFile) -> Table:
         reading = self._reading
-        if file.has([TITLE, ASK, ANSWER]) and QUESTION.name not in reading.columns:
+        if file.has([TITLE, ASK, ANSWER]) and QUESTION.name not in file.corrected:
             reading.layout = "Toyhom"
             table = file.read([TITLE, ASK, ANSWER, *OPTIONAL])
             title, ask = table.rows.pop("title"), table.rows.pop("ask")

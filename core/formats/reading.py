@@ -57,15 +57,26 @@ class AmbiguousDates(NeedsChoice):
     """Dates that only a `date_order` can settle."""
 
 
+class Correction(NamedTuple):
+    """A user's `columns` for one table. It holds for any later table that has these `headers`."""
+
+    headers: list[str]
+    columns: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Mapping:
-    """Which of a table's headers each column was read from, by the keys of `Reading.columns`."""
+    """Which of a table's headers each column was read from, by the keys of `Reading.columns`.
+
+    `corrected` has those that a user chose, now or in an earlier import.
+    """
 
     file: str
     headers: list[str]
     chosen: dict[str, str | None]
     required: list[str]
     first_rows: list[list[str]]
+    corrected: dict[str, str]
 
 
 @dataclass
@@ -74,10 +85,12 @@ class Reading:
 
     columns: corrections to the mapping, from a column's key to the file's header, or to "" for
         none. The key is the column's name, or `role.name` in a side table such as a graph.
+    remembered: the corrections of earlier imports, the latest first. `columns` outranks them.
     stored: the images that the workspace holds already, which an exported table refers to.
     """
 
     columns: dict[str, str] = field(default_factory=dict)
+    remembered: list[Correction] = field(default_factory=list)
     date_order: str | None = None
     skip_bad_rows: bool = False
     progress: Progress = silent
@@ -137,6 +150,15 @@ class Reading:
             empty = tr("{name} holds nothing to import.", name=path.name)
             raise UserError(" ".join([empty, *map(str, self.problems[:1])]))
         return replace(imported, notes=list(dict.fromkeys([*self.notes, *imported.notes])))
+
+    @property
+    def corrections(self) -> list[Correction]:
+        """What a later import of such files should remember of this one."""
+        return [
+            Correction(list(filter(None, mapping.chosen.values())), mapping.corrected)
+            for mapping in self.mappings
+            if mapping.corrected
+        ]
 
     @property
     def is_blocked(self) -> bool:

@@ -28,6 +28,8 @@ class TableFile:
         self.path, self.reading = path, reading
         self._prefix = f"{role}." if role else ""
         self._grids = grids(path, reading)
+        self.corrected = self._remembered(role) | reading.columns
+        """The user's choices of columns, as in `Reading.columns`."""
 
     @property
     def first_rows(self) -> list[list[str]]:
@@ -78,6 +80,16 @@ class TableFile:
                 )
         return table
 
+    def _remembered(self, role: str) -> dict[str, str]:
+        """The latest choices that were made for a table with these headers, and still are free."""
+        taken = set(filter(None, self.reading.columns.values()))
+        for headers, columns in self.reading.remembered:
+            rows = (row for grid in self._grids for _, row in grid.head)
+            fits = any({*headers} <= {*_names(row), *_names([""] * len(row))} for row in rows)
+            if fits and all(key.rpartition(".")[0] == role for key in columns):
+                return {key: header for key, header in columns.items() if header not in taken}
+        return {}
+
     def _note(self, note: str) -> None:
         self.reading.notes.append(f"{self.path.name}: {note}")
 
@@ -89,7 +101,7 @@ class TableFile:
         corrected = {
             column.name: typed if typed in names else by_key.get(_key(typed))
             for column in columns
-            if (typed := self.reading.columns.get(self._prefix + column.name)) is not None
+            if (typed := self.corrected.get(self._prefix + column.name)) is not None
         }
         chosen: dict[str, str] = {}
         for column in columns:
@@ -124,14 +136,17 @@ class TableFile:
         found = {self._prefix + column.name: chosen.get(column.name) for column in columns}
         required = [self._prefix + column.name for column in columns if column.required]
         shown = [list(map(shortened, [*row, *[""] * len(names)][: len(names)])) for row in rows]
-        return Mapping(self.path.name, names, found, required, shown)
+        corrected = {key: found[key] or "" for key in found if key in self.corrected}
+        if earlier := [f"{k}={v}" for k, v in corrected.items() if k not in self.reading.columns]:
+            self._note(tr("read as in an earlier import: {columns}.", columns=", ".join(earlier)))
+        return Mapping(self.path.name, names, found, required, shown, corrected)
 
     def _check(self, mapping: Mapping, line: int | None) -> None:
         self.reading.mappings.append(mapping)
         headers = ", ".join(map(shortened, mapping.headers[:30]))
         present = tr("Its columns are: {headers}.", headers=headers)
         for key, name in mapping.chosen.items():
-            typed = self.reading.columns.get(key)
+            typed = self.corrected.get(key)
             if typed and not name:
                 cause = tr("there is no column “{typed}”.", typed=typed)
             elif key in mapping.required and not name:

@@ -27,6 +27,14 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+Add = Annotated[
+    bool,
+    typer.Option("--add", help="Where the files differ, keep what is there and add the rest."),
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Where the files differ, let them replace what is there.")
+]
+
 
 def _path(help: str) -> Any:
     return typer.Option(metavar="PATH", help=help)
@@ -36,7 +44,7 @@ def _path(help: str) -> Any:
 def import_(
     task: Annotated[str, typer.Argument(metavar="{" + ",".join(TASKS) + "}")],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, a folder or a zip file.")],
-    name: Annotated[str, typer.Option(help="An existing name updates that data set.")],
+    name: Annotated[str, typer.Option(help="An existing name adds to that data set.")],
     terms: Annotated[
         Path | None, _path("Entities: terms to find in the documents at PATH.")
     ] = None,
@@ -59,6 +67,8 @@ def import_(
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Import the rest if some rows have problems.")
     ] = False,
+    add: Add = False,
+    replace: Replace = False,
     problems: Annotated[Path | None, _path("List every bad row in this table file.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the --problems file if it exists.")
@@ -86,6 +96,8 @@ def import_(
         "columns": _mapping(column or []),
         "date_order": date_order,
         "skip_bad_rows": skip_bad_rows,
+        "add": add,
+        "replace": replace,
     }
     if check:
         from medrounds.importing import preview
@@ -95,7 +107,41 @@ def import_(
         show(found.model_dump(mode="json"), _in_words(found), as_json)
         sys.exit(bool(found.error or found.is_blocked))
     opened = open_workspace(workspace, create=True)
-    show_imported(opened.import_dataset(task, path, name=name, **options), as_json)
+    from medrounds.importing import import_path
+    from medrounds.importing.conflicts import ConflictError
+
+    try:
+        dataset = import_path(opened, task, path, name, options)
+    except ConflictError as error:
+        if not sys.stdin.isatty():
+            raise
+        typer.echo(error.conflicts.in_words(), err=True)
+        answer = typer.prompt("Type add, replace or stop", "stop", err=True).strip().lower()
+        if answer not in ("add", "replace"):
+            raise UserError("Nothing was imported.") from None
+        options[answer] = True
+        dataset = import_path(opened, task, path, name, options, seen=error.conflicts)
+    show_imported(dataset, as_json)
+
+
+@app.command()
+def imports(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None:
+    """List a data set's imports, and what each changed.
+
+    Example: medrounds imports clinic
+    """
+    rows = open_workspace(workspace).imports(name).to_dict("records")
+    show(rows, as_table([row | {"time": f"{row['time']:%Y-%m-%d %H:%M}"} for row in rows]), as_json)
+
+
+@app.command()
+def undo_import(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None:
+    """Take back a data set's latest import. Run it again for the one before.
+
+    Example: medrounds undo-import clinic
+    """
+    notes = open_workspace(workspace).undo_import(name)
+    show({"name": name, "notes": notes}, "\n".join(notes), as_json)
 
 
 def show_imported(dataset: Any, as_json: bool) -> None:
@@ -123,6 +169,8 @@ def _in_words(found: "Preview") -> str:
             f"Items: {found.items:,} ({found.new_items:,} new, {found.changed_items:,} changed). "
             f"Labels: {found.labels:,}. Images: {found.images:,}."
         )
+    if found.conflicts:
+        lines += [found.conflicts.in_words(), "Choose with --add or --replace."]
     problems = [f"Problems: {found.problems:,}", *map(str, found.first_problems[:20])]
     return "\n".join([*lines, *found.notes, *problems])
 

@@ -19,7 +19,10 @@ from core.language import later, tr
 from core.progress import Progress, silent
 from medrounds import exporting
 from medrounds.dataset import Dataset
-from medrounds.importing.changes import compare
+from medrounds.importing import history
+from medrounds.importing.changes import Changes, in_words
+from medrounds.importing.comparing import compare
+from medrounds.importing.conflicts import ConflictError, Conflicts
 from medrounds.importing.saving import save
 from medrounds.store.database import Unavailable
 from medrounds.store.files import store_lock
@@ -37,7 +40,10 @@ CHOICES = ("columns", "date_order", "skip_bad_rows")
 
 
 class Preview(BaseModel):
-    """What an import would do. With an `error`, only what was found before it is filled in."""
+    """What an import would do. With an `error`, only what was found before it is filled in.
+
+    `conflicts` is what only replacing would change. `changed_items` includes those items.
+    """
 
     layout: str = ""
     mappings: list[Mapping] = []
@@ -50,6 +56,8 @@ class Preview(BaseModel):
     items: int = 0
     new_items: int = 0
     changed_items: int = 0
+    is_update: bool = False
+    conflicts: Conflicts = Conflicts()
     labels: int = 0
     images: int = 0
     tables: dict[str, int] = {}
@@ -88,6 +96,7 @@ class Import(ExitStack):
     """One reading of a user's files, to preview, to save, or both. Zip files stay unpacked in it.
 
     `options` has the task's own, `Reading`'s choices, and `problems`, a file to list them in.
+    Where the files disagree with their data set, `add` keeps what it holds, and `replace` does not.
     """
 
     def __init__(
@@ -102,10 +111,15 @@ class Import(ExitStack):
         super().__init__()
         self._workspace, self._path, self._name = workspace, path, name.strip()
         self._kind, self._progress = dataset_class(task), progress
-        self._existing()
+        remembered = history.remembered_columns(self._existing())
         given = {option: value for option, value in options.items() if value not in (None, False)}
         choices = {choice: given.pop(choice) for choice in CHOICES if choice in given}
-        self.reading = Reading(**choices, progress=progress, stored=workspace.files)
+        self.reading = Reading(
+            **choices, remembered=remembered, progress=progress, stored=workspace.files
+        )
+        self.add, self.replace = bool(given.pop("add", False)), bool(given.pop("replace", False))
+        if self.add and self.replace:
+            raise UserError(tr("Choose either to add or to replace, and not both."))
         self._problems, self._options = given.pop("problems", None), given
         if unknown := given.keys() - options_of(task).keys():
             raise UserError(
@@ -117,22 +131,25 @@ class Import(ExitStack):
         existing, reading = self._existing(), self.reading
         try:
             imported = self._imported
-            changes = compare(imported, existing, self._kind.identity)
+            changes = compare(imported, existing, reading.mappings)
         except NeedsChoice as error:
             is_date = isinstance(error, AmbiguousDates)
             found = Preview(error=error.finding, advice=error.advice, needs_date_order=is_date)
         except UserError as error:
             found = Preview(error=str(error))
         else:
+            conflicts, counts = changes.conflicts, changes.counts
             found = Preview(
                 items=len(imported.items),
-                new_items=len(changes.new),
-                changed_items=len(changes.changed),
+                new_items=counts["added"] - conflicts.other_items,
+                changed_items=changes.differing_items + conflicts.other_items,
+                is_update=existing is not None,
+                conflicts=conflicts,
                 labels=int((imported.labels["item"] != WHOLE_DATASET).sum()),
                 # An image may come with a copy for screens, under the same hash.
                 images=len({name[:64] for name in imported.files if not name.endswith(".txt")}),
                 tables={table: len(rows) for table, rows in imported.tables.items() if len(rows)},
-                notes=imported.notes,
+                notes=imported.notes if conflicts else changes.notes,
                 rows=_first_rows(imported),
             )
         found.layout, found.mappings = reading.layout, reading.mappings
@@ -140,24 +157,65 @@ class Import(ExitStack):
         found.first_problems = reading.problems[:PREVIEW_PROBLEMS]
         return found
 
-    def save(self, is_sample: bool = False) -> Dataset:
+    def save(self, is_sample: bool = False, seen: Conflicts | None = None) -> Dataset:
+        """Write the import. With `seen`, replace only if the conflicts are still those."""
         imported, workspace = self.reading.accept(self._imported), self._workspace
         described = {"name": self._name, "task": self._kind.task, "is_sample": is_sample}
         try:
             with store_lock(workspace.folder, self._progress):
                 existing = self._existing()
-                changes = compare(imported, existing, self._kind.identity)
-                saved = save(workspace, existing, described, imported, changes, self._progress)
+                changes = self._agreed(imported, existing, seen)
+                corrections, progress = self.reading.corrections, self._progress
+                saved = save(
+                    workspace, existing, described, imported, changes, progress, corrections
+                )
         except (OSError, Unavailable) as error:
             cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
             raise UserError(
                 tr("Nothing was imported: the workspace cannot be written ({cause}).", cause=cause)
             ) from error
         dataset = workspace.dataset(self._name)
-        dataset.import_notes = [*imported.notes, *([changes.summary()] if existing else [])]
+        dataset.import_notes = [*self._summary(changes), *changes.notes]
         if saved:
             dataset.runs.start("prepare")
         return dataset
+
+    def _agreed(
+        self, imported: Imported, existing: Dataset | None, seen: Conflicts | None
+    ) -> Changes:
+        """The changes, unless they need an answer that the user has not given."""
+        mappings = self.reading.mappings
+        if (
+            self.replace
+            and seen is not None
+            and seen != compare(imported, existing, mappings).conflicts
+        ):
+            raise UserError(
+                tr(
+                    "Nothing was imported: the files or their data set have changed since the check."
+                )
+            )
+        changes = compare(imported, existing, mappings, self.replace)
+        if changes.conflicts and not (self.add or self.replace):
+            raise ConflictError(changes.conflicts)
+        return changes
+
+    def _summary(self, changes: Changes) -> list[str]:
+        """What an import into an existing data set has done, and what it has left."""
+        if changes.is_first:
+            return []
+        conflicts, said = changes.conflicts, [in_words(changes.counts)]
+        if self.replace and conflicts.judged_items:
+            set_aside = tr(
+                "Replaced items that were set aside with people's labels: {count:,}. Taking the "
+                "import back restores them.",
+                count=conflicts.judged_items,
+            )
+            said.append(set_aside)
+        kept = conflicts.model_copy(update={"other_items": 0, "judged_items": 0})
+        if kept and not self.replace:
+            said.append(" ".join([tr("These were left as they were."), *kept.sentences()]))
+        return said
 
     def _existing(self) -> Dataset | None:
         return target(self._workspace, self._kind.task, self._name)
@@ -195,12 +253,14 @@ def import_path(
     options: dict[str, Any],
     progress: Progress | None = None,
     is_sample: bool = False,
+    seen: Conflicts | None = None,
 ) -> Dataset:
+    """Read the files and save them. See `Import` for the `options`."""
     with (
         progress_bar(progress) as report,
         Import(workspace, task, path, name, options, report) as it,
     ):
-        return it.save(is_sample)
+        return it.save(is_sample, seen)
 
 
 def preview(

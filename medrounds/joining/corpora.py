@@ -21,14 +21,13 @@ from core.progress import Progress
 from medrounds import importing
 from medrounds.dataset import Dataset
 from medrounds.entities.catalogue import fold
-from medrounds.importing.changes import compare
+from medrounds.importing.comparing import compare
 from medrounds.importing.saving import save
 from medrounds.joining import origins
 from medrounds.joining.discovery import recurring_terms
 from medrounds.joining.origins import Origin
 from medrounds.joining.texts import SOURCES, documents
 from medrounds.store.files import store_lock
-from medrounds.tasks import dataset_class
 from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
@@ -73,7 +72,7 @@ def make_corpus(
         imported = reading.run(
             _read, Path(terms or ""), source=source, made=made, discover=discover
         )
-        changes = compare(imported, existing, dataset_class("entities").identity)
+        changes = compare(imported, existing, replace=True)
         source.audit(Role.REVIEWER, "export", format="entity corpus", to=name)
         described = {"name": name, "task": "entities", "is_sample": source.is_sample}
         saved = save(workspace, existing, described, imported, changes, report)

@@ -2,10 +2,11 @@
 
 from core.language import later
 from pages import common, fetching
-from pages.data import exporting, importing, keeping
+from pages.data import exporting, importing, imports, keeping
 
 VIEWS = {
     "import": (later("Import"), importing.render),
+    "imports": (later("Earlier imports"), imports.render),
     "public": (later("Public data"), fetching.render),
     "export": (later("Export"), exporting.render),
     "keeping": (later("Back up and erase"), keeping.render),

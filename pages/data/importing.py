@@ -10,6 +10,7 @@ import streamlit as st
 from core.formats.reading import DATE_ORDERS, Reading
 from core.language import later, tr, trn
 from medrounds.importing import Preview, options_of
+from medrounds.importing.conflicts import ADD, REPLACE, Conflicts
 from medrounds.team.roles import Role
 from medrounds.transfers import MAIN, Order, Transfer
 from pages import common, session
@@ -134,7 +135,7 @@ def _choose_files(transfer: Transfer, is_admin: bool) -> None:
             tr("Name"),
             key="import_name",  # Without one, a new placeholder would empty it.
             placeholder=(suggested := _suggested_name(sources[MAIN])),
-            help=tr("An existing name updates that data set and keeps its labels."),
+            help=tr("An existing name adds to that data set. Nothing is replaced unless you ask."),
         )
         with st.expander(tr("More files and options")):
             for option, is_path in options_of(task).items():
@@ -182,6 +183,7 @@ def _review(transfer: Transfer, order: Order, found: Preview) -> None:
                 _table(pd.DataFrame(mapping.first_rows, columns=mapping.headers), 320)
         else:
             _summary(order, found)
+        replace = _ask_about(found.conflicts) if found.conflicts else False
         if found.problems:
             _problems(transfer, found)
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -192,8 +194,8 @@ def _review(transfer: Transfer, order: Order, found: Preview) -> None:
             slot.button(
                 tr("Import"),
                 type="primary",
-                disabled=bool(found.error) or (found.is_blocked and not skip),
-                on_click=common.attempt(lambda: transfer.confirm(skip)),
+                disabled=bool(found.error) or replace is None or (found.is_blocked and not skip),
+                on_click=common.attempt(lambda: transfer.confirm(skip, bool(replace))),
             )
 
 
@@ -255,19 +257,39 @@ def _summary(order: Order, found: Preview) -> None:
     st.subheader(literal(f"“{order.name}”: {', '.join(parts)}"), anchor=False)
     sizes = [tr(TABLES[name], count=rows) for name, rows in found.tables.items() if name in TABLES]
     notes = sizes + found.notes
-    if found.new_items != found.items:
+    if found.is_update:
         notes.insert(
             0,
             tr(
-                "This updates the data set and keeps its labels. New items: {new_items:,}. "
-                "Changed items: {changed_items:,}.",
+                "This data set exists. New items: {new_items:,}. Items that differ: "
+                "{changed_items:,}.",
                 new_items=found.new_items,
                 changed_items=found.changed_items,
             ),
         )
     if notes:
         st.caption(literal(" ".join(notes)))
-    _table(pd.DataFrame(found.rows), 250 if found.problems else 460)
+    if not found.conflicts:
+        _table(pd.DataFrame(found.rows), 250 if found.problems else 460)
+
+
+def _ask_about(conflicts: Conflicts) -> bool | None:
+    """Show where the files and the data set disagree. Returns whether to replace, once chosen."""
+    st.warning(literal(" ".join(conflicts.sentences())), icon=":material/difference:")
+    if conflicts.examples:
+        headers = tr("Id"), tr("What"), tr("In the data set"), tr("In these files")
+        rows = [list(dict(each).values()) for each in conflicts.examples]
+        _table(pd.DataFrame(rows, columns=headers), 220)
+    choices = {False: tr("Add, and keep what is there"), True: tr("Replace what differs")}
+    return st.radio(
+        tr("What should happen?"),
+        choices,
+        index=None,
+        format_func=choices.__getitem__,
+        captions=[literal(tr(ADD)), literal(tr(REPLACE))],
+        key=f"replace_{hash(conflicts.model_dump_json())}",  # An answer holds for these alone.
+        width="stretch",
+    )
 
 
 def _problems(transfer: Transfer, found: Preview) -> None:

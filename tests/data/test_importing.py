@@ -87,9 +87,9 @@ def test_importing_again_updates_in_place_and_keeps_every_label(workspace, tmp_p
     second = terms(tmp_path, "005,e,y", "002,B,x", "001,a,y", "006,f,")
     found = preview(workspace, "entities", second, "t", {})
     assert (found.new_items, found.changed_items) == (2, 1)
-    workspace.import_dataset("entities", second, name="t")
+    workspace.import_dataset("entities", second, name="t", replace=True)
     assert dataset.items()["name"].tolist() == ["a", "B", "c", "d", "e", "f"]
-    members = [("001", "x"), ("003", "x"), ("004", "x"), ("001", "y"), ("005", "y")]
+    members = [("003", "x"), ("004", "x"), ("001", "y"), ("005", "y")]
     expected = {(item, f"class:{key}"): "member" for item, key in members}
     assert held_labels(dataset) == expected | {("002", "class:x"): "not_member"}
     assert len(workspace.database.rows(schema.dataset.select())) == 1
@@ -100,7 +100,7 @@ def test_a_changed_label_in_the_file_holds_only_where_nobody_has_answered(worksp
     def bring(*labels):
         rows = (f"{at},问{at},答{at},{label}" for at, label in enumerate(labels))
         (path := tmp_path / "pairs.csv").write_text("\n".join(["id,question,answer,label", *rows]))
-        return workspace.import_dataset("qa", path, name="pairs")
+        return workspace.import_dataset("qa", path, name="pairs", replace=True)
 
     dataset = bring(1, 1, "", 0)
     dataset.judge("1", "match")
@@ -122,14 +122,6 @@ def test_a_term_list_leaves_the_sentences_and_images_that_were_there(workspace, 
     assert item["aliases"] == ["VKA"]
     assert workspace.files.path(item["images"][0]).read_bytes() == png(1)
     assert dataset.table("sentences")["text"].tolist() == ["On warfarin."]
-
-
-def test_a_file_that_was_numbered_anew_is_refused(workspace, tmp_path):
-    workspace.import_dataset("entities", terms(tmp_path, "1,a,x", "2,b,"), name="t")
-    with pytest.raises(
-        UserError, match="id “1” has labels, and in this file it stands for a different"
-    ):
-        workspace.import_dataset("entities", terms(tmp_path, "1,b,", "2,a,x"), name="t")
 
 
 @on_both
