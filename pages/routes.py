@@ -13,6 +13,7 @@ from starlette.routing import Route
 from core.errors import UserError
 from core.language import later, tr
 from medrounds.dataset import Dataset
+from medrounds.importing.history import check_not_replaced
 from medrounds.jobs import presence
 from medrounds.labelling import ANYTHING, Decision
 from medrounds.store.database import Unavailable
@@ -51,6 +52,7 @@ class Sent(BaseModel):
     note: SentNote | None = None
     undo: str | None = Field(None, pattern=r"^[\w.:-]{1,100}$")
     version: int | None = Field(None, ge=0, lt=2**31)
+    read_at: float | None = Field(None, alias="readAt", ge=0, lt=2**35)
 
 
 async def save_decisions(request: Request) -> Response:
@@ -81,6 +83,8 @@ def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
 
 def _carry_out(dataset: Dataset, sent: Sent) -> None:
     decisions = [Decision(**dict(decision)) for decision in sent.decisions]
+    if sent.read_at is not None:
+        check_not_replaced(dataset, {each.item for each in decisions}, sent.read_at, sent.id)
     if sent.undo:
         dataset.undo(sent.undo, request_id=sent.id)
     elif sent.note:

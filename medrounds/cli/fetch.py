@@ -10,7 +10,7 @@ import typer
 from core.errors import UserError
 from medrounds import fetching
 from medrounds.cli.common import HERE, AsJson, Folder, new_app, open_workspace, show
-from medrounds.cli.data import show_imported
+from medrounds.cli.data import Add, Replace, show_imported
 from medrounds.fetching import catalogue
 from medrounds.fetching.copying import Origin
 
@@ -36,6 +36,8 @@ def fetch(
     saved_in: Annotated[
         Path | None, typer.Option("--from", metavar="DIR", help="Read what --to saved.")
     ] = None,
+    add: Add = False,
+    replace: Replace = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -64,7 +66,13 @@ def fetch(
         show({"installed": source}, f"Installed {source}.", as_json)
     else:
         dataset = open_workspace(workspace, create=True).fetch(
-            source, accept_licence=True, name=name, mirror=mirror, saved_in=saved_in
+            source,
+            accept_licence=True,
+            name=name,
+            mirror=mirror,
+            saved_in=saved_in,
+            add=add,
+            replace=replace,
         )
         show_imported(dataset, as_json)
 

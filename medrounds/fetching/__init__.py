@@ -26,12 +26,14 @@ def fetch(
     name: str | None = None,
     mirror: str | None = None,
     saved_in: str | Path | None = None,
+    add: bool = False,
+    replace: bool = False,
     progress: Progress | None = None,
 ) -> "Dataset | None":
     """Download a set and import it as `name`, or install a model.
 
     `mirror` is a server that has the same paths as the original hosts. `saved_in` is a folder that
-    `save` wrote, and is read in place of any server.
+    `save` wrote, and is read in place of any server. `add` and `replace` are as in an import.
     """
     from medrounds.importing import target
     from medrounds.terminal import progress_bar
@@ -54,7 +56,9 @@ def fetch(
         if source == "cohen":
             _keep_fetched_rows(folder / "metadata.csv")
         path = files[0] if len(files) == 1 else folder
-        dataset = workspace.import_dataset(found.task, path, name=name, progress=report)
+        dataset = workspace.import_dataset(
+            found.task, path, name=name, add=add, replace=replace, progress=report
+        )
     dataset.models.set_data_licence(f"{found.licence} {found.credit}")
     shutil.rmtree(folder)
     return dataset

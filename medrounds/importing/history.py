@@ -1,7 +1,9 @@
 """The record of a data set's imports: applying one to stored items, and taking it back."""
 
 import uuid
+from collections.abc import Collection
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -133,6 +135,22 @@ def undo(dataset: Dataset, number: int | None, progress: Progress) -> list[str]:
     if any(version.created_at > record.created_at for version in dataset.models.versions()):
         notes.append(tr("Versions that were trained since keep what they learned. Train anew."))
     return notes
+
+
+def check_not_replaced(
+    dataset: Dataset, items: Collection[str], read_at: float, request_id: str
+) -> None:
+    """Refuse a decision from a screen that shows what these ids stood for before an import.
+
+    `read_at` is when the server read what the screen shows, in seconds since 1970.
+    """
+    since = datetime.fromtimestamp(read_at, UTC).replace(tzinfo=None)
+    with dataset.reading() as connection:
+        is_replaced = aside.replaced_since(connection, dataset.id, items, since)
+        if is_replaced and not log.is_recorded(connection, request_id):
+            raise UserError(
+                tr("An import has replaced this item since it was shown here. Reload the page.")
+            )
 
 
 def _standing(dataset: Dataset) -> sa.Select[Any]:

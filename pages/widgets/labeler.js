@@ -21,7 +21,7 @@ class Labeler {
     Object.assign(this, { data, setState, outbox: outboxFor(data.scope) });
     if (isNewQueue) this.start();
     const newer = this.outbox.decisionsSince(data.readAt, data.dataset, data.ruling);
-    if (!this.hand) this.rows.merge(data.rows, newer, this.pointedAt);
+    if (!this.hand) this.rows.merge(data.rows.map((row) => ({ ...row, readAt: data.readAt })), newer, this.pointedAt);
     else if (isNewQueue) this.hand.refresh();
 
     document.addEventListener("keydown", (event) => this.onKey(event), { ...listening, capture: true });
@@ -119,7 +119,8 @@ class Labeler {
     if (data.opening && this.opened !== data.opening.id) {
       this.opened = this.outbox.send({ ...data.opening, dataset: data.dataset });
     }
-    const id = this.outbox.send({ dataset: data.dataset, version: data.version, ruling: data.ruling, decisions });
+    const readAt = Math.min(...targets.map((row) => row.readAt));
+    const id = this.outbox.send({ dataset: data.dataset, version: data.version, ruling: data.ruling, readAt, decisions });
     this.remember([...this.undoable, { id, decisions }]);
     rows.apply(decisions);
     rows.advance(targets);

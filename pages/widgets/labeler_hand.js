@@ -46,7 +46,7 @@ class Hand {
 
   take({ held, rows: cards, progress, readAt, safeSeconds }) {
     const { rows, outbox, data } = this.labeler;
-    const known = new Map([...this.cards, ...cards.map((card) => [card.id, card])]);
+    const known = new Map([...this.cards, ...cards.map((card) => [card.id, { ...card, readAt }])]);
     this.cards = new Map(held.filter((id) => known.has(id)).map((id) => [id, known.get(id)]));
     const newer = outbox.decisionsSince(readAt, data.dataset);
     rows.replaceOpen([...this.cards.values()].filter((card) => !this.skipped.has(card.id)), newer);

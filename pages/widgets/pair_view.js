@@ -23,9 +23,9 @@ class PairView {
   }
 
   correct(decisions) {
-    const { dataset, version } = this.data;
+    const { dataset, version, readAt } = this.data;
     this.waiting = true;
-    this.outbox.send({ dataset, version, decisions });
+    this.outbox.send({ dataset, version, readAt, decisions });
   }
 
   onSaved() {

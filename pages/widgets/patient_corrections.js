@@ -4,7 +4,7 @@ class Corrections {
   decide(decisions) {
     const { dataset, version } = this.data;
     const reversed = decisions.map((each) => ({ ...each, value: this.chart?.answers[each.item]?.[each.question] ?? null }));
-    this.undoable.push({ undo: this.outbox.send({ dataset, version, decisions }), decisions: reversed, place: this.place() });
+    this.undoable.push({ undo: this.outbox.send({ dataset, version, readAt: this.chart?.readAt, decisions }), decisions: reversed, place: this.place() });
     this.decided(decisions);
   }
 
