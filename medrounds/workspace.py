@@ -228,7 +228,7 @@ class Workspace:
 
     def imports(self, name: str) -> pd.DataFrame:
         """A row for each import into that data set, with how many items and labels it changed."""
-        return import_history.imports(self.dataset(name))
+        return import_history.imports(self._to_manage(name))
 
     def undo_import(
         self, name: str, number: int | None = None, *, progress: Progress | None = None
@@ -238,7 +238,7 @@ class Workspace:
         With a `number`, this raises unless the latest import has it.
         """
         with progress_bar(progress) as report:
-            return import_history.undo(self.dataset(name), number, report)
+            return import_history.undo(self._to_manage(name), number, report)
 
     def import_samples(self, *tasks: str) -> list[Dataset]:
         """Import the built-in samples (by default all) that are missing, and queue their training."""
@@ -276,6 +276,12 @@ class Workspace:
             *(DATABASE_FILE + end for end in ("", "-wal", "-shm")),
         ):
             make_private(self.folder / name)
+
+    def _to_manage(self, name: str) -> Dataset:
+        """Like `dataset`, but only an administrator is told that there is none of that name."""
+        if not self._datasets(_DATASET.name == name.strip(), blinded=True):
+            self.require_admin()
+        return self.dataset(name)
 
     def _own_database_url(self) -> str | sa.URL:
         if (moved := self.folder / URL_FILE).exists():

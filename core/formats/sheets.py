@@ -34,12 +34,24 @@ Padded = dict[int, dict[int, str]]
 class Worksheet:
     sheet: Any
     padded: Padded
+    has_merges: bool
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its number. A cell that is merged downwards is in each of its rows."""
+        merged = defaultdict(list)
+        for (top, left), (bottom, _) in self.sheet.merged_cell_ranges if self.has_merges else ():
+            merged[top + 1].append((left - self.sheet.start[1], bottom + 1))
+        held: list[tuple[int, int, str]] = []
         for line, values in enumerate(self.sheet.iter_rows(), 1):
             cells = list(map(cell_text, values))
             for column, shown in self.padded.get(line, {}).items():
                 cells[column - 1 - self.sheet.start[1]] = shown
+            held = [each for each in held if each[1] >= line]
+            held += [
+                (at, last, cells[at]) for at, last in merged.get(line, ()) if 0 <= at < len(cells)
+            ]
+            for at, _, text in held:
+                cells[at] = text
             yield line, cells
 
 
@@ -50,12 +62,17 @@ def worksheets(path: Path) -> dict[str, Worksheet]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(each.name, load_merged_cells=False) for each in shown]
+        merges = _has_merges(content)
+        sheets = [book.get_sheet_by_name(each.name, load_merged_cells=merges) for each in shown]
         padded = _padded(content) if _has_padding(content) else {}
     except (CalamineError, *DAMAGED, OSError, SyntaxError, TypeError, IndexError) as error:
         cause = tr("is not a readable spreadsheet ({error}).", error=error)
         raise FileError(path, None, cause) from error
-    return {each.name: Worksheet(each, padded.get(each.name, {})) for each in sheets if each.start}
+    return {
+        each.name: Worksheet(each, padded.get(each.name, {}), merges)
+        for each in sheets
+        if each.start
+    }
 
 
 def cell_text(value: Any) -> str:
@@ -82,6 +99,14 @@ def _check_size(path: Path, content: bytes) -> None:
                 if corner := LAST_CELL.search(part.read(4096)):
                     columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
                     limits.check_cells(path, columns * int(corner[2]))
+
+
+def _has_merges(content: bytes) -> bool:
+    """Looking for them here is far quicker than having the reader parse every sheet again."""
+    with suppress(*DAMAGED), zipfile.ZipFile(io.BytesIO(content)) as book:
+        sheets = [name for name in book.namelist() if name.startswith("xl/worksheets/")]
+        return any(b"mergeCell" in book.read(name) for name in sheets)
+    return False
 
 
 def _has_padding(content: bytes) -> bool:

@@ -165,9 +165,11 @@ class TableFile:
         filled = rows != ""
         wanted = filled.any(axis=1)
         if len(header) > 1:  # Files that were joined end to end repeat their header.
-            wanted &= ~(rows.iloc[:, : len(header)] == [cell.strip() for cell in header]).all(
-                axis=1
-            )
+            repeats = rows.iloc[:, : len(header)] == [cell.strip() for cell in header]
+            wanted &= ~repeats.all(axis=1)
+            # So does the second row of a header whose cells are merged downwards.
+            if (repeats.iloc[:1] & filled.iloc[:1, : len(header)]).to_numpy().sum() > 1:
+                wanted.iloc[0] = False
         kept = rows.iloc[:, : len(names)].set_axis(names, axis=1)
         table = Table(self.path, kept if wanted.all() else kept[wanted], [], self.reading)
         table.reject(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import sqlalchemy as sa
 from filelock import FileLock
 
@@ -14,7 +15,7 @@ from core.files import file_digest, text_digest
 from core.language import later, tr
 from core.progress import Progress
 from medrounds import leftovers, unlearning
-from medrounds.erasure import corpora, mentions, traces
+from medrounds.erasure import corpora, imports, mentions, traces
 from medrounds.exporting.places import files_by_name
 from medrounds.importing.saving import discard_unfinished
 from medrounds.jobs.states import ACTIVE
@@ -146,6 +147,7 @@ def _erase_dataset(dataset: "Dataset") -> Erased:
             identifiers = mentions.identifiers_of(items, named)
             spared = _holding(connection, named)
             mentions.forget(connection, identifiers, [dataset.id], stories, spared)
+        imports.forget_all(connection, dataset)
         token = uuid.uuid4().hex
         tombstone = table.update().values(
             name=token, revision=token, task=ERASED, is_hidden=True, tables={}, licence=None
@@ -160,7 +162,8 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
     item, workspace = schema.item.c, dataset.workspace
     theirs = sa.and_(item.dataset_id == dataset.id, item.group == patient, item.key != "")
     keys = {key for [key] in workspace.database.rows(sa.select(item.key).where(theirs))}
-    if not keys:
+    former = imports.former_items(dataset, patient)
+    if not keys and former.empty:
         raise UserError(
             tr(
                 "“{name}” has no patient with the id “{patient}”.",
@@ -175,7 +178,14 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
                 name=dataset.name,
             )
         )
-    erased, scrubber = Erased(len(keys)), traces.Scrubber(workspace.files, patient, keys)
+    # An id that an import gave to another patient's image is theirs in today's tables.
+    former_keys = former["id"].tolist()
+    unused = {
+        key for key, row in zip(former_keys, dataset.rows_of(former_keys), strict=True) if row < 0
+    }
+    scrubber = traces.Scrubber(workspace.files, patient, keys | unused)
+    keys |= set(former_keys)
+    erased, of_the_past = Erased(len(keys)), traces.Scrubber(workspace.files, patient, keys)
     erased.trained_versions = _scrub_runs(dataset, scrubber, patient, models)
     made = corpora.made_from(dataset)
     own = [each.id for each in (dataset, *made)]
@@ -184,12 +194,20 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
     for corpus in made:
         _erase_sentences(corpus, patient, keys, models)
     _forget_visits(dataset, keys)
-    identifiers = mentions.identifiers_of(dataset.items(), [patient])
+    identifiers = mentions.identifiers_of(
+        pd.concat([dataset.items(), former], ignore_index=True), [patient]
+    )
     tables = {name: scrubber.scrub_table(stored) for name, stored in dataset.table_names().items()}
     with dataset.write(Role.OWNER, "erasure", items=len(keys), patients=1) as connection:
         _refuse_if_a_run_began(dataset, connection)
         named_before = traces.named_in_database(connection)
         delete_rows(connection, schema.item, theirs)
+        imports.forget_patient(connection, dataset, patient)
+        imports.scrub_tables(
+            connection,
+            dataset,
+            lambda old: {name: of_the_past.scrub_table(old[name]) for name in old},
+        )
         elsewhere = _holding(connection, [patient])
         mentions.forget(connection, identifiers, own, stories, elsewhere)
         holders = connection.scalars(aside.holders(dataset.id))
@@ -227,6 +245,7 @@ def _erase_sentences(corpus: "Dataset", patient: str, keys: set[str], models: bo
         _refuse_if_a_run_began(corpus, connection)
         # A pinned expansion quotes sentences, and does not say whose.
         delete_rows(connection, schema.story_case, schema.story_case.c.dataset_id == corpus.id)
+        imports.scrub_tables(connection, corpus, scrubber.scrub_tables)
         revise = schema.dataset.update().filter_by(id=corpus.id)
         connection.execute(revise.values(tables=tables, revision=uuid.uuid4().hex))
         traces.sweep(corpus, connection, set())

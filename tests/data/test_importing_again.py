@@ -6,6 +6,7 @@ from datetime import datetime
 import pandas as pd
 import pytest
 import sqlalchemy as sa
+from openpyxl import Workbook
 
 from core.progress import silent
 from medrounds import UserError
@@ -345,3 +346,23 @@ def test_an_erasure_reaches_what_imports_set_aside(workspace, bring):
     ward.erase()
     assert not workspace.database.rows(schema.item.select())
     assert not list(workspace.files.root.rglob("*.png"))
+
+
+def test_a_batch_of_matches_brings_no_sampled_negative_beside_real_ones(bring):
+    matches = [f"m{at},问题{at},回答{at},1" for at in range(20)]
+    bring(PAIRS)
+    pairs = bring(matches)
+    assert pairs.item_count() == 23 and "sampled" not in " ".join(pairs.import_notes)
+
+
+def test_a_cell_that_is_merged_downwards_holds_in_each_row(workspace, tmp_path):
+    book = Workbook()
+    rows = [["question", "answer", "label", "more"], [None, None, None, "notes"]]
+    for row in [[], *rows, ["甲", "乙", 0], [None, "丙"], ["丁", "戊", 1]]:
+        book.active.append([None, *row])
+    for cells in ("B2:B3", "C2:C3", "D2:D3", "B4:B5", "D4:D5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "pairs.xlsx")
+    table = workspace.import_dataset("qa", tmp_path / "pairs.xlsx", name="t").labelled_items()
+    read = table[["question", "answer", "label"]].to_numpy().tolist()
+    assert read == [["甲", "乙", 0], ["甲", "丙", 0], ["丁", "戊", 1]]

@@ -102,6 +102,8 @@ def services(corpus, scratch):
             "models.withdraw": ([], ""),
             "models.set_data_licence": ("CC0",),
             "workspace.import_dataset": ("entities", corpus),
+            "workspace.imports": ("drugs",),
+            "workspace.undo_import": ("drugs", 0),
         },
         "admin": {
             **dict.fromkeys(["workspace.people.table", "workspace.people.record"], ()),
@@ -123,7 +125,7 @@ def services(corpus, scratch):
 EXEMPT = {
     *("check_decision", "lane", "live_answer", "write_sample", "may", "require", "reading"),
     *("write", "signed_in", "is_admin", "require_admin", "give_way", "identity", "people"),
-    *("dataset", "restore"),
+    *("as_logged", "dataset", "restore"),
 }
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import pandas as pd
 
 from core.formats.imported import Imported
+from core.formats.qa import SAMPLED
 from core.kkbert import questions
 from core.kkbert.text import fold
 from medrounds.importing.rules.base import Rules, row_hashes
@@ -37,7 +38,26 @@ class QARules(Rules):
             if theirs and (stored := self.dataset.table(name)) is not None:
                 theirs -= set(row_hashes(stored))
             tables[name] = rows[~given.isin(theirs)]
-        return replace(imported, tables=tables)
+        return self._without_needless_negatives(replace(imported, tables=tables))
 
     def scoring_labels(self, reference: pd.DataFrame) -> pd.DataFrame:
         return reference[["item"]].assign(question=questions.LABEL)
+
+    def _without_needless_negatives(self, imported: Imported) -> Imported:
+        """A sampled negative is a guess. It yields to real negatives, and to any stored pair."""
+        items, labels = imported.items, imported.labels
+        if SAMPLED not in items:
+            return imported
+        stored = self.dataset.items(*self.dataset.identity, SAMPLED)
+        notes, is_needless = imported.notes, items[SAMPLED] == "yes"
+        if (
+            SAMPLED in stored
+            or not self.dataset.answers(questions.LABEL)["value"].eq(questions.NO_MATCH).any()
+        ):
+            real = stored[stored[SAMPLED] != "yes"] if SAMPLED in stored else stored
+            is_needless &= self.content(items).isin(self.content(real))
+        else:
+            notes = [note for note in notes if SAMPLED not in note]
+        labels = labels[~labels["item"].isin(items["id"][is_needless])]
+        items = items[~is_needless].reset_index(drop=True)
+        return replace(imported, items=items, labels=labels, notes=notes)
