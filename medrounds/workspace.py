@@ -18,7 +18,7 @@ from core.files import FileStore, make_private
 from core.language import tr
 from core.progress import Progress
 from core.scratch import private_folder
-from medrounds import accounts, importing, leftovers
+from medrounds import accounts, importing, leftovers, successors
 from medrounds.dataset import Dataset
 from medrounds.importing import history as import_history
 from medrounds.settings import Settings
@@ -96,6 +96,7 @@ class Workspace:
             ) from error
         self.user = accounts.owner(self.database)
         self.access = Access(self.user.id, is_unlimited=True)
+        successors.check_versions(self)
 
     @cached_property
     def identity(self) -> str:
