@@ -99,6 +99,6 @@ def learning_curve(dataset: "Dataset") -> pd.DataFrame:
 
 def score_all_versions(dataset: "Dataset") -> None:
     """Queue the runs that put every version on the curve, two versions to a run."""
-    kept = [version for version in dataset.models.versions() if not version.pruned]
-    for version, against in zip(kept[::2], [*kept[1::2], kept[0]], strict=False):
+    kept = [version for version in dataset.models.versions() if version.is_usable]
+    for version, against in zip(kept[::2], [*kept[1::2], *kept[:1]], strict=False):
         dataset.runs.start("evaluate", subject=version, against=against)

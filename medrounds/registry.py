@@ -45,6 +45,11 @@ class Version:
     lacks_vocabulary: bool = False
     """It was trained with a tokenizer that knew no words, and is never used."""
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether it can go live, be scored or be exported."""
+        return not (self.pruned or self.lacks_vocabulary)
+
     def __int__(self) -> int:
         return self.number
 
@@ -187,7 +192,7 @@ class Registry:
             self._lock(connection)
             gone = {
                 *numbers,
-                *(each.number for each in self.versions() if each.pruned or each.lacks_vocabulary),
+                *(each.number for each in self.versions() if not each.is_usable),
             }
             self._roll_back_past(connection, gone, reason)
             record_pruning(connection, self._dataset.id, numbers)
@@ -196,7 +201,7 @@ class Registry:
         """Save which versions have a vocabulary, and roll back past a live one that has none."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
-            unusable = {v.number for v in self.versions() if v.pruned or v.lacks_vocabulary}
+            unusable = {v.number for v in self.versions() if not v.is_usable}
             unusable |= {number for number, has in found.items() if not has}
             self._roll_back_past(connection, unusable, "Trained without a vocabulary")
             for number, has in found.items():

@@ -100,7 +100,7 @@ def _curve(dataset: Dataset) -> None:
             yaxis_title=tr_parts(curve["metric"][0]),
         )
         st.plotly_chart(figure, config=common.SAVE_AS_PNG)
-    if len(curve) < sum(not version.pruned for version in dataset.models.versions()):
+    if len(curve) < sum(version.is_usable for version in dataset.models.versions()):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
                 tr("Score every version"),

@@ -53,9 +53,10 @@ def show(dataset: Dataset) -> None:
             label_visibility="collapsed",
             key=f"against_{key}_{number}",
         )
-        is_usable = not (version.pruned or version.lacks_vocabulary)
         if st.button(
-            tr("Promote"), type="primary", disabled=number == live or not (is_usable and owns)
+            tr("Promote"),
+            type="primary",
+            disabled=number == live or not (version.is_usable and owns),
         ):
             _promote(dataset, version, live)
         st.button(
