@@ -28,11 +28,14 @@ POSTGRES_NO_WRITES = ("53100", "25006")
 
 
 def is_unwritable(error: BaseException) -> bool:
-    """Whether the database gave this error because its disk is full or read-only."""
+    """Whether this error, of the database or of a file, comes from a full or read-only disk."""
     cause = getattr(error, "orig", error)
     return (
         getattr(cause, "sqlite_errorname", "").startswith(SQLITE_NO_WRITES)
         or getattr(cause, "sqlstate", None) in POSTGRES_NO_WRITES
+        or getattr(cause, "errno", None) in NO_WRITES
+        # NumPy and Arrow report some failed writes in words, with no error number.
+        or any(words in str(cause) for words in ("No space left", "requested and"))
     )
 
 
@@ -42,9 +45,7 @@ def disk_errors_explained() -> Iterator[None]:
     try:
         yield
     except (OSError, Unavailable) as error:
-        # NumPy and Arrow report some failed writes in words, with no error number.
-        is_full = any(words in str(error) for words in ("No space left", "requested and"))
-        if not (is_full or getattr(error, "errno", 0) in NO_WRITES or is_unwritable(error)):
+        if not is_unwritable(error):
             raise
         raise UserError(
             tr(
@@ -56,7 +57,7 @@ def disk_errors_explained() -> Iterator[None]:
 
 
 class Database:
-    def __init__(self, url: str | sa.URL) -> None:
+    def __init__(self, url: str | sa.URL, *, read_only: bool = False) -> None:
         self.url = sa.make_url(url)
         backend = self.url.get_backend_name()
         if backend not in ("sqlite", "postgresql"):
@@ -70,7 +71,10 @@ class Database:
         if self.is_sqlite:
             options = {"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None}
             self.engine = sa.create_engine(self.url, connect_args=options, **shared)
-            sa.event.listen(self.engine, "do_connect", _connect_to_sqlite)
+            connect = _connect_read_only if read_only else _connect_to_sqlite
+            sa.event.listen(
+                self.engine, "do_connect", lambda _dialect, _record, paths, given: connect(Path(paths[0]), given)
+            )
             sa.event.listen(self.engine, "checkin", _close_if_read_only)
             self._reader = self.engine
         else:
@@ -109,10 +113,8 @@ class _ReadOnlyConnection(sqlite3.Connection):
     """Reads a database beside which SQLite cannot create the shared index of its log."""
 
 
-def _connect_to_sqlite(
-    _dialect: Any, _record: Any, arguments: list[Any], options: dict[str, Any]
-) -> sqlite3.Connection:
-    connection = sqlite3.connect(*arguments, **options)
+def _connect_to_sqlite(path: Path, options: dict[str, Any]) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, **options)
     try:
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
@@ -121,7 +123,7 @@ def _connect_to_sqlite(
         connection.close()
         if not is_unwritable(error):
             raise
-        return _connect_read_only(Path(arguments[0]), options)
+        return _connect_read_only(path, options)
     return connection
 
 

@@ -1,5 +1,8 @@
 """Brings a database to this release's schema at start-up, after a backup."""
 
+import logging
+import weakref
+from contextlib import ExitStack
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -8,16 +11,45 @@ from filelock import FileLock
 from core.errors import UserError
 from core.files import written_whole
 from core.language import tr
-from medrounds.store.database import Database
+from core.scratch import scratch_folder
+from medrounds.store.database import Database, Unavailable, is_unwritable
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # Files are named `<revision>_<what>.py`, which spares an up-to-date start Alembic's import.
 REVISIONS = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
-def upgrade(database: Database, workspace: Path) -> None:
-    if schema_revision(database) == REVISIONS[-1]:
-        return
+def upgrade(database: Database, workspace: Path) -> Database:
+    """The database to use: this one, migrated if it had an earlier schema.
+
+    On a full or read-only disk it is a migrated copy that can only be read, so that the workspace
+    can still be exported and backed up.
+    """
+    if (found := schema_revision(database)) == REVISIONS[-1]:
+        return database
+    try:
+        _upgrade_in_place(database, workspace)
+    except (OSError, Unavailable) as error:
+        if not (is_unwritable(error) and database.is_sqlite and found in REVISIONS):
+            raise
+        logging.warning("The workspace cannot be written or upgraded, and is opened read-only.")
+        return _migrated_copy(database)
+    return database
+
+
+def _migrated_copy(database: Database) -> Database:
+    held = ExitStack()
+    path = held.enter_context(scratch_folder()) / "copy.db"
+    _back_up(database, path)
+    migrate(copy := Database(database.url.set(database=str(path))), REVISIONS[-1])
+    # What was written to the copy would be lost with it.
+    copy.engine.dispose()
+    copy = Database(copy.url, read_only=True)
+    weakref.finalize(copy, held.close)
+    return copy
+
+
+def _upgrade_in_place(database: Database, workspace: Path) -> None:
     with FileLock(workspace / "upgrade.lock"):
         found = schema_revision(database)
         if found is not None and found not in REVISIONS:

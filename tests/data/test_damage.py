@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import suppress
+import sqlite3
+import zipfile
+from contextlib import closing, suppress
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,9 @@ from medrounds.store import schema
 from tests.data.files import held_labels, png, write_files
 from tests.data.test_keeping import SECRETS, cache_for, import_ward, traces
 from tests.data.test_leftovers import add_version, files_in
+from medrounds.store.database import Database, Unavailable
+from medrounds.store.upgrade import migrate
+from tests.store.test_schema import FIRST_RELEASE
 from tests.support import cli, require
 
 
@@ -221,6 +226,13 @@ def fill(disk, leaving=0):
     os.truncate(disk / "filler", (disk / "filler").stat().st_size - leaving)
 
 
+def stop_writes(disk, state):
+    if state == "full":
+        fill(disk)
+    else:
+        subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+
+
 @pytest.mark.parametrize("was_killed", [False, True])
 @pytest.mark.parametrize("state", ["full", "read-only"])
 def test_a_workspace_that_cannot_be_written_is_exported_and_backed_up(
@@ -238,10 +250,7 @@ def test_a_workspace_that_cannot_be_written_is_exported_and_backed_up(
     subprocess.run(["cp", "-a", workspace.folder, small_disk], check=True)
     for path in [path for name in left_out for path in small_disk.glob(f"workspace/{name}")]:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    if state == "full":
-        fill(small_disk)
-    else:
-        subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    stop_writes(small_disk, state)
 
     stuck = Workspace(small_disk / "workspace", create=False)
     for dataset in stuck.datasets():
@@ -257,6 +266,27 @@ def test_a_workspace_that_cannot_be_written_is_exported_and_backed_up(
         (small_disk / "filler").unlink()
         stuck.dataset("drugs").judge("first", "heparin", "member")
         assert len(held_labels(stuck.dataset("drugs"))) > len(labels)
+
+
+@pytest.mark.parametrize("state", ["full", "read-only"])
+def test_so_is_one_that_has_no_room_for_its_upgrade(tmp_path, small_disk, state):
+    database = Database(f"sqlite:///{small_disk / 'annotations.db'}")
+    migrate(database, "0001")
+    with closing(sqlite3.connect(small_disk / "annotations.db")) as connection:
+        connection.executescript(FIRST_RELEASE.read_text("utf-8"))
+    migrate(database, "0004")
+    database.engine.dispose()
+    expected = Workspace(shutil.copytree(small_disk, tmp_path / "roomy")).datasets()[0]
+    stop_writes(small_disk, state)
+
+    stuck = Workspace(small_disk)
+    dataset = stuck.dataset(expected.name)
+    assert len(pd.read_csv(dataset.export(tmp_path / "a.csv", history=True))) == len(expected.history())
+    with zipfile.ZipFile(stuck.backup(tmp_path / "backup.zip")) as archive:
+        archive.extract("annotations.db", tmp_path / "unpacked")
+    assert held_labels(Workspace(tmp_path / "unpacked").datasets()[0]) == held_labels(expected)
+    with pytest.raises(Unavailable, match="readonly"):
+        stuck.people.add("mei")
 
 
 @pytest.mark.parametrize("free", [0, 4096, 12_288, 32_768])
