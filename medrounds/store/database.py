@@ -73,7 +73,9 @@ class Database:
             self.engine = sa.create_engine(self.url, connect_args=options, **shared)
             connect = _connect_read_only if read_only else _connect_to_sqlite
             sa.event.listen(
-                self.engine, "do_connect", lambda _dialect, _record, paths, given: connect(Path(paths[0]), given)
+                self.engine,
+                "do_connect",
+                lambda _dialect, _record, paths, given: connect(Path(paths[0]), given),
             )
             sa.event.listen(self.engine, "checkin", _close_if_read_only)
             self._reader = self.engine

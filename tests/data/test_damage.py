@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-import subprocess
 import sqlite3
+import subprocess
 import zipfile
 from contextlib import closing, suppress
 
@@ -22,11 +22,11 @@ from medrounds.entities.standing import standing
 from medrounds.qa import asking
 from medrounds.qa.catalogue import catalogue
 from medrounds.store import schema
+from medrounds.store.database import Database, Unavailable
+from medrounds.store.upgrade import migrate
 from tests.data.files import held_labels, png, write_files
 from tests.data.test_keeping import SECRETS, cache_for, import_ward, traces
 from tests.data.test_leftovers import add_version, files_in
-from medrounds.store.database import Database, Unavailable
-from medrounds.store.upgrade import migrate
 from tests.store.test_schema import FIRST_RELEASE
 from tests.support import cli, require
 
@@ -281,7 +281,9 @@ def test_so_is_one_that_has_no_room_for_its_upgrade(tmp_path, small_disk, state)
 
     stuck = Workspace(small_disk)
     dataset = stuck.dataset(expected.name)
-    assert len(pd.read_csv(dataset.export(tmp_path / "a.csv", history=True))) == len(expected.history())
+    assert len(pd.read_csv(dataset.export(tmp_path / "a.csv", history=True))) == len(
+        expected.history()
+    )
     with zipfile.ZipFile(stuck.backup(tmp_path / "backup.zip")) as archive:
         archive.extract("annotations.db", tmp_path / "unpacked")
     assert held_labels(Workspace(tmp_path / "unpacked").datasets()[0]) == held_labels(expected)

@@ -1,16 +1,20 @@
 """Nothing is overwritten or created unasked, and no other account can read what is written."""
 
 import os
+import re
 import zipfile
+from datetime import date
 
 import pytest
+from playwright.sync_api import expect
 
 from core.files import written_whole
 from medrounds import UserError, Workspace
 from medrounds.exporting.places import free_name, new_file
 from tests.data.files import write_files
 from tests.data.test_keeping import import_ward
-from tests.support import cli
+from tests.data.test_page import shows, view
+from tests.support import Server, cli, settled, signed_in
 
 
 @pytest.fixture
@@ -97,3 +101,37 @@ def test_an_older_workspace_is_made_private_when_it_is_opened(workspace, tmp_pat
         path.chmod(0o755)
     Workspace(workspace.folder)
     assert readable_by_others(workspace.folder) == [own]
+
+
+def test_the_page_keeps_each_backup_unless_asked_to_replace_it(browser, workspace, tmp_path):
+    ward = import_ward(workspace, tmp_path / "ward")
+    with (
+        Server(workspace.folder, worker=False) as server,
+        signed_in(browser, server, "/data") as page,
+    ):
+        view(page, "Back up and erase")
+        button = page.get_by_role("button", name="Back up", exact=True)
+        for ending in (f"{date.today()}.zip", f"{date.today()}-2.zip"):
+            button.click()
+            shows(page, re.compile(f"The last backup made here.*{ending}"))
+        first = workspace.folder / "backups" / f"medrounds-{date.today()}.zip"
+        content = first.read_bytes()
+
+        def choose_to_replace():
+            page.get_by_label("File on the server", exact=True).fill(str(first))
+            page.keyboard.press("Enter")
+            expect(button).to_be_disabled()
+            page.get_by_text("This file exists. Replace it").click()
+            expect(button).to_be_enabled()
+            settled(page)
+            button.click()
+
+        choose_to_replace()
+        shows(page, re.compile(f"The last backup made here.*{first.name}"))
+        assert content != (content := first.read_bytes())
+
+        workspace.files.path(ward.items()["image"][0]).unlink()
+        choose_to_replace()
+        shows(page, "is missing (data set ward)")
+        page.screenshot(path="/tmp/scratch/backups/page.png")
+        assert first.read_bytes() == content
