@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from core.cache_files import is_intact
 from core.files import text_digest
 from core.saved import Saved
 
@@ -45,7 +46,7 @@ def save(path: Path, rows: pd.DataFrame) -> None:
 def latest_file(model: Path, cache: Path) -> Path:
     """A version's folder never changes, so what it scores after training goes into the cache."""
     grown = grown_file(model, cache)
-    return grown if grown.exists() else model / FILE
+    return grown if is_intact(grown) else model / FILE
 
 
 def grown_file(model: Path, cache: Path) -> Path:

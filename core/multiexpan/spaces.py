@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from core.backbone_files import fetch, image_source, on_disk
+from core.cache_files import is_intact, made_once
 from core.files import text_digest
 from core.language import later
-from core.multiexpan.columns import SPACES, made_once
+from core.multiexpan.columns import SPACES
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
 from core.multiexpan.settings import COMPACT, Backbones
@@ -46,7 +47,7 @@ class Spaces:
 
     def untrained(self, complete: bool = True, backbones: Backbones = COMPACT) -> Space:
         """What serves before any model is live: from names first, and later from everything."""
-        if not self.folder(complete, backbones).exists():
+        if not is_intact(self.folder(complete, backbones)):
             self.progress(later("Loading the language model"), 0, 1)
             for name in self.backbone_names(complete, backbones):
                 fetch(name)
