@@ -84,7 +84,7 @@ class Workspace:
             if not (create or self._exists()):
                 raise NoWorkspaceError(self.folder)
             self._make_private()
-            upgrade(self.database, self.folder)
+            self.database = upgrade(self.database, self.folder)
         except (OSError, sa.exc.DBAPIError, sa.exc.ArgumentError) as error:
             cause = getattr(error, "orig", error)
             raise UserError(

@@ -32,7 +32,7 @@ class SentenceScrubber:
 
     def scrub_tables(self, tables: dict[str, str]) -> dict[str, str]:
         sentences, mentions = (
-            pd.read_parquet(self._files.path(tables[name])) for name in ("sentences", "mentions")
+            pd.read_parquet(self._files.checked(tables[name])) for name in ("sentences", "mentions")
         )
         stays = ~sentences["doc"].isin(self._documents).to_numpy()
         texts = self._reports.in_texts(sentences["text"])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.errors import UserError
-from core.files import written_whole
+from core.files import has_digest, written_whole
 from core.language import tr
 from core.progress import Progress
 from core.scratch import private_folder, scratch_folder
@@ -88,8 +88,17 @@ def save(source: str, folder: Path, origin: Origin, progress: Progress) -> None:
     folder = folder.expanduser() / source
     if source in catalogue.BACKBONES:
         backbones.save(catalogue.BACKBONES[source], folder, origin, progress)
-    else:
-        origin.copy(catalogue.remote_files(source), folder, progress)
+        return
+    files = catalogue.remote_files(source)
+    for file in files:
+        if (path := folder / file.path).exists() and not has_digest(path, file.sha256):
+            raise UserError(
+                tr(
+                    "{path} exists, and is another file. Remove it, or name another folder.",
+                    path=path,
+                )
+            )
+    origin.copy(files, folder, progress)
 
 
 def _keep_fetched_rows(metadata: Path) -> None:

@@ -1,7 +1,6 @@
 """The one path by which data enters a workspace, from the page, the CLI or Python."""
 
 import inspect
-import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -17,8 +16,10 @@ from core.formats.reading import AmbiguousDates, Mapping, NeedsChoice, Problem, 
 from core.formats.tables import TABLE_SUFFIXES
 from core.language import later, tr
 from core.progress import Progress, silent
+from core.scratch import scratch_folder
 from medrounds import exporting
 from medrounds.dataset import Dataset
+from medrounds.exporting.places import refuse_existing
 from medrounds.importing import history
 from medrounds.importing.changes import Changes, in_words
 from medrounds.importing.comparing import compare
@@ -95,7 +96,8 @@ def target(workspace: "Workspace", task: str, name: str) -> Dataset | None:
 class Import(ExitStack):
     """One reading of a user's files, to preview, to save, or both. Zip files stay unpacked in it.
 
-    `options` has the task's own, `Reading`'s choices, and `problems`, a file to list them in.
+    `options` has the task's own, `Reading`'s choices, and `problems`, a file to list them in,
+    which `overwrite` may replace.
     Where the files disagree with their data set, `add` keeps what it holds, and `replace` does not.
     """
 
@@ -120,7 +122,10 @@ class Import(ExitStack):
         self.add, self.replace = bool(given.pop("add", False)), bool(given.pop("replace", False))
         if self.add and self.replace:
             raise UserError(tr("Choose either to add or to replace, and not both."))
+        self._overwrite = given.pop("overwrite", False)
         self._problems, self._options = given.pop("problems", None), given
+        if self._problems:
+            refuse_existing(Path(self._problems), self._overwrite)
         if unknown := given.keys() - options_of(task).keys():
             raise UserError(
                 tr("Importing {task} takes no option “{unknown}”.", task=task, unknown=min(unknown))
@@ -235,7 +240,9 @@ class Import(ExitStack):
             ) from error
         finally:
             if self._problems:
-                exporting.write_table(self.reading.problem_table(), Path(self._problems))
+                exporting.write_table(
+                    self.reading.problem_table(), Path(self._problems), self._overwrite
+                )
 
     def _opened(self, given: str | Path) -> Path:
         if not (found := Path(given).expanduser()).exists():
@@ -275,8 +282,8 @@ def import_samples(workspace: "Workspace", tasks: Iterable[str]) -> list[Dataset
     added = []
     for task in tasks:
         if (name := f"sample-{task}") not in present:
-            with tempfile.TemporaryDirectory() as scratch:
-                path, options = dataset_class(task).write_sample(Path(scratch))
+            with scratch_folder() as scratch:
+                path, options = dataset_class(task).write_sample(scratch)
                 added.append(import_path(workspace, task, path, name, options, silent, True))
     for dataset in added:
         dataset.runs.start("train", promote=True)

@@ -9,8 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 from core.files import written_whole
-from medrounds import UserError, Workspace
+from core.progress import silent
+from medrounds import UserError, Workspace, fetching
 from medrounds.exporting.places import free_name, new_file
+from medrounds.fetching import catalogue
+from medrounds.fetching.copying import Origin
 from tests.data.files import write_files
 from tests.data.test_keeping import import_ward
 from tests.data.test_page import shows, view
@@ -57,6 +60,14 @@ def test_a_file_that_appears_during_the_writing_stays(tmp_path):
         path.write_text("early")
     assert path.read_text() == "early"
     assert free_name(path) == tmp_path / "a-2.zip"
+
+
+def test_saving_a_public_data_set_replaces_no_other_file(mirror, tmp_path):
+    own = tmp_path / "disk" / "bc5cdr" / catalogue.remote_files("bc5cdr")[0].path
+    write_files(own.parent, {own.name: "precious"})
+    with pytest.raises(UserError, match="is another file"):
+        fetching.save("bc5cdr", tmp_path / "disk", Origin.of("bc5cdr", None, None), silent)
+    assert own.read_text() == "precious" and not mirror.requests
 
 
 def test_a_mistyped_workspace_is_not_created_or_backed_up(workspace, drugs, tmp_path):
