@@ -85,7 +85,7 @@ def _labelling_during_imports(bench):
 
     def during(feature, path):
         waits = []
-        with _started(workspace, "import", "qa", path, "--name", "pairs") as importer:
+        with _started(workspace, "import", "qa", path, "--name", "pairs", "--replace") as importer:
             while importer.poll() is None:
                 answer = random.choice(["match", "no_match"])
                 waits.append(timed(partial(few.judge, f"{len(waits) % 1000:07}", answer))[1])

@@ -173,7 +173,10 @@ class _Comparison:
 
         def is_blank(unsaid: pd.DataFrame) -> pd.Series:
             asked = unsaid["question"]
-            is_answered = asked.isin(said["question"].unique()) | rules.answered(mappings, asked)
+            has_column = rules.answered(mappings, asked)
+            if rules.labels_accumulate and len(listed) < len(stored) - 1:
+                has_column &= ~unsaid["item_id"].isin(said["item_id"])
+            is_answered = has_column | asked.isin(said["question"].unique())
             is_outdated = rules.refers_to(unsaid, replaced["key"].tolist())
             return (is_answered & unsaid["item_id"].isin(listed["id"])) | is_outdated
 

@@ -18,6 +18,7 @@ from medrounds.importing import labels
 from medrounds.importing.changes import COUNTS, Changes, in_words
 from medrounds.importing.edits import STORED
 from medrounds.importing.rules import rules_of
+from medrounds.labelling import known_item_ids
 from medrounds.store import aside, bulk, imported_labels, log, tickets
 from medrounds.store.files import store_lock
 from medrounds.store.schema import dataset as dataset_table
@@ -88,7 +89,8 @@ def apply(
     holder, requests = None, {}
     if len(changes.replaced):
         holder = aside.set_aside(connection, dataset.id, _changed(record_id, REPLACED))
-        requests["withdrawal"] = _withdraw(connection, dataset, changes.replaced["key"].tolist())
+        keys = changes.replaced["key"].tolist()
+        requests["withdrawal"] = _withdraw(connection, dataset, keys, keys)
     if len(changes.restored):
         aside.bring_back(connection, dataset.id, _changed(record_id, RESTORED))
     if len(changes.edited):
@@ -209,7 +211,8 @@ def _reverse(connection: sa.Connection, dataset: Dataset, record: Any) -> None:
     if connection.scalar(present.offset(1).limit(1)) is None:
         raise UserError(tr("No item would be left. Erase the data set instead."))
     gone = connection.scalars(sa.select(item.c.key).filter_by(dataset_id=holder)).all()
-    _withdraw(connection, dataset, list(gone), record.withdrawal)
+    back = sa.select(item.c.key).where(item.c.id.in_(_changed(record.id, REPLACED)))
+    _withdraw(connection, dataset, gone, connection.scalars(back).all(), record.withdrawal)
 
     connection.execute(dataset_import.update().filter_by(id=record.id).values(is_undone=True))
     revise = dataset_table.update().filter_by(id=dataset.id)
@@ -230,14 +233,25 @@ def _relabel(connection: sa.Connection, dataset: Dataset, events: pd.DataFrame) 
 
 
 def _withdraw(
-    connection: sa.Connection, dataset: Dataset, gone: list[str], reversing: str | None = None
+    connection: sa.Connection,
+    dataset: Dataset,
+    gone: Collection[str],
+    swapped: Collection[str],
+    reversing: str | None = None,
 ) -> str | None:
     """Withdraw people's labels that name an item which is gone, as a progression names its prior.
 
-    What the withdrawal `reversing` took away is given back. Returns the request's id, if any.
+    Where an id is `swapped` for other content, what was said of its whole visit goes too. What the
+    withdrawal `reversing` took away is given back. Returns the request's id, if any.
     """
     events = labels.people_events(connection, dataset.id)
-    lanes = events.loc[rules_of(dataset).refers_to(events, gone), ["item_id", "question", "lane"]]
+    rules = rules_of(dataset)
+    others, asked = rules.judged_together(swapped)
+    is_shared = events["item_id"].isin(known_item_ids(connection, dataset, others).values())
+    is_outdated = rules.refers_to(events, gone) | (
+        is_shared & events["question"].str.startswith(asked)
+    )
+    lanes = events.loc[is_outdated, ["item_id", "question", "lane"]]
     values = dict.fromkeys(lanes.itertuples(index=False, name=None))
     if reversing:
         values |= {

@@ -366,3 +366,26 @@ def test_a_cell_that_is_merged_downwards_holds_in_each_row(workspace, tmp_path):
     table = workspace.import_dataset("qa", tmp_path / "pairs.xlsx", name="t").labelled_items()
     read = table[["question", "answer", "label"]].to_numpy().tolist()
     assert read == [["甲", "乙", 0], ["甲", "丙", 0], ["丁", "戊", 1]]
+
+
+def test_a_list_can_give_terms_a_further_class_and_a_blank_is_asked_about(bring):
+    def listed(*rows):
+        return {"terms.csv": "\n".join(["name,class", *rows])}, "entities"
+
+    bring(*listed("iron,minerals", "gout,diseases"))
+    assert len(held_labels(bring(*listed("iron,supplements")))) == 3
+    assert refused(bring, *listed("gout,")).cleared_labels == 1
+    assert refused(bring, *listed("iron,supplements", "gout,diseases")).cleared_labels == 1
+
+
+def test_what_was_said_of_a_visit_goes_when_its_lateral_is_replaced(workspace, bring):
+    manifest = {"manifest.csv": "image,patient,order,view\n0.png,P,1,PA\n1.png,P,1,LL"}
+    ward = bring(films([1, 2]) | manifest, "patients")
+    ward.judge("1.png", "nodule", "present")
+    ward.draw("0.png", "mass", [0, 0, 2, 2])
+    before = everything(ward)
+    bring(films([1, 3]) | manifest, "patients", replace=True)
+    assert list(held_labels(ward)) == [("0.png", "box:mass")]
+    ward.judge("1.png", "edema", "absent")
+    workspace.undo_import("t")
+    assert everything(ward) == before

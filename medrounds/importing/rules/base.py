@@ -27,6 +27,8 @@ class Rules:
     """The columns that tell rows apart, in side tables that a file updates row by row."""
     id_columns: ClassVar[dict[str, str]] = {"reference": "item"}
     """The side tables that name items, each with its column of ids."""
+    labels_accumulate = False
+    """Whether a file of only some items may give them further labels, and not repeat the earlier."""
     content_is_unique = False
     """Whether a row with a new id and the content of a stored item always is that item."""
 
@@ -70,6 +72,10 @@ class Rules:
     def refers_to(self, labels: pd.DataFrame, ids: Collection[str]) -> pd.Series:
         """Which labels name one of these items in their `question` or their encoded `value`."""
         return pd.Series(False, labels.index)
+
+    def judged_together(self, ids: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
+        """Other items that hold answers about these too, and how those questions begin."""
+        return [], ()
 
     def scoring_labels(self, reference: pd.DataFrame) -> pd.DataFrame:
         """The `item` and `question` of each label in a table that is kept for scoring."""

@@ -20,6 +20,7 @@ CORPUS = ("sentences", "mentions")
 class EntityRules(Rules):
     question_columns: ClassVar = {"classes": (CLASS,)}
     id_columns: ClassVar = {"mentions": "entity", "reference": "entity"}
+    labels_accumulate = True
 
     def content(self, items: pd.DataFrame) -> pd.Series:
         return super().content(items).str.lower()

@@ -65,6 +65,10 @@ class PatientRules(Rules):
         priors = asked[asked.str.startswith(PROGRESSION)].str.rsplit("@", n=1).str[-1]
         return priors.isin(map(questions.tag, ids)).reindex(asked.index, fill_value=False)
 
+    def judged_together(self, ids: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
+        leads = self.dataset.catalogue().leads.among(ids) if ids else []
+        return list({*leads} - {*ids}), questions.OF_VISIT
+
     def _with_own_patients(self, imported: Imported, ids: dict[str, str]) -> Imported:
         """Keep apart the patients of a batch whose numbering starts again.
 
