@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from core.errors import UserError
 from core.vocabulary_check import has_vocabulary
 from medrounds.registry import Version
+from medrounds.store.database import is_unwritable
 from medrounds.store.schema import model_version
 
 if TYPE_CHECKING:
@@ -35,11 +36,16 @@ def check_versions(workspace: "Workspace") -> None:
     """
     if not workspace.database.rows(_UNCHECKED):
         return
-    with FileLock(workspace.folder / "successors.lock"):
-        unchecked = workspace.database.rows(_UNCHECKED)
-        for dataset in workspace.datasets():
-            numbers = [number for owner, number in unchecked if owner == dataset.id]
-            _check(dataset, list(map(dataset.models.version, numbers)))
+    try:
+        with FileLock(workspace.folder / "successors.lock"):
+            unchecked = workspace.database.rows(_UNCHECKED)
+            for dataset in workspace.datasets():
+                numbers = [number for owner, number in unchecked if owner == dataset.id]
+                _check(dataset, list(map(dataset.models.version, numbers)))
+    except Exception as error:
+        # A full or read-only workspace must still open, to be exported. Its versions wait too.
+        if not is_unwritable(error.__cause__ if isinstance(error, UserError) else error):
+            raise
 
 
 def _check(dataset: "Dataset", versions: list[Version]) -> None:

@@ -27,7 +27,7 @@ SQLITE_NO_WRITES = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CA
 POSTGRES_NO_WRITES = ("53100", "25006")
 
 
-def is_unwritable(error: BaseException) -> bool:
+def is_unwritable(error: BaseException | None) -> bool:
     """Whether this error, of the database or of a file, comes from a full or read-only disk."""
     cause = getattr(error, "orig", error)
     return (
