@@ -144,5 +144,4 @@ def test_the_page_keeps_each_backup_unless_asked_to_replace_it(browser, workspac
         workspace.files.path(ward.items()["image"][0]).unlink()
         choose_to_replace()
         shows(page, "is missing (data set ward)")
-        page.screenshot(path="/tmp/scratch/backups/page.png")
         assert first.read_bytes() == content
