@@ -117,7 +117,7 @@ def boxes(dataset: "PatientDataset") -> pd.DataFrame:
     rows = [
         (item, stored_text(files, question.removeprefix(BOX)), *box)
         for item, question, own in labels[["item", "question", "value"]].to_numpy()
-        if not _is_overruled(corrected.get(item), question)
+        if not is_overruled(corrected.get(item), question)
         for box in own
     ]
     return pd.DataFrame(rows, columns=["item", "phrase", "x", "y", "width", "height"])
@@ -127,7 +127,7 @@ def _corrected_visits(dataset: "PatientDataset") -> dict[str, Visit]:
     return dataset.visits_of(dataset.corrected_images())
 
 
-def _is_overruled(visit: Visit | None, question: str) -> bool:
+def is_overruled(visit: Visit | None, question: str) -> bool:
     """Whether this is the question for a box around a finding that people have called absent."""
     finding = FINDING + question.removeprefix(BOX)
     return bool(visit and question.startswith(BOX) and visit.by_people.get(finding) == ABSENT)
@@ -145,7 +145,7 @@ def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
             said = {
                 question: value
                 for question, value in {**own.answers, **visit.by_people}.items()
-                if value is not None and not (value and _is_overruled(visit, question))
+                if value is not None and not (value and is_overruled(visit, question))
             }
         image = Radiograph(record, said, dataset.workspace.files)
         changes = [

@@ -1,5 +1,7 @@
 """Findings, progression and the report belong to the visit, whichever image they were said of."""
 
+from datetime import date
+
 import pytest
 
 from core.medst import lexicon, questions
@@ -155,3 +157,27 @@ def test_two_people_who_box_the_same_place_agree(ann):
 def test_a_report_is_read_only_for_findings_that_are_spelt_in_its_language(report, read):
     found = lexicon.findings_in(report, {"胸 腔 积 液": "积液"})
     assert {name: found.get(name) for name in read} == read
+
+
+def test_an_export_that_is_imported_again_leaves_a_visits_answers_with_their_author(
+    ann, load, tmp_path
+):
+    before, mei = ann.labelled_items(), join(ann, "mei")
+    mei.judge("b.png", "effusion", "present")
+    mei.judge_progression("b.png", "a.png", "effusion", "stable")
+    mei.correct_report("b.png", "A zebra sign.")
+    load(ann.export(tmp_path / "all.zip"))
+    ann.review.undo_person("mei", date(2020, 1, 1))
+    assert ann.labelled_items().to_json() == before.to_json()
+
+
+def test_an_overruled_box_outlasts_replacing_the_data_with_its_export(write_set, load, tmp_path):
+    boxes = "image,phrase,x,y,width,height\n1.png,nodule,1,1,9,9\n"
+    dataset = load(
+        write_set({"manifest.csv": "image,patient\n1.png,p\n", "boxes.csv": boxes}, "1.png")
+    )
+    dataset.judge("1.png", "nodule", "absent")
+    assert dataset.boxes().empty
+    load(dataset.export(tmp_path / "all.zip"), replace=True)
+    dataset.undo()
+    assert dataset.boxes()["phrase"].tolist() == ["nodule"]

@@ -11,8 +11,10 @@ from core.formats.reading import Mapping
 from core.language import tr
 from core.medst import questions
 from core.medst.lexicon import finding_name
-from core.medst.questions import FINDING, PROGRESSION
+from core.medst.questions import ABSENT, FINDING, PROGRESSION
 from medrounds.importing.rules.base import Rules, free_id, with_ids
+from medrounds.patients.tables import is_overruled
+from medrounds.store.log import encode
 
 
 class PatientRules(Rules):
@@ -35,10 +37,6 @@ class PatientRules(Rules):
         columns = [questions.VIEW, questions.REPORT]
         is_corrected = any(len(self.dataset.labels(question)) for question in columns)
         return self._as_imported(imported, columns) if is_corrected else imported
-
-    def as_logged(self, labels: pd.DataFrame) -> pd.DataFrame:
-        places = map(self.dataset.catalogue().leads.place, labels["item"], labels["question"])
-        return labels.assign(**pd.DataFrame(places, labels.index, ["item", "question"]))
 
     def renamed(self, imported: Imported, ids: dict[str, str]) -> Imported:
         if not ids:
@@ -68,6 +66,23 @@ class PatientRules(Rules):
     def judged_together(self, ids: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
         leads = self.dataset.catalogue().leads.among(ids) if ids else []
         return list({*leads} - {*ids}), questions.OF_VISIT
+
+    def as_logged(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """An export repeats people's answers about a visit in the row of each of its images."""
+        leads = self.dataset.catalogue().leads
+        visits = self.dataset.visits_of(self.dataset.corrected_images())
+
+        def logged(item: str, question: str, value: object) -> tuple[str, str, object]:
+            visit = visits.get(item)
+            if pd.isna(value) and is_overruled(visit, question):
+                question, value = FINDING + question.removeprefix(questions.BOX), encode(ABSENT)
+            question = leads.question(question)
+            holders = [i.id for i in visit.as_imported if question in i.of_visit] if visit else []
+            return *leads.place(next(iter(holders), item), question), value
+
+        columns = ["item", "question", "value"]
+        rows = [logged(*row) for row in labels[columns].to_numpy()]
+        return labels.assign(**pd.DataFrame(rows, labels.index, columns, dtype="str"))
 
     def _with_own_patients(self, imported: Imported, ids: dict[str, str]) -> Imported:
         """Keep apart the patients of a batch whose numbering starts again.
