@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
+from medrounds.erasure.reports import is_unmistakable
 from medrounds.store import schema
 from medrounds.store.deleting import delete_rows
 from medrounds.stories.case import Case
 from medrounds.stories.feedback import Said
-from medrounds.stories.masking import Masker, identifiers_in, is_short
+from medrounds.stories.masking import Masker, identifiers_in
 
 OWN_COLUMNS = ("group", "id", "file")
 NAMES_IN_AUDIT = ("queue", "to")
@@ -58,10 +59,10 @@ def forget(
     """Mask these identifiers for good, once the patient's own rows are gone.
 
     own, stories: the patient's data set with its corpora, and their `stories_of`. Only there does
-        a small number such as 92 mean this patient.
+        a name, or a number such as 92, mean this patient.
     spared: the data sets that have a patient of their own with this id.
     """
-    distinctive = [each for each in identifiers if not is_short(each)]
+    distinctive = list(filter(is_unmistakable, identifiers))
     near, far = (Masker(known, [], by_rule=False) for known in (identifiers, distinctive))
     hidden = sa.select(schema.dataset.c.id).where(schema.dataset.c.set_aside_from.in_(own))
     own = {*own, *connection.scalars(hidden)}

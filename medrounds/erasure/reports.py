@@ -15,14 +15,20 @@ from medrounds.stories.masking import Masker
 FEWEST_DIGITS = 5
 
 
+def is_unmistakable(identifier: str) -> bool:
+    """False if it could also be a word, a size or a year."""
+    if identifier.isdecimal():
+        return len(identifier.lstrip("0")) >= FEWEST_DIGITS
+    return len(identifier) > 3 and any(map(str.isdecimal, identifier))
+
+
 class ReportMasker:
-    """Reports are training data, so an id that could be a word, a size or a year is left in them."""
+    """Reports are training data, so only an id that `is_unmistakable` is taken out of them."""
 
     def __init__(self, files: FileStore, patient: str) -> None:
         self._files, self._masker = files, Masker([patient], [], by_rule=False)
         digits = max(re.findall(r"[1-9]\d*", patient), key=len, default="")
-        is_clear = len(digits) >= FEWEST_DIGITS or (len(patient) > 3 and not patient.isdecimal())
-        self._digits = digits if is_clear else ""
+        self._digits = digits if is_unmistakable(patient) else ""
         """What every mention holds, by which a million reports are narrowed down."""
 
     def in_texts(self, texts: pd.Series) -> pd.Series:
