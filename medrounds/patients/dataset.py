@@ -58,9 +58,10 @@ class PatientDataset(Dataset):
         earlier = self._labels_on(images, schema.BY_PEOPLE)[["item", "question"]].to_numpy()
         in_use = {known.leads.place(*place): tuple(place) for place in earlier}
         places = (known.leads.place(each.item, each.question) for each in decisions)
+        logged = (in_use.get(place, place) for place in places)
         return [
-            Decision(*in_use.get(place, place), each.value, each.previous)
-            for place, each in zip(places, decisions, strict=True)
+            each._replace(item=item, question=question)
+            for each, (item, question) in zip(decisions, logged, strict=True)
         ]
 
     def answers(self, question: str) -> pd.DataFrame:

@@ -53,7 +53,7 @@ def patients(
     return found.rename_axis("patient").reset_index()
 
 
-@remembered(LABELS, most=16)
+@remembered(ITEMS, LABELS, most=16)
 def corrections(dataset: "PatientDataset") -> list[dict[str, str]]:
     """People's reports and views, by image. The reports of visits change only when these do."""
     return [

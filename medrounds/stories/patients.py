@@ -90,10 +90,11 @@ def candidates(dataset: PatientDataset) -> list[Offer]:
     known, scores = dataset.catalogue(), held_out.predictions(live_version(dataset).folder)
     rows = {known.by_tag[t]: row for t, row in scores.to_dict("index").items() if t in known.by_tag}
     found = []
-    for item, labels in dataset.labels_of(list(rows)).items():
+    visits = dataset.visits_of(rows)
+    for item in rows:
         patient = known.patient_of(item)
         for name, score in rows[item].items():
-            if (said := labels.get(FINDING + name)) in (PRESENT, ABSENT):
+            if (said := visits[item].answers.get(FINDING + name)) in (PRESENT, ABSENT):
                 margin = (score - THRESHOLD) * (1 if said == PRESENT else -1)
                 options = {"image": item, "finding": name}
                 found.append(Offer(patient, options, name, margin, said == PRESENT))

@@ -78,7 +78,8 @@ class PatientRules(Rules):
                 question, value = FINDING + question.removeprefix(questions.BOX), encode(ABSENT)
             question = leads.question(question)
             holders = [i.id for i in visit.as_imported if question in i.of_visit] if visit else []
-            return *leads.place(next(iter(holders), item), question), value
+            item, question = leads.place(next(iter(holders), item), question)
+            return item, question, value
 
         columns = ["item", "question", "value"]
         rows = [logged(*row) for row in labels[columns].to_numpy()]

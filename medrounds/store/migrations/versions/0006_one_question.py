@@ -81,7 +81,7 @@ def _gather_visits(connection: sa.Connection, dataset_id: int) -> None:
     ids = {record["id"]: record["row"] for record in records}
     keys = {item_id: key for key, item_id in ids.items()}
 
-    def moving(query: sa.Select[Any]) -> list[tuple[Place, Place]]:
+    def moving(query: sa.Select[Any, Any]) -> list[tuple[Place, Place]]:
         """The query's places that change, each with its new one."""
         places = [(row[0], row[1]) for row in connection.execute(query) if row[0] in keys]
         moved = (leads.place(keys[item_id], question) for item_id, question in places)
@@ -115,7 +115,7 @@ def _latest(standing: dict[Place, str]) -> str | None:
     return next(reversed(standing.values()), None)
 
 
-def _events_of(dataset_id: int) -> sa.Select[Any]:
+def _events_of(dataset_id: int) -> sa.Select[Any, Any]:
     places = sa.select(event.c.item_id, event.c.question).distinct()
     return places.where(event.c.item_id == item.c.id, item.c.dataset_id == dataset_id)
 
