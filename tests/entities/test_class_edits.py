@@ -5,7 +5,8 @@ import pytest
 from core.multiexpan.classes import MEMBER, NOT_MEMBER
 from medrounds import UserError
 from medrounds.labelling import Decision
-from tests.team.people import join
+from tests.team.people import frozen, join
+from training.entities.data import EntityData
 
 THINNERS = ["warfarin", "heparin", "aspirin"]
 
@@ -51,6 +52,14 @@ def test_a_split_moves_members_that_others_voted_for_and_they_can_vote_again(dru
     assert drugs.review.cases("disputed") == []
     omar.judge("thinners", "aspirin", MEMBER)
     assert [case.item for case in drugs.review.cases("disputed")] == ["3"]
+
+
+def test_a_link_does_not_settle_a_dispute_for_training(drugs, mei):
+    drugs.classes.link("thinners", ["painkillers"])
+    mei.judge("painkillers", "aspirin", MEMBER)
+    drugs.judge("painkillers", "aspirin", NOT_MEMBER)
+    learned = EntityData(frozen(drugs), drugs.workspace.cache).judgements["painkillers"]
+    assert learned == {"0": "hard_negative", "1": "hard_negative", "4": MEMBER}
 
 
 def test_only_a_reviewers_merge_changes_a_ruling(drugs, mei):

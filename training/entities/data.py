@@ -9,6 +9,7 @@ import pandas as pd
 
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET
 from core.multiexpan.classes import (
+    CLASS,
     MEMBER,
     collect_classes,
     effective_judgements,
@@ -62,11 +63,16 @@ class EntityData:
         labels = zip(*(self.snapshot.labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
         classes = collect_classes(self.facts, judged_after({}, labels))
 
-        def of_present(judged: dict[str, str]) -> dict[str, str]:
-            return {entity: judged[entity] for entity in self.corpus.rows.among(judged)}
+        disputed = set(map(tuple, self.snapshot.disputes.to_numpy()))
+
+        def settled(key: str) -> dict[str, str]:
+            # A link or a subclass must not answer for people who disagree.
+            judged = effective_judgements(classes, key)
+            present = self.corpus.rows.among(judged)
+            return {each: judged[each] for each in present if (each, CLASS + key) not in disputed}
 
         return {
-            key: of_present(effective_judgements(classes, key))
+            key: settled(key)
             for key, found in classes.items()
             if found.judgements and not found.archived
         }
