@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -55,6 +54,8 @@ def match(items: pd.DataFrame, stored: pd.DataFrame, rules: Rules) -> Match:
 
 def stored_content(stored: pd.DataFrame, rules: Rules) -> pd.Series:
     """`Rules.content` of rows of the database."""
+    import polars as pl  # Slow to load, and a first import does without it.
+
     fields = pl.Struct(dict.fromkeys(rules.dataset.identity, pl.String))
     decoded = pl.Series(pa.array(stored["payload"]), dtype=pl.String).str.json_decode(fields)
     return rules.content(decoded.struct.unnest().to_pandas().set_axis(stored.index))
