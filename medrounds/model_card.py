@@ -9,6 +9,7 @@ from medrounds import lineage
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset
     from medrounds.registry import Version
+    from training.export import Exported
 
 
 def system_name(system: str, version: int | None, against: int | None) -> str:
@@ -22,12 +23,24 @@ def system_name(system: str, version: int | None, against: int | None) -> str:
     )
 
 
-def model_card(dataset: "Dataset", version: "Version") -> str:
+def model_card(dataset: "Dataset", version: "Version", exported: "Exported | None" = None) -> str:
+    """The card of a version or, with `exported`, of the files that were exported from it."""
     origin = lineage.origin(dataset, version)
     splits = (
         dataset.runs.get(version.run_id).job.snapshot.item_table["split"].to_pandas().value_counts()
     )
-    measures = [measure for measure in version.measures if measure.part is None]
+    names = {
+        system: system_name(system, version.number, version.compared_with)
+        for system in (MODEL, LIVE)
+    }
+    measures = version.measures
+    if exported and exported.measures is not None:
+        measures = exported.measures
+        names = {
+            MODEL: tr("This export"),
+            LIVE: tr("Version {number} in the workspace", number=version.number),
+        }
+    measures = [measure for measure in measures if measure.part is None]
     backbones = {name: value for name, value in origin["settings"].items() if "backbone" in name}
     start = origin["started_from"]
     licence = dataset.models.data_licence or tr("not recorded. Check it before sharing this model.")
@@ -69,13 +82,14 @@ def model_card(dataset: "Dataset", version: "Version") -> str:
         tr("Scores on held-out labels, out of 100, with 95% intervals"): [
             f"{tr_parts(measure.metric)}: "
             + "; ".join(
-                f"{system_name(system, version.number, version.compared_with)} {score}"
+                f"{names.get(system) or tr_parts(system)} {score}"
                 for system, score in measure.scores.items()
             )
             for measure in measures
         ]
         or [tr("None: there were no held-out labels.")],
         tr("Limits"): limits,
+        **(_privacy(exported) if exported else {}),
         tr("Training"): [
             tr("Quick retrain") if version.quick else tr("Full training"),
             tr("Started from version {number}", number=start) if start else "",
@@ -94,3 +108,15 @@ def model_card(dataset: "Dataset", version: "Version") -> str:
     return (
         "\n\n".join([f"{dataset.name} · {system_name(MODEL, version.number, None)}", *body]) + "\n"
     )
+
+
+def _privacy(exported: "Exported") -> dict[str, list[str]]:
+    weights = tr(
+        "It was trained without differential privacy. Someone who has a text or an image may be "
+        "able to tell whether the model learned from it, and weights can memorise parts of rare "
+        "examples. Share it only as far as the data's own terms allow."
+    )
+    return {
+        tr("What this export holds"): exported.holds,
+        tr("What it can still reveal"): [*exported.reveals, weights],
+    }

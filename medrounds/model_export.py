@@ -8,10 +8,14 @@ import sqlalchemy as sa
 from core.errors import UserError
 from core.files import file_digest
 from core.language import tr
+from core.progress import Progress
+from medrounds import unlearning
 from medrounds.exporting.places import new_bundle
 from medrounds.model_card import model_card
 from medrounds.store.schema import model_version
 from medrounds.team.roles import Role
+from medrounds.terminal import progress_bar
+from training.export import Source, exporter
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset
@@ -34,15 +38,21 @@ model = PatientModel.load(folder)
 print(model.knowledge.findings, model.findings(sys.argv[1:]))  # Name some image files""",
 }
 
-# These serve the pages, and hold the data set's own texts or a row for each of its items.
-LEFT_OUT = {"features.safetensors", "predictions.parquet"}
-LEFT_OUT |= {"visits.faiss", "visits.json", "doubts.json"}
-
 
 def export_model(
-    dataset: "Dataset", path: Path, version: "Version | int | None" = None, overwrite: bool = False
+    dataset: "Dataset",
+    path: Path,
+    version: "Version | int | None" = None,
+    overwrite: bool = False,
+    *,
+    keep_rare: bool = False,
+    progress: Progress | None = None,
 ) -> Path:
-    """By default the live version, to a new folder or a zip file, with its card and an example."""
+    """By default the live version, to a new folder or a zip file, with its card and an example.
+
+    It holds no record of a single text or patient. An entity that fewer than five texts mention is
+    left out, unless `keep_rare` says that the corpus is public, as a sample's is.
+    """
     dataset.require(Role.REVIEWER)
     number = dataset.models.live_number() if version is None else version
     if number is None:
@@ -50,23 +60,40 @@ def export_model(
             tr("“{name}” has no live model. Train one, or name a version.", name=dataset.name)
         )
     found = dataset.models.usable(number)
-    with dataset.reading() as connection:
-        query = sa.select(model_version.c.file_hashes).filter_by(run_id=found.run_id)
-        hashes = connection.execute(query).scalar_one()
-    with new_bundle(path := path.expanduser(), overwrite) as (folder, copies):
-        for name in sorted(hashes.keys() - LEFT_OUT):
-            copies[name] = source = found.folder / name
-            if not source.is_file() or file_digest(source) != hashes[name]:
-                raise UserError(
-                    tr(
-                        "The file {source} is missing or has changed since it was trained.",
-                        source=source,
-                    )
-                )
-        (folder / "model-card.txt").write_text(model_card(dataset, found), encoding="utf-8")
+    if found in unlearning.affected(dataset):
+        raise UserError(
+            tr(
+                "Version {version} learned from a patient who was erased, so it cannot be exported. "
+                "Retrain it on the Models page, or with `medrounds unlearn`.",
+                version=found.number,
+            )
+        )
+    _check_files(dataset, found)
+    snapshot, cache = dataset.runs.get(found.run_id).job.snapshot, dataset.workspace.cache
+    with (
+        new_bundle(path := path.expanduser(), overwrite) as (folder, _),
+        progress_bar(progress) as report,
+    ):
+        source = Source(found.folder, snapshot, cache, report, keep_rare or dataset.is_sample)
+        card = model_card(dataset, found, exporter(dataset.task).export(source, folder))
+        (folder / "model-card.txt").write_text(card, encoding="utf-8")
         (folder / "example.py").write_text(_example(dataset.task), encoding="utf-8")
-        dataset.audit(Role.REVIEWER, "model export", version=found.number)
+        dataset.audit(Role.REVIEWER, "model export", version=found.number, keep_rare=keep_rare)
     return path
+
+
+def _check_files(dataset: "Dataset", version: "Version") -> None:
+    with dataset.reading() as connection:
+        query = sa.select(model_version.c.file_hashes).filter_by(run_id=version.run_id)
+        hashes = connection.execute(query).scalar_one()
+    for name, digest in hashes.items():
+        if not (source := version.folder / name).is_file() or file_digest(source) != digest:
+            raise UserError(
+                tr(
+                    "The file {source} is missing or has changed since it was trained.",
+                    source=source,
+                )
+            )
 
 
 def _example(task: str) -> str:

@@ -123,7 +123,7 @@ def test_it_works_in_a_folder_with_its_own_core_and_training(
     run(medrounds, "import", "entities", sample.write(corpus)[0], "--name", "wards", cwd=study)
     run(python, "-m", "medrounds", "train", "wards", "--quick", "--promote", cwd=study)
     assert "apixaban" in run(medrounds, "expand", "wards", "rivaroxaban", cwd=study)
-    run(medrounds, "export-model", "wards", "exported", cwd=study)
+    run(medrounds, "export-model", "wards", "exported", "--keep-rare", cwd=study)
     assert run(python, "script.py", cwd=study).count("apixaban") == 2
 
     # The user's own Streamlit settings must not open the app to the network.

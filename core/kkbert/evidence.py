@@ -14,8 +14,9 @@ from core.kkbert.frozen import Encoded, Frozen
 from core.kkbert.injection import ANSWER, QUESTION
 from core.kkbert.keys import text_keys
 from core.kkbert.memo import Memo
-from core.kkbert.precedents import Precedents, Profile
+from core.kkbert.precedents import KnownMatches, Precedents, Profile
 from core.kkbert.reading import Reading, Text
+from core.kkbert.tallies import Tallies
 from core.kkbert.views import Views
 
 FILE = "evidence.safetensors"
@@ -39,7 +40,7 @@ class Evidence:
     def __init__(
         self,
         views: Views,
-        precedents: Precedents,
+        precedents: KnownMatches,
         frozen: Frozen | None,
         weights: np.ndarray | None = None,
         centres: np.ndarray | None = None,
@@ -65,7 +66,8 @@ class Evidence:
         for key, values in load_file(folder / FILE).items():
             section, name = key.split("/", 1)
             sections[section][name] = values.numpy()
-        precedents = Precedents.from_arrays(sections["precedents"])
+        kind = Tallies if Tallies.COUNT in sections["precedents"] else Precedents
+        precedents = kind.from_arrays(sections["precedents"])
         return cls(Views(sections["views"]), precedents, frozen, **sections["linear"])
 
     def save(self, folder: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -40,10 +40,14 @@ _DATE = re.compile(r"[\d一二三四五六七八九十]+[年月日号]$")
 
 @dataclass(frozen=True)
 class WordStatistics:
-    """Fixed tables, fitted on training text. Nothing is inferred for a new text."""
+    """Fixed tables, fitted on training text. Nothing is inferred for a new text.
+
+    `unknown` is the IDF and prominence of any other word, where the tables cannot give them.
+    """
 
     idf: dict[str, float] = field(default_factory=dict)
     prominence: dict[str, float] = field(default_factory=dict)
+    unknown: Sequence[float] = ()
 
     @classmethod
     def fit(cls, texts: Sequence[Sequence[Word]], topics: int, seed: int = 0) -> "WordStatistics":
@@ -60,12 +64,24 @@ class WordStatistics:
     def save(self, folder: Path) -> None:
         (folder / "words.json").write_text(json.dumps(asdict(self)))
 
+    def only(self, words: Collection[str]) -> "WordStatistics":
+        """The tables for these words alone. The others count as unknown."""
+        idf, prominence = (
+            {word: table[word] for word in sorted(table) if word in words}
+            for table in (self.idf, self.prominence)
+        )
+        return WordStatistics(idf, prominence, [self.unknown_idf, self.unknown_prominence])
+
     @cached_property
     def unknown_idf(self) -> float:
+        if self.unknown:
+            return self.unknown[0]
         return float(np.median(list(self.idf.values()) or [1.0]))
 
     @cached_property
     def unknown_prominence(self) -> float:
+        if self.unknown:
+            return self.unknown[1]
         return float(np.mean(list(self.prominence.values()) or [0.0])) / 2
 
 

@@ -4,6 +4,7 @@ A text is never compared with a match that it is itself part of. So the features
 pair owe nothing to its own label, and are distributed like those of a new pair.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -43,44 +44,25 @@ class Profile:
     echoes: Matrices
 
 
-class Precedents:
-    """`keys` and `views` hold the matches' questions and then their answers, row for row.
+class KnownMatches(ABC):
+    """Turns what is known of `count` matches into a new pair's features.
 
-    `solved` is what `_solve` gave for each side, which takes too long to repeat at every load.
+    totals: by view, the questions, the answers and the matches whose two sides have each term.
+    keys, both: each match's texts, and the terms on both its sides, to leave a text's own out.
     """
 
-    def __init__(
-        self,
-        keys: Sequence[np.ndarray],
-        views: Sequence[Matrices],
-        solved: Sequence[dict[str, np.ndarray]] = (),
-    ) -> None:
-        self.keys, self.views = keys, views
-        self._columns = [{view: _transposed(rows) for view, rows in side.items()} for side in views]
-        has = [{view: _presence(side[view]) for view in COUNTED} for side in views]
-        self._both = {view: has[QUESTION][view] * has[ANSWER][view] for view in COUNTED}
-        self._totals = {
-            view: [rows.sum(0) for rows in (*(side[view] for side in has), self._both[view])]
-            for view in COUNTED
-        }
-        self._solved = solved or [self._solve(side) for side in (QUESTION, ANSWER)]
-        for side, name in product((QUESTION, ANSWER), KERNELS):
-            itself = np.eye(len(keys[side]), dtype=np.float32)
-            self._columns[side][name] = self._without_own(side, name, itself, keys[side]).T
+    count: int
+    totals: dict[str, list[np.ndarray]]
+    keys: Sequence[np.ndarray]
+    both: Matrices
 
+    @abstractmethod
     def profile(self, side: int, keys: np.ndarray, views: Matrices) -> Profile:
-        vectors = views | {
-            name: self._blend(side, name, likeness, keys)
-            for name, likeness in self._kernels(side, views).items()
-        }
-        own = keys[:, None] == self.keys[side]
-        usual = {
-            view: _summary(_dense(vectors[view] @ self._columns[1 - side][view]), own)
-            for view in (*COMPARED, *KERNELS)
-            if view in vectors
-        }
-        echoes = {view: self._echoes(side, view, views[view], own) for view in COUNTED}
-        return Profile(vectors, usual, echoes)
+        """Describe these texts of one side against the matches."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What is saved."""
 
     def compare(self, profiles: Sequence[Profile], rows: Sequence[np.ndarray]) -> Features:
         """Features of the pairs whose question and answer are these rows of the two profiles."""
@@ -105,6 +87,74 @@ class Precedents:
                 odds = self._term_odds(side, view, echoes, _presence(other[view]))
                 features |= {f"{view} of the {SIDES[side]}, {kind}": odds[kind] for kind in odds}
         return features
+
+    def _chance(self, side: int, view: str, terms: np.ndarray) -> np.ndarray:
+        """The share of the other side's texts that have each term."""
+        return (self.totals[view][1 - side][terms] + 0.3) / (self.count + 2)
+
+    def _echoes(self, side: int, view: str, rows: Any, own: np.ndarray) -> sparse.csr_array:
+        has, terms = _presence(rows), rows.indices
+        own_count, own_echoes = np.repeat(own.sum(1), np.diff(has.indptr)), 0
+        if own.any():
+            repeated = sparse.csr_array(own, dtype=np.float32) @ self.both[view]
+            own_echoes = (has + has * repeated).sorted_indices().data - 1
+        seen, echoed = self.totals[view][side][terms], self.totals[view][2][terms]
+        chance = self._chance(side, view, terms)
+        prior = PRIOR_MATCHES * (chance + (1 - chance) * 0.15)
+        rate = (echoed - own_echoes + prior) / (np.maximum(seen - own_count, 0) + PRIOR_MATCHES)
+        return with_values(has, np.clip(np.maximum(rate, chance), 1e-4, 0.97))
+
+    def _term_odds(self, side: int, view: str, echoes: Any, other: Any) -> Features:
+        """Naive Bayes over one side's terms: those that the other side repeats, and the rest."""
+        rate = echoes.data
+        chance = np.minimum(self._chance(side, view, echoes.indices), rate)
+        for_it, against = np.log(rate / chance), np.log((1 - chance) / (1 - rate))
+        hits, misses, expected = (with_values(echoes, v) for v in (for_it, against, for_it * rate))
+        return {
+            "repeated": np.log1p((hits * other).sum(1)),
+            "missing": np.log1p(np.maximum(misses.sum(1) - (misses * other).sum(1), 0)),
+            "share repeated": (expected * other).sum(1) / (1 + expected.sum(1)),
+        }
+
+
+class Precedents(KnownMatches):
+    """`keys` and `views` hold the matches' questions and then their answers, row for row.
+
+    `solved` is what `_solve` gave for each side, which takes too long to repeat at every load.
+    """
+
+    def __init__(
+        self,
+        keys: Sequence[np.ndarray],
+        views: Sequence[Matrices],
+        solved: Sequence[dict[str, np.ndarray]] = (),
+    ) -> None:
+        self.keys, self.views, self.count = keys, views, len(keys[QUESTION])
+        self._columns = [{view: _transposed(rows) for view, rows in side.items()} for side in views]
+        has = [{view: _presence(side[view]) for view in COUNTED} for side in views]
+        self.both = {view: has[QUESTION][view] * has[ANSWER][view] for view in COUNTED}
+        self.totals = {
+            view: [rows.sum(0) for rows in (*(side[view] for side in has), self.both[view])]
+            for view in COUNTED
+        }
+        self._solved = solved or [self._solve(side) for side in (QUESTION, ANSWER)]
+        for side, name in product((QUESTION, ANSWER), KERNELS):
+            itself = np.eye(len(keys[side]), dtype=np.float32)
+            self._columns[side][name] = self._without_own(side, name, itself, keys[side]).T
+
+    def profile(self, side: int, keys: np.ndarray, views: Matrices) -> Profile:
+        vectors = views | {
+            name: self._blend(side, name, likeness, keys)
+            for name, likeness in self._kernels(side, views).items()
+        }
+        own = keys[:, None] == self.keys[side]
+        usual = {
+            view: _summary(_dense(vectors[view] @ self._columns[1 - side][view]), own)
+            for view in (*COMPARED, *KERNELS)
+            if view in vectors
+        }
+        echoes = {view: self._echoes(side, view, views[view], own) for view in COUNTED}
+        return Profile(vectors, usual, echoes)
 
     def _kernels(self, side: int, views: Matrices) -> dict[str, np.ndarray]:
         used = views.keys() & {view for weights, _ in KERNELS.values() for view in weights}
@@ -142,34 +192,6 @@ class Precedents:
             blend[row] -= blend[row].sum() / max(len(inverse) - len(own), 1)
             blend[row, own] = 0
         return unit(blend)
-
-    def _chance(self, side: int, view: str, terms: np.ndarray) -> np.ndarray:
-        """The share of the other side's texts that have each term."""
-        return (self._totals[view][1 - side][terms] + 0.3) / (len(self.keys[side]) + 2)
-
-    def _echoes(self, side: int, view: str, rows: Any, own: np.ndarray) -> sparse.csr_array:
-        has, terms = _presence(rows), rows.indices
-        own_count, own_echoes = np.repeat(own.sum(1), np.diff(has.indptr)), 0
-        if own.any():
-            repeated = sparse.csr_array(own, dtype=np.float32) @ self._both[view]
-            own_echoes = (has + has * repeated).sorted_indices().data - 1
-        seen, echoed = self._totals[view][side][terms], self._totals[view][2][terms]
-        chance = self._chance(side, view, terms)
-        prior = PRIOR_MATCHES * (chance + (1 - chance) * 0.15)
-        rate = (echoed - own_echoes + prior) / (np.maximum(seen - own_count, 0) + PRIOR_MATCHES)
-        return with_values(has, np.clip(np.maximum(rate, chance), 1e-4, 0.97))
-
-    def _term_odds(self, side: int, view: str, echoes: Any, other: Any) -> Features:
-        """Naive Bayes over one side's terms: those that the other side repeats, and the rest."""
-        rate = echoes.data
-        chance = np.minimum(self._chance(side, view, echoes.indices), rate)
-        for_it, against = np.log(rate / chance), np.log((1 - chance) / (1 - rate))
-        hits, misses, expected = (with_values(echoes, v) for v in (for_it, against, for_it * rate))
-        return {
-            "repeated": np.log1p((hits * other).sum(1)),
-            "missing": np.log1p(np.maximum(misses.sum(1) - (misses * other).sum(1), 0)),
-            "share repeated": (expected * other).sum(1) / (1 + expected.sum(1)),
-        }
 
     def arrays(self) -> dict[str, np.ndarray]:
         sides = zip(self.views, self._solved, self.keys, strict=True)

@@ -58,6 +58,13 @@ def idf(terms: np.ndarray, texts: int) -> np.ndarray:
     return np.log((texts + 2) / np.maximum(holders, 2)).astype(np.float16)
 
 
+def without_rare(rarity: np.ndarray, fewest: int) -> np.ndarray:
+    """An `idf` table in which a term of fewer texts than `fewest` looks like one of none."""
+    unseen = rarity.max()
+    holders = np.rint(2 * np.exp(float(unseen) - rarity.astype(np.float32)))
+    return np.where(holders < fewest, unseen, rarity)
+
+
 def tf_idf(counts: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_array:
     return unit(with_values(counts, (1 + np.log(counts.data)) * rarity[counts.indices]))
 

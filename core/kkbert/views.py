@@ -8,7 +8,7 @@ from scipy import sparse
 
 from core.kkbert.frozen import Encoded
 from core.kkbert.reading import Text
-from core.kkbert.terms import BUCKETS, idf, letter_counts, tf_idf, unit, word_counts
+from core.kkbert.terms import BUCKETS, idf, letter_counts, tf_idf, unit, without_rare, word_counts
 
 OPENING_CHARACTERS = 24
 MOST_SAMPLED_TEXTS = 300
@@ -74,6 +74,13 @@ class Views:
                 view: _whitening(rows, 0.25) for view, rows in views._pooled(encoded).items()
             }
         return views
+
+    def without_rare(self, fewest: int) -> "Views":
+        """The same views, with no trace of the terms that fewer texts than `fewest` had."""
+        rarities = {name: table for name, table in self.tables.items() if table.ndim == 1}
+        return Views(
+            self.tables | {n: without_rare(table, fewest) for n, table in rarities.items()}
+        )
 
     def of(self, texts: Sequence[Text], encoded: Sequence[Encoded] | None) -> Matrices:
         found = self._weighted(_counts(texts))

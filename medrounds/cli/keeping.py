@@ -67,6 +67,12 @@ def export_model(
     name: Name,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a zip file.")],
     version: Annotated[int | None, typer.Option(help="By default the live one.")] = None,
+    keep_rare: Annotated[
+        bool,
+        typer.Option(
+            "--keep-rare", help="Keep entities that few texts mention: the corpus is public."
+        ),
+    ] = False,
     overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
@@ -77,8 +83,9 @@ def export_model(
     """
     from medrounds.model_export import export_model
 
-    path = export_model(open_dataset(workspace, name), folder, version, overwrite)
-    show({"folder": path}, f"Wrote {path}. Its example.py shows how to load it.", as_json)
+    dataset = open_dataset(workspace, name)
+    path = export_model(dataset, folder, version, overwrite, keep_rare=keep_rare)
+    show({"folder": path}, f"Wrote {path}. Read its model-card.txt, and example.py.", as_json)
 
 
 @app.command()
@@ -86,7 +93,10 @@ def erase(
     name: Name,
     patient: Annotated[str | None, typer.Option(metavar="ID", help="Only this patient.")] = None,
     models: Annotated[
-        bool, typer.Option("--models", help="Also the versions trained with the patient.")
+        bool, typer.Option("--models", help="Remove the versions that learned them, at once.")
+    ] = False,
+    retrain: Annotated[
+        bool, typer.Option("--retrain", help="Retrain without them, then remove those versions.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     workspace: Folder = HERE,
@@ -94,7 +104,7 @@ def erase(
 ) -> None:
     """Erase a data set or one patient for good, with labels, images, snapshots and caches.
 
-    Example: medrounds erase ward --patient 000123
+    Example: medrounds erase ward --patient 000123 --retrain
     """
     from medrounds.erasure import corpora, erase
 
@@ -104,10 +114,21 @@ def erase(
         what += f" and the corpora made from it ({', '.join(each.name for each in made)})"
     if not (yes or (sys.stdin.isatty() and typer.confirm(f"Erase {what} for good?", err=True))):
         raise UserError(f"Nothing was erased. To erase {what} for good, add --yes.")
-    erased = erase(dataset, patient, models=models)
+    erased = erase(dataset, patient, models=models, retrain=retrain)
     lines = [
         f"Erased {what}. Items: {erased.items:,}. Stored files: {erased.files:,}.",
         *erased.notes,
     ]
     lines.append("Earlier backups and exports still hold this data.")
     show(asdict(erased), "\n".join(lines), as_json)
+
+
+@app.command()
+def unlearn(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None:
+    """Retrain without the erased patients, and remove the versions that learned from them.
+
+    Example: medrounds unlearn ward
+    """
+    replaced = open_dataset(workspace, name).unlearn()
+    text = "\n".join(map(str, replaced)) or "No version has learned from an erased patient."
+    show(list(map(asdict, replaced)), text, as_json)

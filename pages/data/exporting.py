@@ -3,7 +3,8 @@
 import streamlit as st
 
 from core.language import tr
-from medrounds import exporting
+from core.progress import silent
+from medrounds import exporting, unlearning
 from medrounds.dataset import Dataset
 from medrounds.exporting.tables import SHEET_ROWS
 from medrounds.model_export import export_model
@@ -74,5 +75,22 @@ def _model(dataset: Dataset) -> None:
         ),
     )
     name = f"{dataset.task}-model-{number}.zip"
-    download(tr("Download the model"), name, lambda path: export_model(dataset, path, number))
+    keep_rare = (dataset.task == "entities" and not dataset.is_sample) and st.checkbox(
+        tr("The corpus is public: keep entities that fewer than five texts mention"),
+        key=f"keep_rare_{dataset.id}",
+    )
+    if number in map(int, unlearning.affected(dataset)):
+        st.warning(tr("This version learned from an erased patient. Retrain on the Models page."))
+        return
+    download(
+        tr("Download the model"),
+        name,
+        lambda path: export_model(dataset, path, number, keep_rare=keep_rare, progress=silent),
+    )
     st.caption(tr("It loads in Python with no database. Its `example.py` shows how."))
+    st.caption(
+        tr(
+            "Records of single texts and patients stay behind, so writing it can take a few "
+            "minutes. Its card says what it holds and how well it does."
+        )
+    )

@@ -12,7 +12,7 @@ from core.kkbert.explanation import without
 from core.kkbert.knowledge import Triple
 from core.kkbert.settings import Settings
 from core.metrics import LIVE, MODEL
-from medrounds import UserError
+from medrounds import Matcher, UserError
 from medrounds.jobs.backlog import Backlog
 from medrounds.labelling import Decision
 from pages import qa_cards
@@ -232,7 +232,7 @@ def test_an_exported_model_needs_no_workspace(trained, tmp_path):
         [sys.executable, "-c", script, folder, *pair], cwd=ROOT, text=True
     )
     assert float(printed.split()[-1]) == pytest.approx(
-        trained.score([pair])["probability"][0], abs=1e-3
+        Matcher.load(folder).score([pair])[0], abs=1e-3
     )
 
 

@@ -1,6 +1,6 @@
 """MAP@K and P@K for three and five seeds, over entities whose judgements no model has learned."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -51,16 +51,26 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     data = EntityData(job.snapshot, job.request.cache)
     corpus = data.corpus
     spaces = {MODEL: _space(job, corpus, model), LIVE: _space(job, corpus, job.request.live)}
+    if not (answers := answered(data, spaces)):
+        return []
+    job.report_changes(_changes(answers, corpus))
+    return measure(answers)
+
+
+def answered(data: EntityData, spaces: Mapping[str, Space]) -> list[Answer]:
+    """Each space's and TF-IDF's rankings, over the entities that the space `MODEL` has."""
+    corpus = data.corpus
+    known = spaces[MODEL].rows.find(corpus.ids) >= 0
     learned = set(data.merged).union(
         *data.learnable, *(s.learned_entities for s in spaces.values())
     )
     if data.reference is not None:
-        rows, queries = np.arange(len(corpus)), reference_queries(data)
+        rows, queries = np.arange(len(corpus)), reference_queries(data, known)
     else:
         # An entity that nobody judged may well be a member, so it counts for neither side.
         rows = corpus.rows.find(data.held_out & set().union(*data.judgements.values()))
-        queries = _held_out_queries(data)
-    rows = np.setdiff1d(rows, corpus.rows.find(learned))
+        queries = _held_out_queries(data, known)
+    rows = np.setdiff1d(rows[known[rows]], corpus.rows.find(learned))
     is_candidate = np.bincount(rows, minlength=len(corpus)) > 0
     asked = [
         (query, relevant)
@@ -75,12 +85,10 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
         name: rankings(scorer, [query.seeds for query, _ in asked], rows)
         for name, scorer in (scorers | {"TF-IDF": tfidf_scorer(corpus)}).items()
     }
-    answers = [
+    return [
         Answer(query, relevant, {name: lists[at] for name, lists in ranked.items()})
         for at, (query, relevant) in enumerate(asked)
     ]
-    job.report_changes(_changes(answers, corpus))
-    return measure(answers)
 
 
 def rankings(scorer: Scorer, seed_sets: Sequence[list[int]], rows: np.ndarray) -> list[list[int]]:
@@ -161,7 +169,9 @@ def tfidf_scorer(corpus: Corpus) -> Scorer:
     return scorer
 
 
-def reference_queries(data: EntityData) -> list[Query]:
+def reference_queries(data: EntityData, known: np.ndarray | None = None) -> list[Query]:
+    """The file's queries, or some drawn from its classes. Seeds are rows that are `known`."""
+    known = np.ones(len(data.corpus), bool) if known is None else known
     assert data.reference is not None
     rows = data.corpus.rows
     classes = {
@@ -172,19 +182,22 @@ def reference_queries(data: EntityData) -> list[Query]:
         return [
             query
             for key, members in classes.items()
-            for query in _draw(key, key, members, set(members))
+            for query in _draw(key, key, [row for row in members if known[row]], set(members))
         ]
     return [
         Query(key, key, rows.of(seeds).tolist(), set(classes.get(key, ())))
         for key, seeds in given.itertuples(index=False)
+        if known[rows.of(seeds)].all()
     ]
 
 
-def _held_out_queries(data: EntityData) -> list[Query]:
+def _held_out_queries(data: EntityData, known: np.ndarray) -> list[Query]:
     rows, queries = data.corpus.rows, []
     for key, judged in data.judgements.items():
         members = rows.among(entity for entity, value in judged.items() if value == MEMBER)
-        seedable = sorted(row for entity, row in members.items() if entity not in data.held_out)
+        seedable = sorted(
+            row for entity, row in members.items() if entity not in data.held_out and known[row]
+        )
         queries += _draw(key, data.facts.get(NAME + key, key), seedable, set(members.values()))
     return queries
 

@@ -18,7 +18,7 @@ from core.kkbert.settings import Settings
 from core.language import later
 from core.metrics import F1, MODEL, Measure, average_precision, compare, compare_parts, f1_rows
 from training.job import Job, changes_between
-from training.qa.data import data_of, drawn, texts_of
+from training.qa.data import QAData, data_of, drawn, texts_of
 
 TESTED_PAIRS, QUICK_TESTED_PAIRS = 10_000, 1200
 MOST_BASELINE_PAIRS = 8000
@@ -41,14 +41,7 @@ def most_tested(job: Job) -> int:
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
     folders = job.scored(model)
     data = data_of(job.snapshot, Settings.load(folders[MODEL]).training_pairs)
-    test = data.with_texts(drawn(data.test, most_tested(job))).reset_index(drop=True)
-    stored = {
-        system: predictions.aligned(pd.read_parquet(folder / predictions.FILE), pair_keys(test))
-        for system, folder in folders.items()
-    }
-    # A later import can move a question that a version learned into the test split.
-    learned = np.any([found["out_of_fold"] for found in stored.values()], axis=0)
-    test = test[~test["draw"].isin(test["draw"][learned])]
+    test, stored = unlearned_test(data, most_tested(job), folders)
     if test.empty:
         return []
     systems = {
@@ -63,6 +56,20 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     right = {system: each.matches == truth for system, each in systems.items()}
     job.report_changes(changes_between(right, describe))
     return measures(test, systems | baselines(data.train_and_dev[0], test))
+
+
+def unlearned_test(
+    data: QAData, most: int, folders: Mapping[str, Path]
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Test pairs that none of these models learned, and each model's stored predictions."""
+    test = data.with_texts(drawn(data.test, most)).reset_index(drop=True)
+    stored = {
+        system: predictions.aligned(pd.read_parquet(folder / predictions.FILE), pair_keys(test))
+        for system, folder in folders.items()
+    }
+    # A later import can move a question that a version learned into the test split.
+    learned = np.any([found["out_of_fold"] for found in stored.values()], axis=0)
+    return test[~test["draw"].isin(test["draw"][learned])], stored
 
 
 def scored(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:

@@ -66,6 +66,12 @@ class Objective(nn.Module):
         return {later("matching"): loss}
 
 
+def pair_weights(rows: pd.DataFrame, settings: Settings) -> np.ndarray:
+    """How much each pair counts in a loss. People's corrections count more."""
+    by_people = np.where(rows["corrected"], settings.correction_weight, 1)
+    return np.where(rows["hard"], settings.hard_negative_weight, by_people)
+
+
 class Trainer:
     """With a `parent`, it keeps that model's word statistics and starts from its network."""
 
@@ -74,8 +80,7 @@ class Trainer:
         self.train, dev = data.train_and_dev
         self.dev = drawn(dev, QUICK_DEV_PAIRS) if job.request.quick else dev
         self.labels = self.train["label"].to_numpy()
-        by_people = np.where(self.train["corrected"], settings.correction_weight, 1)
-        self.weights = np.where(self.train["hard"], settings.hard_negative_weight, by_people)
+        self.weights = pair_weights(self.train, settings)
         torch.manual_seed(job.request.seed)
         self._known = self._parents_features()
         self.matcher = self._untrained()

@@ -1,0 +1,57 @@
+"""What a task supplies for its model to leave the workspace.
+
+A version's folder also holds records of single texts and patients, which the pages need. So an
+export is written anew, part by part, and never copied from it.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+
+from core.metrics import Measure
+from core.progress import Progress
+from training.snapshot import Snapshot
+
+FEWEST_TEXTS = 5
+"""An export holds no word that fewer texts use."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A version's folder, and the snapshot that it was trained on.
+
+    With `keep_rare`, the user vouches that the data is public, so that rare items may stay.
+    """
+
+    model: Path
+    snapshot: Snapshot
+    cache: Path
+    progress: Progress
+    keep_rare: bool = False
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What the card says of an export.
+
+    holds: all that its files hold.
+    reveals: what those may still give away.
+    measures: its scores as `MODEL` beside the version's as `LIVE`; None if it answers the same.
+    """
+
+    holds: list[str]
+    reveals: list[str]
+    measures: list[Measure] | None = None
+
+
+class Exporter(Protocol):
+    """The module `training.<task>.export`."""
+
+    def export(self, source: Source, output: Path) -> Exported:
+        """Write a model that `core` can load into the folder `output`."""
+
+
+def exporter(task: str) -> Exporter:
+    """The module that exports this task's models."""
+    return cast(Exporter, import_module(f"training.{task}.export"))

@@ -1,0 +1,52 @@
+"""A Med-ST version without its index of visits, its scores of visits and its rare words."""
+
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from core.backbone_record import BackboneRecord
+from core.errors import UserError
+from core.language import tr
+from core.medst import lexicon
+from core.medst.settings import Settings
+from core.medst.trained import Knowledge
+from core.weights import WEIGHTS
+from training.export import FEWEST_TEXTS, Exported, Source
+from training.patients.data import PatientData
+
+
+def export(source: Source, output: Path) -> Exported:
+    """The weights stay as they are, and so do the model's answers."""
+    knowledge = Knowledge.load(source.model)
+    named = " ".join([*knowledge.findings, *knowledge.progressions])
+    allowed = _common_words(PatientData(source.snapshot)) | set(lexicon.words(named))
+    vocabulary = [word for word in knowledge.vocabulary if word in allowed]
+    if knowledge.vocabulary and not vocabulary:
+        raise UserError(
+            tr(
+                "This version learned from fewer than {fewest} texts, and an export would give "
+                "them away. Train it on more.",
+                fewest=FEWEST_TEXTS,
+            )
+        )
+    # `boxed` has a hash of each phrase that someone drew a box for, even on one image.
+    knowledge.model_copy(update={"vocabulary": vocabulary, "boxed": []}).save(output)
+    for name in (Settings.file, WEIGHTS, BackboneRecord.file):
+        if (source.model / name).exists():  # The first release's versions have no record.
+            shutil.copyfile(source.model / name, output / name)
+    holds = [
+        tr("The settings, the network's weights, and the findings' names and listed phrases."),
+        tr("The words that it learned from at least {fewest} patients.", fewest=FEWEST_TEXTS),
+        tr("It holds no image, report or index of visits, and answers as in the workspace."),
+    ]
+    return Exported(holds, [tr("A finding's name shows that some patients in the data have it.")])
+
+
+def _common_words(data: PatientData) -> set[str]:
+    patients = defaultdict(set)
+    for visit in data.visits("train"):
+        lesson = data.lesson(visit)
+        texts = [lesson.text, *(region.phrase for region in lesson.regions)]
+        for word in lexicon.words(" ".join(texts)):
+            patients[word].add(visit.patient)
+    return {word for word, own in patients.items() if len(own) >= FEWEST_TEXTS}

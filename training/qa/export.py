@@ -1,0 +1,107 @@
+"""A KK-BERT version without its known matches, its overruled pairs and its rare words."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from core.errors import UserError
+from core.kkbert.calibration import Calibration
+from core.kkbert.evidence import Evidence
+from core.kkbert.matcher import Matcher
+from core.kkbert.precedents import Precedents
+from core.kkbert.tallies import Tallies
+from core.kkbert.text import fold
+from core.language import later, tr
+from core.metrics import LIVE, MODEL, Measure
+from training.export import FEWEST_TEXTS, Exported, Source
+from training.qa.data import QAData, drawn, texts_of
+from training.qa.evaluation import Verdicts, baselines, measures, unlearned_test
+from training.qa.trainer import MOST_COUNTED_PAIRS, pair_weights
+from training.qa.weighing import weigh
+
+DEV_PAIRS, TESTED_PAIRS = 2000, 3000
+
+
+def export(source: Source, output: Path) -> Exported:
+    """Sums take the place of the matches, so the evidence is weighed and calibrated again."""
+    matcher = _load(source.model, source.cache)
+    data = QAData(source.snapshot, matcher.settings.training_pairs)
+    train, dev = data.train_and_dev
+    counted = drawn(train, MOST_COUNTED_PAIRS)
+    _forget_single_texts(matcher, texts_of(counted))
+    if matcher.settings.evidence:
+        _weigh_again(matcher, data, pd.concat([counted, train[train["corrected"]]]), source)
+        _calibrate_again(matcher, data, drawn(dev, DEV_PAIRS), source)
+    matcher.save(output)
+    holds = [
+        tr("The settings, the network's weights, the evidence's weights and the calibration."),
+        tr(
+            "Counts and averages of the words, characters and pairs of characters that at least "
+            "{fewest} training texts use, and the mean and covariance of the texts' vectors.",
+            fewest=FEWEST_TEXTS,
+        ),
+        tr("The knowledge graph, synonyms and keywords, whole, with people's edits to them."),
+        tr(
+            "It holds no known match and no corrected pair, so it answers differently from the "
+            "version in the workspace, and may get a corrected pair wrong."
+        ),
+    ]
+    reveals = [tr("The counts show which words are common in the data.")]
+    return Exported(holds, reveals, _scores(source, data, output))
+
+
+def _load(folder: Path, cache: Path) -> Matcher:
+    matcher = Matcher.load(folder)
+    matcher.frozen.cache = cache
+    return matcher
+
+
+def _forget_single_texts(matcher: Matcher, texts: list[str]) -> None:
+    distinct = list({fold(text): text for text in texts}.values())
+    if len(distinct) < FEWEST_TEXTS:
+        raise UserError(
+            tr(
+                "This version learned from fewer than {fewest} texts, and an export would give "
+                "them away. Train it on more.",
+                fewest=FEWEST_TEXTS,
+            )
+        )
+    reader, old = matcher.reader, matcher.evidence
+    with reader.memory.enlarged(len(distinct)):
+        users = Counter(w for text in reader.texts(distinct) for w in {x.text for x in text.words})
+    reader.statistics = reader.statistics.only({w for w in users if users[w] >= FEWEST_TEXTS})
+    assert isinstance(old.precedents, Precedents)
+    tallies = Tallies.of(old.precedents, FEWEST_TEXTS)
+    matcher.evidence = Evidence(old.views.without_rare(FEWEST_TEXTS), tallies, old.frozen)
+    matcher.overrules = None
+
+
+def _weigh_again(matcher: Matcher, data: QAData, rows: pd.DataFrame, source: Source) -> None:
+    rows, evidence = rows[~rows.index.duplicated()], matcher.evidence
+    stage = later("Weighing the evidence")
+    features = matcher.each(data.corrected(rows), evidence.features, stage, source.progress)
+    weights = pair_weights(rows, matcher.settings)
+    weigh(evidence, features, rows["label"].to_numpy(), weights, rows["draw"])
+
+
+def _calibrate_again(matcher: Matcher, data: QAData, dev: pd.DataFrame, source: Source) -> None:
+    log_odds, stage = np.zeros(0), later("Scoring held-out pairs")
+    if len(dev):
+        log_odds = matcher.each(data.corrected(dev), matcher.shares, stage, source.progress).sum(1)
+    calibration = Calibration.fit(log_odds, dev["label"].to_numpy() == 1)
+    matcher.calibration = calibration.model_copy(update={"presumed": data.presumed})
+
+
+def _scores(source: Source, data: QAData, output: Path) -> list[Measure]:
+    """Of the model as it loads from the files that were written."""
+    test, _ = unlearned_test(data, TESTED_PAIRS, {LIVE: source.model})
+    if test.empty:
+        return []
+    pairs, systems = list(zip(test["question"], test["answer"], strict=True)), {}
+    for system, folder in {MODEL: output, LIVE: source.model}.items():
+        matcher = _load(folder, source.cache)
+        scores = matcher.score(pairs, source.progress)
+        systems[system] = Verdicts(scores, matcher.calibration.threshold)
+    return measures(test, systems | baselines(data.train_and_dev[0], test))
