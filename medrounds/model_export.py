@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from core.backbone_record import BackboneRecord
 from core.errors import UserError
 from core.files import file_digest
 from core.language import tr
@@ -76,6 +77,8 @@ def export_model(
     ):
         source = Source(found.folder, snapshot, cache, report, keep_rare or dataset.is_sample)
         card = model_card(dataset, found, exporter(dataset.task).export(source, folder))
+        if (found.folder / BackboneRecord.file).exists():  # The first release kept none.
+            BackboneRecord.load(found.folder).save(folder)
         (folder / "model-card.txt").write_text(card, encoding="utf-8")
         (folder / "example.py").write_text(_example(dataset.task), encoding="utf-8")
         dataset.audit(Role.REVIEWER, "model export", version=found.number, keep_rare=keep_rare)

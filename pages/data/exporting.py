@@ -59,7 +59,7 @@ def _layouts(dataset: Dataset) -> None:
 
 def _model(dataset: Dataset) -> None:
     st.subheader(tr("A model"), anchor=False)
-    numbers = [each.number for each in reversed(dataset.models.versions()) if not each.pruned]
+    numbers = [each.number for each in reversed(dataset.models.versions()) if each.is_usable]
     if not numbers:
         st.caption(tr("No model has been trained yet."))
         return
