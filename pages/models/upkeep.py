@@ -59,7 +59,7 @@ def erased_patients(dataset: Dataset) -> None:
         )
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.warning(tr("Versions that learned from an erased patient: {numbers}.", numbers=numbers))
+        st.warning(tr("These versions learned from an erased patient: {numbers}.", numbers=numbers))
         st.button(
             tr("Retrain and remove them"),
             disabled=not dataset.may(Role.OWNER),

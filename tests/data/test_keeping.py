@@ -74,7 +74,7 @@ def cache_for(workspace, keys, identity="images"):
 def test_an_erased_patient_leaves_no_trace_and_the_others_stay(workspace, tmp_path):
     ward = import_ward(workspace, tmp_path / "first", "Old okapi report.", reference=True)
     ward.runs.start("train")
-    import_ward(workspace, tmp_path / "second")
+    import_ward(workspace, tmp_path / "second", replace=True)
     ward.record([Decision("PATIENT-77_1.png", "finding:edema", "present")])
     ward.runs.start("train")
     write_files(workspace.folder, {"backups/annotations-0001.db": "PATIENT-77"})
