@@ -19,6 +19,7 @@ from medrounds.stories import document
 from medrounds.stories.case import Case
 from medrounds.stories.masking import Masker, cover_edges
 from medrounds.stories.story import Story
+from medrounds.team.audit import logged_if_unwritable
 from medrounds.team.roles import Access, Role
 
 MOST_DAYS = 90
@@ -58,8 +59,15 @@ class Edition:
 
     def html(self) -> str:
         """The offline file's content. Asking for it is an export, and goes on record."""
-        with self.story.write(Role.REVIEWER, "story export", **self._detail()) as connection:
+        story, action = self.story, "story export"
+        with story.workspace.database.read() as connection:
+            story.require(connection, Role.REVIEWER)
             self._still_pinned(connection)
+        with (
+            logged_if_unwritable(story.workspace.user.id, action),
+            story.write(Role.REVIEWER, action, **self._detail()) as connection,
+        ):
+            self._still_pinned(connection)  # An erasure may have been about to commit.
         return document.deck(self.preview)
 
     def export(self, path: str | Path, *, overwrite: bool = False) -> Path:
