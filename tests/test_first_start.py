@@ -1,0 +1,40 @@
+"""`medrounds demo` on a machine that has no pretrained model."""
+
+import numpy as np
+
+from core.medst.geometry import holds
+from core.medst.questions import FRONTAL
+from core.vocabulary_check import has_vocabulary
+from medrounds import Workspace
+from medrounds.patients.phantoms import Lesion, draw
+from tests.support import MEDROUNDS, Server, eventually
+
+
+def test_the_demo_trains_working_models_from_an_empty_model_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(hub := tmp_path / "hub"))
+    with Server(tmp_path, [*MEDROUNDS, "demo", "--no-browser", "--port", "0"], worker=True):
+        samples = {dataset.task: dataset for dataset in Workspace(tmp_path).datasets()}
+        eventually(lambda: not any(each.runs.active() for each in samples.values()), 900)
+    assert [run.error for each in samples.values() for run in each.runs.all() if run.error] == []
+    assert [has_vocabulary(each.models.live().folder) for each in samples.values()] == [True] * 3
+
+    # From here on, only what the demo downloaded is at hand.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(hub))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert {"heparin", "apixaban"} <= set(samples["entities"].expand(["warfarin"], top=8)["name"])
+
+    # Of one length, with no character in common: "I am running a fever", "his temperature is
+    # high" and "please open the window".
+    texts = ["我正在发烧", "他体温很高", "请打开窗户"]
+    fever, alike, unlike = (e.vector for e in samples["qa"].matcher().frozen.read(texts).values())
+    assert np.corrcoef(fever, alike)[0, 1] > np.corrcoef(fever, unlike)[0, 1] + 0.2
+    assert "抗生素" in samples["qa"].ask("得了感冒要不要用抗生素？", top=1)["answer"][0]
+
+    # A new image with two findings: each word has to find its own.
+    lesions = {Lesion("effusion", "left", 0.4, 0): 3, Lesion("consolidation", "right", 0.35, 0): 3}
+    image, boxes = draw(FRONTAL, 1.0, lesions, np.random.default_rng(1000))
+    image.save(path := tmp_path / "new.png")
+    for finding in ("effusion", "consolidation"):
+        found = samples["patients"].attention(path, finding)
+        y, x = np.unravel_index(found.argmax(), found.shape)
+        assert holds(boxes[finding], x, y), finding
