@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.data.files import write_files
-from tests.data.test_page import PATIENCE, page, press, shows, view  # noqa: F401
+from tests.data.test_page import page, press, shows, view  # noqa: F401
 from tests.support import eventually, settled
 
 HEADER = "id,question,answer,label\n"
@@ -19,7 +19,7 @@ def test_the_page_shows_what_differs_asks_and_takes_it_back(page, workspace, tmp
     pairs.judge("1", "no_match")
     view(page, "Questions and answers")
     page.locator("input[type=file]").first.set_input_files(tmp_path / "pairs.csv")
-    expect(page.get_by_placeholder("pairs")).to_be_visible(**PATIENCE)
+    expect(page.get_by_placeholder("pairs")).to_be_visible()
     press(page, "Check the files")
     shows(page, "Items among those that people have labelled: 1.")
     shows(page, "Imported labels that these files change: 1.")
