@@ -2,6 +2,7 @@
 
 import streamlit as st
 
-from pages import server, shell
+from pages import shell
+from pages.web import server
 
 app = st.App(shell.main, **server.app_options())

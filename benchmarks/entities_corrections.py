@@ -12,8 +12,8 @@ import uuid
 
 from benchmarks.common import report, timed
 from benchmarks.entities_quality import by_half, truth
+from core.common.progress import silent
 from core.metrics import average_precision
-from core.progress import silent
 from medrounds import Workspace
 from tests.support import DATA
 

@@ -11,10 +11,10 @@ import json
 import numpy as np
 
 from benchmarks.common import report, timed
+from core.common.progress import silent
 from core.metrics import average_precision
 from core.multiexpan.spaces import Spaces
 from core.multiexpan.vectors import unit
-from core.progress import silent
 from medrounds import Workspace
 from tests.support import DATA
 from training.entities.evaluation import rankings, tfidf_scorer

@@ -21,7 +21,7 @@ from core.multiexpan.vectors import unit
 from core.multiexpan.window import WindowSearch
 from core.multiexpan.window_tables import build_window_search
 from core.search import VectorIndex
-from tests.entities.dense import dense_expand, dense_tables, synthetic_head
+from tests.tasks.entities.dense import dense_expand, dense_tables, synthetic_head
 
 
 def paper(count=14_489, width=768, samples=8, classes=70):

@@ -17,8 +17,8 @@ from PIL import Image
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.common import report, timed
+from core.common.progress import silent
 from core.metrics import average_precision
-from core.progress import silent
 from medrounds import Workspace, joining
 from tests.support import DATA, cancel_waiting_runs
 

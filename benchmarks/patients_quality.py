@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import report, timed
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import Workspace
 from medrounds.labelling import Decision
 from tests.support import cancel_waiting_runs, real_data

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from benchmarks.common import report, timed
-from core.backbones import load_text_model, pad
+from core.common.backbones import load_text_model, pad
 from core.kkbert.frozen import Frozen
-from core.kkbert.matcher import Matcher
+from core.kkbert.predictor import Matcher
 from medrounds import Workspace
 
 BATCH = 32
@@ -50,7 +50,7 @@ def batch_scoring(folder, pairs):
         matcher.score([("预热", "预热")])
 
     def score_plainly():
-        with plain.remembering(), patch("core.kkbert.matcher.mixed_precision", nullcontext):
+        with plain.remembering(), patch("core.kkbert.predictor.mixed_precision", nullcontext):
             for side in zip(*pairs, strict=True):
                 plain.frozen.read_each(side)
             return plain.score(pairs)

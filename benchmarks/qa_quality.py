@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import report, timed
-from core.formats.qa import read_qa
+from core.common.progress import silent
+from core.formats.qa.reader import read_qa
 from core.formats.reading import Reading
 from core.kkbert.settings import Settings
-from core.progress import silent
 from medrounds import Workspace
 from tests.support import DATA, cancel_waiting_runs
 

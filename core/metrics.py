@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 
 MODEL = "model"
 LIVE = "live"
@@ -76,14 +76,14 @@ class Measure(BaseModel, frozen=True):
     def verdict(self, against: str = LIVE) -> str:
         """One of: better, worse, within noise, too few labels."""
         if self.units < FEWEST_UNITS:
-            return later("too few labels")
+            return tr_noop("too few labels")
         gain = self.gains[against]
         return (
-            later("better")
+            tr_noop("better")
             if gain.low > 0
-            else later("worse")
+            else tr_noop("worse")
             if gain.high < 0
-            else later("within noise")
+            else tr_noop("within noise")
         )
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import faiss
 import numpy as np
 
-from core.files import written_whole
-from core.language import later
+from core.common.files import written_whole
+from core.common.language import tr_noop
 
 EXACT_LIMIT = 50_000
 ADDED_AT_ONCE = 20_000
@@ -19,10 +19,10 @@ LISTS_PROBED = 48
 TRAINING_VECTORS_PER_LIST = 40
 # By whether the search is exact, and whether it is on a GPU.
 DESCRIPTIONS = {
-    (True, False): later("FAISS, exact search on the CPU"),
-    (True, True): later("FAISS, exact search on the GPU"),
-    (False, False): later("FAISS, approximate search on the CPU"),
-    (False, True): later("FAISS, approximate search on the GPU"),
+    (True, False): tr_noop("FAISS, exact search on the CPU"),
+    (True, True): tr_noop("FAISS, exact search on the GPU"),
+    (False, False): tr_noop("FAISS, approximate search on the CPU"),
+    (False, True): tr_noop("FAISS, approximate search on the GPU"),
 }
 
 # A set of GPU resources reserves scratch memory, so all indexes share one. It serves one call at a
@@ -40,14 +40,16 @@ def gpu_card() -> int | None:
     """The number of the card to search on: the one that torch computes on, if FAISS can use it."""
     if not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
         return None
-    from core.hardware import device  # Only here, so that a search on the CPU needs no torch.
+    from core.common.hardware import (
+        device,  # Only here, so that a search on the CPU needs no torch.
+    )
 
     return device().index if device().type == "cuda" else None
 
 
 def check_gpu() -> None:
     """End this process with an error unless a search runs on the GPU, beside torch."""
-    from core.hardware import gpu_fault
+    from core.common.hardware import gpu_fault
 
     if gpu_card() is None:
         raise SystemExit(f"No GPU can be used: {gpu_fault() or 'FAISS sees none.'}")

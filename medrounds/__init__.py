@@ -3,21 +3,21 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from core.errors import UserError
+from core.common.errors import UserError
 
 if TYPE_CHECKING:
-    from core.kkbert.matcher import Matcher
-    from core.medst.trained import Model as PatientModel
-    from core.multiexpan.standalone import EntityModel
+    from core.kkbert.predictor import Matcher
+    from core.medst.predictor import Model as PatientModel
+    from core.multiexpan.predictor import EntityModel
     from medrounds.workspace import Workspace
 
 __all__ = ["EntityModel", "Matcher", "PatientModel", "UserError", "Workspace"]
 
 # Imported on first use, so that `medrounds --help` does not wait for pandas, SQLAlchemy or torch.
 _PLACES = {
-    "EntityModel": "core.multiexpan.standalone:EntityModel",
-    "Matcher": "core.kkbert.matcher:Matcher",
-    "PatientModel": "core.medst.trained:Model",
+    "EntityModel": "core.multiexpan.predictor:EntityModel",
+    "Matcher": "core.kkbert.predictor:Matcher",
+    "PatientModel": "core.medst.predictor:Model",
     "Workspace": "medrounds.workspace:Workspace",
 }
 

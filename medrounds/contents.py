@@ -11,14 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
+from core.common.text_search import TextSearch
 from core.formats.imported import WHOLE_DATASET
-from core.text_search import TextSearch
 from medrounds import labelling
-from medrounds.remembering import ITEMS, remembered
-from medrounds.store import following, item_table, log, reading, schema
+from medrounds.cache import ITEMS, cached_until
+from medrounds.scope import Guarded
+from medrounds.store import change_feed, item_table, label_queries, log, schema
 from medrounds.store.answers import Answers
 from medrounds.team import people
-from medrounds.team.guarded import Guarded
 from medrounds.team.roles import Role
 
 STORED_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
@@ -48,7 +48,7 @@ class Contents(Guarded):
             known = labelling.known_item_ids(connection, self, set(ids))
         return _item_table(self).rows([known.get(key, -1) for key in ids])
 
-    @remembered(ITEMS, most=16)
+    @cached_until(ITEMS, maxsize=16)
     def text_search(self, *columns: str) -> TextSearch:
         """Over these columns of `items`."""
         return TextSearch(*(column for _, column in self.items(*columns).items()))
@@ -74,7 +74,7 @@ class Contents(Guarded):
                 revise = schema.dataset.update().filter_by(id=self.id)
                 connection.execute(revise.values(revision=item_table.grown(revision, item_id)))
 
-    @remembered(ITEMS, most=64)
+    @cached_until(ITEMS, maxsize=64)
     def item_count(self) -> int:
         count = sa.select(sa.func.count()).where(schema.item.c.dataset_id == self.id)
         return self._scalar(count.where(schema.item.c.key != WHOLE_DATASET))
@@ -105,10 +105,12 @@ class Contents(Guarded):
         if question is not None:
             where.append(column == question)
         if prefix:
-            where.append(reading.starts_with(column, prefix, self.workspace.database.is_sqlite))
+            where.append(
+                label_queries.starts_with(column, prefix, self.workspace.database.is_sqlite)
+            )
         if by_people:
             where.append(schema.BY_PEOPLE)
-        return self._read(reading.labels, *where, among=among).drop(columns="event_id")
+        return self._read(label_queries.labels, *where, among=among).drop(columns="event_id")
 
     def answers(self, question: str) -> pd.DataFrame:
         """`value` and `source` for each row of `items`. A dispute has a source and no value."""
@@ -117,16 +119,16 @@ class Contents(Guarded):
             return _answers(self, items.lineage, question).current(connection, items)
 
     def label_changes(
-        self, since: following.Mark | None
-    ) -> tuple[pd.DataFrame | None, following.Mark]:
+        self, since: change_feed.Mark | None
+    ) -> tuple[pd.DataFrame | None, change_feed.Mark]:
         """The labels and facts that changed since an earlier call, and the mark for the next.
 
         A cleared or disputed label has None as its value. With no table, read `labels` anew; so
         too when `lineage` has changed.
         """
         with self.reading() as connection:
-            new, mark = following.requests_since(connection, self.id, since)
-            return None if new is None else reading.touched(connection, new), mark
+            new, mark = change_feed.requests_since(connection, self.id, since)
+            return None if new is None else label_queries.touched(connection, new), mark
 
     def is_corrected(self) -> bool:
         by_people = sa.exists().where(schema.label.c.dataset_id == self.id, schema.BY_PEOPLE)
@@ -134,7 +136,7 @@ class Contents(Guarded):
 
     def facts(self) -> dict[str, Any]:
         """What currently holds of the data set itself, by question: class names and the like."""
-        return self._read(reading.facts)
+        return self._read(label_queries.facts)
 
     def own_answers(self, question: str, among: Collection[str] | None = None) -> dict[str, Any]:
         """This user's own latest answers to a question, by item; to all items or those named."""
@@ -142,7 +144,7 @@ class Contents(Guarded):
             schema.label.c.question == question,
             schema.label_event.c.lane == log.personal_lane(self.workspace.user.id),
         ]
-        found = self._read(reading.votes, *where, among=among)
+        found = self._read(label_queries.votes, *where, among=among)
         return dict(zip(found["item"], found["value"], strict=True))
 
     def history(
@@ -171,9 +173,9 @@ class Contents(Guarded):
                 author = people.person(connection, person).id
                 by_them = schema.label_request.c.author_id == author
                 in_their_lane = event.lane == log.personal_lane(author)
-                where += [by_them | ~reading.is_import(), by_them | in_their_lane]
+                where += [by_them | ~label_queries.is_import(), by_them | in_their_lane]
             among = None if item is None else [item]
-            return reading.history(connection, self.id, *where, among=among, last=last)
+            return label_queries.history(connection, self.id, *where, among=among, last=last)
 
     def _column(self, column: sa.ColumnElement[Any]) -> Any:
         return self._scalar(sa.select(column).where(schema.dataset.c.id == self.id))
@@ -187,19 +189,19 @@ class Contents(Guarded):
             return reader(connection, self.id, *where, **options)
 
 
-@remembered(ITEMS, most=16)
+@cached_until(ITEMS, maxsize=16)
 def _item_table(dataset: Contents) -> item_table.ItemTable:
     workspace = dataset.workspace
     with dataset.reading() as connection:
         return item_table.load(connection, workspace.cache, workspace.folder, dataset.id)
 
 
-@remembered(most=256)
+@cached_until(maxsize=256)
 def _answers(dataset: Contents, lineage: str, question: str) -> Answers:
     return Answers(dataset.id, question)
 
 
-@remembered(ITEMS, most=16)
+@cached_until(ITEMS, maxsize=16)
 def _file_names(dataset: Contents) -> frozenset[str]:
     payloads = sa.select(schema.item.c.payload).filter_by(dataset_id=dataset.id)
     with dataset.reading() as connection:

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 import sqlalchemy as sa
 
+from core.common.progress import Progress
 from core.formats.imported import WHOLE_DATASET, Imported
 from core.metrics import Measure
-from core.progress import Progress
-from medrounds import exporting, labelling
+from medrounds import labelling
 from medrounds.contents import Contents
+from medrounds.data import exporting
 from medrounds.jobs.runs import Runs
 from medrounds.labelling import Decision
-from medrounds.registry import Registry, Version
+from medrounds.models.registry import Registry, Version
 from medrounds.store import log, schema
 from medrounds.store.database import Database
 from medrounds.team import people
@@ -169,14 +170,14 @@ class Dataset(Contents, ABC):
 
         The options are those of `model_export.export_model`.
         """
-        return resolve_name("medrounds.model_export:export_model")(
+        return resolve_name("medrounds.models.export:export_model")(
             self, Path(folder), version, **options
         )
 
     def erase(self, patient: str | None = None, **options: Any) -> Any:
         """Remove a patient, or the whole data set, for good. See `erasure.erase`."""
-        return resolve_name("medrounds.erasure:erase")(self, patient, **options)
+        return resolve_name("medrounds.admin.erasure:erase")(self, patient, **options)
 
     def unlearn(self, **options: Any) -> Any:
         """Replace the versions that learned from an erased patient. See `unlearning.unlearn`."""
-        return resolve_name("medrounds.unlearning:unlearn")(self, **options)
+        return resolve_name("medrounds.admin.unlearning:unlearn")(self, **options)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from core.errors import UserError
+from core.common.errors import UserError
+from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
-from core.language import tr
-from medrounds.store import log, reading, tickets
+from medrounds.scope import Guarded
+from medrounds.store import label_queries, log, tickets
 from medrounds.store.schema import item, label_event, label_request
 from medrounds.team import audit
-from medrounds.team.guarded import Guarded
 from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
@@ -173,7 +173,7 @@ def _own_requests(dataset: "Dataset", target: str | None) -> sa.Select[Any]:
     event = label_event.c
     first = sa.select(sa.func.min(event.id)).where(event.request_id == request.id)
     return (
-        own.where(request.undoes.is_(None), ~request.is_final, ~reading.is_import())
+        own.where(request.undoes.is_(None), ~request.is_final, ~label_queries.is_import())
         .where(~sa.exists().where(undoing.undoes == request.id))
         .order_by(first.scalar_subquery().desc())
         .limit(1)

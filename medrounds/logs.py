@@ -7,7 +7,7 @@ import logging
 import traceback
 from typing import Any
 
-from core.errors import UserError
+from core.common.errors import UserError
 from medrounds.settings import Settings
 
 

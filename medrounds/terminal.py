@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress as rich
 from rich.console import Console
 
-from core.progress import Progress
+from core.common.progress import Progress
 
 
 @contextmanager

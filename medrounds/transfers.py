@@ -20,20 +20,20 @@ from typing import IO, Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from core.errors import UserError
-from core.files import written_whole
+from core.common.errors import UserError
+from core.common.files import written_whole
+from core.common.language import Catalogue, read_catalogues_from, tr, tr_noop
+from core.common.processes import exit_with_parent, start_child
+from core.common.progress import Progress
+from core.common.scratch import private_folder
 from core.formats.archives import extract, inside, is_zipped_folder, secluded
-from core.formats.tables import TABLE_SUFFIXES
-from core.language import Catalogue, later, read_catalogues_from, tr
-from core.progress import Progress
-from core.scratch import private_folder
-from medrounds import importing
-from medrounds.importing import Preview
-from medrounds.importing.conflicts import Conflicts
+from core.formats.tables.reader import TABLE_SUFFIXES
+from medrounds.data import importing
+from medrounds.data.importing import Preview
+from medrounds.data.importing.conflicts import Conflicts
 from medrounds.store.database import disk_errors_explained
 from medrounds.tasks import TASKS, dataset_class
 from medrounds.workspace import Workspace
-from training.lifeline import exit_with_parent, start_child
 
 MAIN = "path"
 """The role of the main files, beside those of the task's options, such as "graph"."""
@@ -95,7 +95,7 @@ class Transfer:
     def progress(self) -> tuple[str, int, int]:
         with suppress(FileNotFoundError):
             return tuple(json.loads((self.folder / "progress.json").read_text()))
-        return later("Starting"), 0, 1
+        return tr_noop("Starting"), 0, 1
 
     def copy_problems(self, path: Path) -> None:
         """Every problem that the last check found, as a table."""

@@ -13,19 +13,22 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.files import FileStore, make_private
-from core.language import tr
-from core.progress import Progress
-from core.scratch import private_folder
-from medrounds import accounts, importing, leftovers, successors
+from core.common.errors import UserError
+from core.common.files import FileStore, make_private
+from core.common.language import tr
+from core.common.progress import Progress
+from core.common.scratch import private_folder
+from medrounds.admin import leftovers
+from medrounds.data import importing
+from medrounds.data.importing import history as import_history
 from medrounds.dataset import Dataset
-from medrounds.importing import history as import_history
+from medrounds.models import successors
 from medrounds.settings import Settings
-from medrounds.store import reading, schema
+from medrounds.store import label_queries, schema
 from medrounds.store.database import Database
 from medrounds.store.upgrade import schema_revision, upgrade
 from medrounds.tasks import TASKS, dataset_class
+from medrounds.team import accounts
 from medrounds.team import audit as audit_log
 from medrounds.team.people import People, person
 from medrounds.team.queues import WorkQueue
@@ -163,7 +166,7 @@ class Workspace:
             request.created_at > schema.now() - timedelta(minutes=1),
             request.dataset_id == schema.dataset.c.id,
             _IS_PUBLISHED,
-            ~reading.is_import(),
+            ~label_queries.is_import(),
         )
         if self.database.is_sqlite and self.database.scalar(sa.select(lately)):
             time.sleep(GIVE_WAY_SECONDS)
@@ -248,17 +251,17 @@ class Workspace:
 
     def fetch(self, source: str, **options: Any) -> Any:
         """Download a public data set and import it. See `fetching.fetch`."""
-        return resolve_name("medrounds.fetching:fetch")(self, source, **options)
+        return resolve_name("medrounds.data.fetching:fetch")(self, source, **options)
 
     def backup(
         self, path: str | Path, progress: Progress | None = None, *, overwrite: bool = False
     ) -> Any:
         """Write the whole workspace as one zip file. See `backup.back_up`."""
-        return resolve_name("medrounds.backup:back_up")(self, Path(path), progress, overwrite)
+        return resolve_name("medrounds.admin.backup:back_up")(self, Path(path), progress, overwrite)
 
     @classmethod
     def restore(cls, archive: str | Path, folder: str | Path) -> Any:
-        return resolve_name("medrounds.backup:restore")(Path(archive), Path(folder))
+        return resolve_name("medrounds.admin.backup:restore")(Path(archive), Path(folder))
 
     def _exists(self) -> bool:
         # Connecting to a SQLite file that is not there would create it.

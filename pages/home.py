@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from core.language import tr, trn
+from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.stories import feedback
 from medrounds.team.roles import Role
-from pages import common, navigation, scores, session
-from pages.text import literal
+from pages.ui import controls, navigation, scores
+from pages.ui.text import literal
+from pages.web import session
 
 
 def render() -> None:
@@ -19,7 +20,7 @@ def render() -> None:
         tr("See what a model does, correct it, and retrain it. For research, not for diagnosis.")
     )
     if not datasets and workspace.is_admin:
-        common.invite_import()
+        controls.invite_import()
     elif not datasets:
         st.info(tr("You have no role in any data set yet. Ask an administrator to give you one."))
     for start in range(0, len(datasets), 3):
@@ -40,7 +41,7 @@ def _welcome_newcomer(datasets: list[Dataset]) -> None:
 def _card(dataset: Dataset, in_sight: bool) -> None:
     with st.container(key=f"card_{dataset.id}"):
         st.text(dataset.name)
-    common.sample_badge(dataset)
+    controls.sample_badge(dataset)
     _work_waiting(dataset)
     if not in_sight:
         st.caption(tr("Its other pages are closed to annotators while a blind queue is open."))
@@ -56,8 +57,8 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
         trained,
     )
     st.text(scores.headline(live) if live else none_live)
-    common.background_work(dataset)
-    common.run_problems(dataset)
+    controls.background_work(dataset)
+    controls.run_problems(dataset)
     with st.container(horizontal=True):
         navigation.link(dataset.task, tr("Open"), dataset)
         navigation.link("models", tr("Models"), dataset)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds.store.database import Unavailable
 from medrounds.workspace import SignedOutError
-from pages import language, navigation, session, single_sign_on
-from pages.text import literal
+from pages.ui import navigation
+from pages.ui.text import literal
+from pages.web import language, session, single_sign_on
 from pages.widgets.outbox import outbox_status
 
 ICON = Path(__file__).with_name("icon.svg")

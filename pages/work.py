@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.team.queues import WorkQueue
-from pages import cards, common, session
-from pages.routes import claim_url
+from pages.ui import cards, controls
+from pages.web import session
+from pages.web.routes import claim_url
 from pages.widgets.labeler import Queue, labeler
 
 
@@ -18,7 +19,7 @@ def render() -> None:
     main, side = st.columns([3.4, 1], gap="medium")
     with side:
         dataset, queue = queues[_choose(queues)]
-        common.sample_badge(dataset)
+        controls.sample_badge(dataset)
         _guidelines(queue)
         st.button(tr("Bring back what I skipped"), on_click=_bring_back, args=[dataset, queue])
     with main:
@@ -63,5 +64,5 @@ def _guidelines(queue: WorkQueue) -> None:
 
 
 def _bring_back(dataset: Dataset, queue: WorkQueue) -> None:
-    common.attempt(lambda: dataset.queues.bring_back_skipped(queue))()
+    controls.attempt(lambda: dataset.queues.bring_back_skipped(queue))()
     st.session_state["skips_brought_back"] = st.session_state.get("skips_brought_back", 0) + 1

@@ -2,7 +2,7 @@
 
 import shutil
 
-from core.backbone_files import fetch
+from core.common.backbone_files import fetch
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

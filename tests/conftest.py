@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from medrounds import Workspace
 from tests.databases import both_databases, postgres  # noqa: F401
-from tests.patients.small import SMALL
 from tests.support import cancel_waiting_runs, chromium
+from tests.tasks.patients.small import SMALL
 
 settings.register_profile(
     "seeded",
@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         group = item.path.stem if folder == "tests" else folder
-        item.add_marker(pytest.mark.xdist_group("present" if group == "test_docs" else group))
+        item.add_marker(pytest.mark.xdist_group("stories" if group == "test_docs" else group))
 
 
 @pytest.fixture(scope="session")

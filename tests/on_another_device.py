@@ -10,14 +10,14 @@ import sys
 import numpy as np
 import torch
 
-from core import hardware
-from core.language import unpack
+from core.common import hardware
+from core.common.language import unpack
 from medrounds import Workspace
 from medrounds.jobs import supervisor
-from pages.patients.asking import QUESTIONS, Asked
-from pages.patients.insights import Insights
-from tests.patients.small import SMALL
+from pages.tasks.patients.asking import QUESTIONS, Asked
+from pages.tasks.patients.insights import Insights
 from tests.support import cancel_waiting_runs
+from tests.tasks.patients.small import SMALL
 from training import recipe
 
 FEW_STEPS = {

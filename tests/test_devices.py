@@ -7,9 +7,9 @@ import sys
 import pytest
 import torch
 
-from core import hardware
+from core.common import hardware
 from core.multiexpan.settings import PROFILES
-from medrounds.doctor import examine
+from medrounds.admin.doctor import examine
 from medrounds.jobs import worker
 from tests.support import ROOT, cancel_waiting_runs
 from training.job import CurvePoint
@@ -88,7 +88,7 @@ def test_a_run_that_leaves_its_gpu_starts_over_with_the_cpus_profile(drugs, monk
 
 def test_a_child_hears_its_parent_without_waiting_on_the_standard_input():
     script = (
-        "import os, sys, time; from training.lifeline import exit_with_parent\n"
+        "import os, sys, time; from core.common.processes import exit_with_parent\n"
         "calls = exit_with_parent()\n"
         "print(os.path.samestat(os.fstat(0), os.stat(os.devnull)), calls.acquire(), flush=True)\n"
         "time.sleep(600)"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from core.common.vocabulary_check import has_vocabulary
 from core.medst.geometry import holds
 from core.medst.questions import FRONTAL
-from core.vocabulary_check import has_vocabulary
 from medrounds import Workspace
-from medrounds.patients.phantoms import Lesion, draw
+from medrounds.tasks.patients.phantoms import Lesion, draw
 from tests.support import MEDROUNDS, Server, eventually
 
 

@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from playwright.sync_api import expect
 
 from hatch_build import MOVED
-from medrounds.entities import sample
+from medrounds.tasks.entities import sample
 from tests.support import ROOT, Server, settled, signed_in
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

@@ -2,7 +2,7 @@ from collections import Counter
 
 from babel.messages.pofile import read_po
 
-from pages.language import CHINESE, LOCALES, catalogue
+from pages.web.language import CHINESE, LOCALES, catalogue
 from tests.translations import messages, places, sources, unmarked, untranslated
 
 

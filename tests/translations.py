@@ -10,10 +10,10 @@ import string
 import sys
 from pathlib import Path
 
-from pages.language import CHINESE, catalogue
+from pages.web.language import CHINESE, catalogue
 from tests.support import ROOT
 
-MARKERS = {"tr", "trn", "later"}
+MARKERS = {"tr", "trn", "tr_noop"}
 # Calls whose first argument a user reads, and keywords that are read wherever they occur.
 SHOWN = set(
     """badge button caption checkbox dialog download error expander file_uploader
@@ -40,7 +40,7 @@ def sources(*paths):
         for root in roots
         for file in ([root] if root.is_file() else sorted(root.rglob("*.py")))
     )
-    return [file for file in found if "cli" not in file.relative_to(ROOT).parts]
+    return [file for file in found if not {"cli", "cli.py"} & {*file.relative_to(ROOT).parts}]
 
 
 def calls(path):

@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from core.common.processes import exit_with_parent
 from training.job import Job
-from training.lifeline import exit_with_parent
 from training.recipe import run
 
 exit_with_parent()

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from core.files import text_digest, written_whole
+from core.common.files import text_digest, written_whole
 
 
 class Checkpoint:

@@ -12,9 +12,9 @@ from pathlib import Path
 from pydantic import PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.errors import UserError
-from core.language import later, tr
-from core.scratch import scratch_folder
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
+from core.common.scratch import scratch_folder
 from training.job import Job
 
 RESTARTS = 3
@@ -40,7 +40,7 @@ def train_on_cluster(
             tr('A Ray address is set, but Ray is missing: pip install ".[ray]".')
         ) from error
 
-    job.progress(later("Waiting for the cluster"), 0, 1)
+    job.progress(tr_noop("Waiting for the cluster"), 0, 1)
     try:
         # At the address "local" Ray starts a node of its own. To a cluster it only connects.
         ray.init(cluster.address, include_dashboard=False if cluster.address == "local" else None)
@@ -78,7 +78,7 @@ def train_on_cluster(
 
 
 def _rank(train: Callable[[Job, Path], None], folder: Path, output: Path) -> None:
-    from core.ranks import rank_and_count
+    from core.common.distributed import rank_and_count
 
     leads = rank_and_count()[0] == 0
     with scratch_folder() as scratch:

@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
+from core.common.progress import Progress
 from core.metrics import Measure
-from core.progress import Progress
 from training.snapshot import Snapshot
 
 FEWEST_TEXTS = 5

@@ -12,12 +12,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from core.backbone_record import changed_files, require_vocabulary
-from core.errors import UserError
-from core.files import FileStore, written_whole
-from core.language import later, tr
+from core.common.backbone_record import changed_files, require_vocabulary
+from core.common.errors import UserError
+from core.common.files import FileStore, written_whole
+from core.common.language import tr, tr_noop
+from core.common.saved import ModelSettings
 from core.metrics import LIVE, MODEL, Measure
-from core.saved import ModelSettings
 from training.snapshot import Snapshot
 
 Profile = TypeVar("Profile", bound=ModelSettings)
@@ -67,7 +67,7 @@ def changes_between(
 
 
 class Outcome(BaseModel, frozen=True):
-    """How a job ended. The first measure is the headline. `error` is packed by `core.language`."""
+    """How a job ended. The first measure is the headline. `error` is packed by `core.common.language`."""
 
     error: str | None = None
     measures: list[Measure] = []
@@ -181,7 +181,7 @@ class Job:
         self._write("progress.json", json.dumps([stage, done, total]))
 
     def last_progress(self) -> tuple[str, int, int]:
-        return tuple(json.loads(self._read("progress.json") or "[]")) or (later("Starting"), 0, 1)
+        return tuple(json.loads(self._read("progress.json") or "[]")) or (tr_noop("Starting"), 0, 1)
 
     def add_point(self, point: CurvePoint) -> None:
         # An epoch that was reported but not yet checkpointed is run again after a crash.
@@ -207,7 +207,7 @@ class Job:
         """Delete the log and the cause of a failure, since either may quote an item."""
         self.log_path.unlink(missing_ok=True)
         if (outcome := self.outcome()) and outcome.error:
-            self.finish(Outcome(error=later("Its cause was erased with a patient's data.")))
+            self.finish(Outcome(error=tr_noop("Its cause was erased with a patient's data.")))
 
     def finish(self, outcome: Outcome) -> None:
         self._write("outcome.json", outcome.model_dump_json())
@@ -217,7 +217,7 @@ class Job:
         return Outcome.model_validate_json(text) if text else None
 
     def _profile_name(self) -> str:
-        from core.hardware import device
+        from core.common.hardware import device
 
         return self.request.profile or ("paper" if device().type == "cuda" else "compact")
 

@@ -13,9 +13,9 @@ from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, send_to_device, set_seed
 from torch import nn
 
-from core.errors import UserError
-from core.hardware import device, fast_dtype
-from core.language import later, tr
+from core.common.errors import UserError
+from core.common.hardware import device, fast_dtype
+from core.common.language import tr, tr_noop
 from training.checkpoint import Checkpoint
 from training.job import CurvePoint, Job
 
@@ -56,7 +56,7 @@ def fit(
     `batches` yields one epoch (tensors, in dicts, lists or named tuples) and draws only from the
     generator it is given, so a run that resumes from its checkpoint ends with the same weights.
     With `validate` (higher is better; never on the test split) the best epoch's weights are kept.
-    On a cluster, each rank yields its `core.ranks.own_share` of the same global batch.
+    On a cluster, each rank yields its `core.common.distributed.own_share` of the same global batch.
     A parameter group may carry a `rate_scale`. The objective is left in evaluation mode.
     """
     accelerator = Accelerator(
@@ -101,7 +101,7 @@ def fit(
                 torch.distributed.broadcast(buffer, 0)
         values = {name: float(np.mean(seen)) for name, seen in history.items()}
         if validate:
-            values[later("validation")] = validate()
+            values[tr_noop("validation")] = validate()
         job.add_point(CurvePoint(phase=phase.name, epoch=epoch + 1, values=values))
         checkpoint.save(epoch + 1, values.get("validation"), to_disk=job.reports)
         accelerator.wait_for_everyone()

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from core.files import text_digest
+from core.common.files import text_digest
 
 
 def code_version() -> str:

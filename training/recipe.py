@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
-from core.errors import UserError
-from core.files import sync, written_whole
-from core.language import later, pack, tr
+from core.common.errors import UserError
+from core.common.files import sync, written_whole
+from core.common.language import pack, tr, tr_noop
 from core.metrics import Measure
 from training.cluster import Cluster, train_on_cluster
 from training.job import Job, Outcome
 from training.provenance import code_version
 
-DISK_FULL = later("The disk is full. Free some space, then start the run again.")
+DISK_FULL = tr_noop("The disk is full. Free some space, then start the run again.")
 
 
 class Recipe(Protocol):
@@ -61,7 +61,7 @@ def _perform(job: Job) -> list[Measure]:
                 recipe.train(job, output)
             for path in filter(Path.is_file, output.rglob("*")):
                 sync(path)
-    job.progress(later("Scoring on held-out labels"), 0, 1)
+    job.progress(tr_noop("Scoring on held-out labels"), 0, 1)
     trained = job.request.kind == "train"
     return recipe.evaluate(job, job.model_folder if trained else job.request.subject)
 
@@ -76,7 +76,9 @@ def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError) or any(
         words in str(error) for words in ("out of memory", "can't allocate memory")
     ):
-        return later("Training ran out of memory. Use the compact profile or a smaller batch_size.")
+        return tr_noop(
+            "Training ran out of memory. Use the compact profile or a smaller batch_size."
+        )
     return tr(
         "The run stopped on this error: {cause}. Its log has the details.",
         cause=textwrap.shorten(traceback.format_exception_only(error)[0], 300).rstrip("."),

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from core.files import FileStore, written_whole
-from core.frames import open_table, read_frame, write_frame
+from core.common.files import FileStore, written_whole
+from core.common.frames import open_table, read_frame, write_frame
 
 ITEMS, LABELS, TABLES = "items.arrow", "labels.arrow", "tables.json"
 
@@ -48,7 +48,7 @@ class Snapshot:
 
     @cached_property
     def item_table(self) -> pa.Table:
-        """The items as they lie on the disk. `core.frames.column_of` decodes one column."""
+        """The items as they lie on the disk. `core.common.frames.column_of` decodes one column."""
         return open_table(self.folder / ITEMS)
 
     @cached_property

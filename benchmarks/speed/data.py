@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import milliseconds, report, timed
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import Workspace
 from tests.support import MEDROUNDS, Server, settled, signed_in
 

@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 
 from benchmarks.speed import million_entities
 from benchmarks.speed.million_entities import MESH
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import UserError, Workspace
-from medrounds.entities import hard_cases
-from medrounds.entities.evidence import evidence
-from pages.entities import VIEWS
+from medrounds.tasks.entities import hard_cases
+from medrounds.tasks.entities.evidence import evidence
+from pages.tasks.entities.view import VIEWS
 from tests.support import cli, settled
 
 # From the last letter to the frame that shows the options for it.

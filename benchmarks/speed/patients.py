@@ -7,9 +7,9 @@ import psutil
 from benchmarks.common import timed
 from benchmarks.speed import patients_data
 from benchmarks.speed.patients_data import FULL_SIZE_PATIENTS, FURTHER_FINDINGS, build
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import Workspace
-from pages import patients_cards
+from pages.tasks.patients import cards
 from tests.support import choose, settled
 
 __all__ = ["build", "by_command", "in_browser", "in_python"]
@@ -67,8 +67,8 @@ def in_python(bench, dataset):
     bench.python("undo", lambda _: dataset.undo())
     box = [100 + dataset.log_length % 50, 120, 60, 60]
     bench.python("draw a box", lambda at: dataset.draw(ids[at], "nodule", box), NEW_BOXES)
-    bench.python("doubted labels", lambda _: patients_cards.suspects(dataset))
-    bench.python("a queue's items", lambda _: patients_cards.candidates(dataset, "finding:mass"), 3)
+    bench.python("doubted labels", lambda _: cards.suspects(dataset))
+    bench.python("a queue's items", lambda _: cards.candidates(dataset, "finding:mass"), 3)
     bench.python("all boxes", lambda _: dataset.boxes(), 3)
     bench.python("quick retrain", lambda _: dataset.train(True, False, progress=silent), 1)
     if bench.size == "small":

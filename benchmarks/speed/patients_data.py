@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from core.common.progress import silent
 from core.medst import held_out
 from core.medst.lexicon import SYNONYMS
 from core.medst.questions import tag
 from core.medst.similar import VisitIndex
-from core.progress import silent
-from medrounds.patients import sample
+from medrounds.tasks.patients import sample
 from tests.support import cancel_waiting_runs
 
 VISITS = {"small": 2_000, "large": 50_000}

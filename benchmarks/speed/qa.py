@@ -15,10 +15,10 @@ import pandas as pd
 from safetensors.numpy import load_file, save_file
 
 from benchmarks.qa_quality import KNOWLEDGE, QA, files, imported
+from core.common.progress import silent
 from core.kkbert import predictions
 from core.kkbert.keys import pair_keys
 from core.kkbert.settings import COMPACT, Settings
-from core.progress import silent
 from medrounds.jobs.supervisor import supervise
 from tests.support import choose, settled
 

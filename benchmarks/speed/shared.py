@@ -2,12 +2,13 @@
 
 import random
 
-from medrounds import joining, lineage
+from medrounds import joining
 from medrounds.labelling import Decision
-from medrounds.model_card import model_card
-from pages import cards
+from medrounds.models import lineage
+from medrounds.models.card import model_card
 from pages.models.details import VIEWS as MODEL_VIEWS
 from pages.review import VIEWS as REVIEW_VIEWS
+from pages.ui import cards
 from tests.support import choose
 
 PEOPLE = ["first", "second"]

@@ -10,7 +10,7 @@ from benchmarks.common import timed
 from benchmarks.speed.bench import Bench, wait_for_text
 from benchmarks.speed.data import write_pairs
 from benchmarks.speed.label_studio import LabelStudio
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import Workspace
 from tests.support import MEDROUNDS, Server, cancel_waiting_runs, chromium, cli, settled, signed_in
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from core.errors import FileError
+from core.common.errors import FileError
+from core.common.language import tr
+from core.common.scratch import scratch_folder
 from core.formats import limits
-from core.language import tr
-from core.scratch import scratch_folder
 
 UTF8_NAME = 0x800
 

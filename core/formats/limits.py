@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from core.errors import FileError
-from core.language import later, tr
+from core.common.errors import FileError
+from core.common.language import tr, tr_noop
 
 FILE_BYTES = 2 * 1024**3
 ROWS = 20_000_000
@@ -24,13 +24,13 @@ def check_bytes(path: Path, size: int) -> None:
 
 
 def check_table(path: Path, rows: int, columns: int) -> None:
-    _check(path, rows, ROWS, later("has more than the limit of {limit:,} rows."))
-    _check(path, columns, COLUMNS, later("has more than the limit of {limit:,} columns."))
+    _check(path, rows, ROWS, tr_noop("has more than the limit of {limit:,} rows."))
+    _check(path, columns, COLUMNS, tr_noop("has more than the limit of {limit:,} columns."))
     check_cells(path, rows * columns)
 
 
 def check_cells(path: Path, cells: int) -> None:
-    cause = later("has more than the limit of {limit:,} cells, empty ones counted.")
+    cause = tr_noop("has more than the limit of {limit:,} cells, empty ones counted.")
     _check(path, cells, CELLS, cause)
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from core.errors import FileError, UserError
-from core.files import FileStore
+from core.common.errors import FileError, UserError
+from core.common.files import FileStore
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress, silent
 from core.formats.imported import Imported
-from core.language import later, tr
-from core.progress import Progress, silent
 
 DATE_ORDERS = {
-    "dmy": later("day, month, year"),
-    "mdy": later("month, day, year"),
-    "ymd": later("year, month, day"),
+    "dmy": tr_noop("day, month, year"),
+    "mdy": tr_noop("month, day, year"),
+    "ymd": tr_noop("year, month, day"),
 }
 PROBLEMS_IN_MESSAGE = 5
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from core.files import text_digest
+from core.common.files import text_digest
 
 SPLITS = ["test"] * 2 + ["dev"] + ["train"] * 7
 

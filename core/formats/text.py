@@ -14,10 +14,10 @@ from typing import Any
 
 import chardet
 
-from core.errors import FileError
+from core.common.errors import FileError
+from core.common.language import tr
 from core.formats import limits
 from core.formats.archives import members, opened
-from core.language import tr
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030"]
 NEXT_IN_ARRAY = re.compile(r"\s*[\[,]\s*(?=[^\s\]])")

@@ -11,9 +11,9 @@ import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
+from core.common.language import tr_noop
+from core.common.progress import Progress, in_steps, silent
 from core.kkbert.terms import idf, letter_counts, tf_idf, unit
-from core.language import later
-from core.progress import Progress, in_steps, silent
 from core.search import VectorIndex
 
 INDEX, TABLES = "answers.faiss", "answers.safetensors"
@@ -44,7 +44,9 @@ class Answers:
             for view, counts in letter_counts(counted).items()
         }
         index = _empty_index()
-        for step in in_steps(range(len(rows)), TEXTS_AT_ONCE, later("Indexing answers"), progress):
+        for step in in_steps(
+            range(len(rows)), TEXTS_AT_ONCE, tr_noop("Indexing answers"), progress
+        ):
             index.add(_sketches(_views(answers.iloc[rows[step]].tolist(), tables)))
         return cls(VectorIndex(index), tables | {"rows": rows, "covers": np.array([len(keys)])})
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.saved import Saved
+from core.common.saved import Saved
 
 FEWEST_OF_EACH = 3
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from core.backbone_files import fetch
-from core.backbones import load_text_model, load_tokenizer, token_states
-from core.cache import FrozenCache
-from core.errors import UserError
-from core.files import text_digest
-from core.hardware import fast_dtype
+from core.common.backbone_files import fetch
+from core.common.backbones import load_text_model, load_tokenizer, token_states
+from core.common.cache import FrozenCache
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.hardware import fast_dtype
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress, silent
 from core.kkbert.memo import Memo
 from core.kkbert.settings import Settings
-from core.language import later, tr
-from core.progress import Progress, silent
 
 # One character can become several pieces, and two sides must fit BERT's 512 positions.
 MOST_PIECES = 254
@@ -94,7 +94,7 @@ class Frozen:
             tokens = tokenize(self.settings.backbone, [starts[at] for at in positions])
             return self.compute([ids for ids, _ in tokens])
 
-        keys, stage = list(map(text_digest, starts)), later("Reading questions and answers")
+        keys, stage = list(map(text_digest, starts)), tr_noop("Reading questions and answers")
         self._store(cache).fill(keys, compute, stage=stage, progress=progress, shard_size=512)
 
     def compute(self, token_ids: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from core.errors import UserError
+from core.common.errors import UserError
+from core.common.language import tr
 from core.kkbert.settings import Settings
-from core.language import tr
 
 DROPOUT = 0.1
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from core.backbones import pad
+from core.common.backbones import pad
 from core.kkbert.frozen import Encoded, Frozen, tokenize
 from core.kkbert.injection import ANSWER, QUESTION, Injected
 from core.kkbert.network import Batch

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.cache_files import is_intact
-from core.files import text_digest
-from core.saved import Saved
+from core.common.cache_files import is_intact
+from core.common.files import text_digest
+from core.common.saved import Saved
 
 FILE = "predictions.parquet"
 BLANK = {"probability": np.nan, "out_of_fold": False, "inherited": False}

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
-from core.cache import FrozenCache
-from core.errors import UserError
-from core.files import file_digest, text_digest
+from core.common.cache import FrozenCache
+from core.common.errors import UserError
+from core.common.files import file_digest, text_digest
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress, silent
 from core.kkbert.text import Span, stands_alone
-from core.language import later, tr
-from core.progress import Progress, silent
 
 RJIEBA = "rjieba"
 PKUSEG = "pkuseg"
@@ -164,7 +164,7 @@ class Segmenter:
             self._store.fill(
                 list(map(self._key, texts)),
                 lambda positions: [self._ends(texts[at]) for at in positions],
-                stage=later("Cutting texts into words"),
+                stage=tr_noop("Cutting texts into words"),
                 progress=progress,
             )
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from core.saved import ModelSettings
+from core.common.saved import ModelSettings
 
 
 class Settings(ModelSettings, frozen=True):

@@ -1,14 +1,14 @@
 """The names of the measures that the patient page quotes beside what it shows."""
 
-from core.language import later
+from core.common.language import tr_noop
 
-POINTING = later("Map's peak inside the box")
-AUROC = later("Findings, mean AUROC")
-BOXED_AUROC = later("Findings that have boxes, mean AUROC")
-PROGRESSION = later("Progression, balanced accuracy")
-DERIVED_PROGRESSION = later("Progression from findings that appear or clear, balanced accuracy")
-ALIGNMENT = later("Image matched to its own report among the patient's")
+POINTING = tr_noop("Map's peak inside the box")
+AUROC = tr_noop("Findings, mean AUROC")
+BOXED_AUROC = tr_noop("Findings that have boxes, mean AUROC")
+PROGRESSION = tr_noop("Progression, balanced accuracy")
+DERIVED_PROGRESSION = tr_noop("Progression from findings that appear or clear, balanced accuracy")
+ALIGNMENT = tr_noop("Image matched to its own report among the patient's")
 
-OTHER_PHRASES = later("other phrases")
-WITHOUT_LATERALS = later("Without the laterals")
-PAPER_SVM = later("The paper's linear SVM")
+OTHER_PHRASES = tr_noop("other phrases")
+WITHOUT_LATERALS = tr_noop("Without the laterals")
+PAPER_SVM = tr_noop("The paper's linear SVM")

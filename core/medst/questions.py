@@ -19,16 +19,20 @@ import math
 import re
 from typing import Any
 
-from core.files import text_digest
-from core.language import later, tr
+from core.common.files import text_digest
+from core.common.language import tr, tr_noop
 from core.medst.lexicon import finding_name
 
 FINDING, BOX, MAP, PROGRESSION = "finding:", "box:", "map:", "progression:"
 VIEW, REPORT = "view", "report"
 OF_VISIT = (FINDING, PROGRESSION, REPORT)
 """How the questions about a whole visit begin."""
-PRESENT, ABSENT, UNCERTAIN = PRESENCE = (later("present"), later("absent"), "uncertain")
-IMPROVING, STABLE, WORSENING = CHANGES = (later("improving"), later("stable"), later("worsening"))
+PRESENT, ABSENT, UNCERTAIN = PRESENCE = (tr_noop("present"), tr_noop("absent"), "uncertain")
+IMPROVING, STABLE, WORSENING = CHANGES = (
+    tr_noop("improving"),
+    tr_noop("stable"),
+    tr_noop("worsening"),
+)
 FRONTAL, LATERAL = VIEWS = ("frontal", "lateral")
 UNDATED = "undated"
 """The visit of all of a patient's images that have neither a time nor a study id."""
@@ -37,12 +41,27 @@ OVERALL = "overall"
 LONGEST_NAME = 40
 
 TRANSLATED_FINDINGS = {
-    *(later("atelectasis"), later("cardiomegaly"), later("consolidation"), later("covid 19")),
-    *(later("edema"), later("effusion"), later("emphysema"), later("enlarged cardiomediastinum")),
-    *(later("fibrosis"), later("fracture"), later("ground glass"), later("hernia")),
-    *(later("infiltration"), later("lung lesion"), later("mass"), later("nodule")),
-    *(later("opacity"), later("pleural other"), later("pleural thickening"), later("pneumonia")),
-    *(later("pneumothorax"), later("support devices")),
+    *(
+        tr_noop("atelectasis"),
+        tr_noop("cardiomegaly"),
+        tr_noop("consolidation"),
+        tr_noop("covid 19"),
+    ),
+    *(
+        tr_noop("edema"),
+        tr_noop("effusion"),
+        tr_noop("emphysema"),
+        tr_noop("enlarged cardiomediastinum"),
+    ),
+    *(tr_noop("fibrosis"), tr_noop("fracture"), tr_noop("ground glass"), tr_noop("hernia")),
+    *(tr_noop("infiltration"), tr_noop("lung lesion"), tr_noop("mass"), tr_noop("nodule")),
+    *(
+        tr_noop("opacity"),
+        tr_noop("pleural other"),
+        tr_noop("pleural thickening"),
+        tr_noop("pneumonia"),
+    ),
+    *(tr_noop("pneumothorax"), tr_noop("support devices")),
 }
 _STORED_TEXT = re.compile(r"[0-9a-f]{64}\.txt")
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from core.saved import ModelSettings
+from core.common.saved import ModelSettings
 
 SMALL_IMAGE_SIZE, LARGE_IMAGE_SIZE = 224, 336
 FEWEST_LATERALS = 5

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core import backbones
-from core.errors import UserError
-from core.hardware import device, fast_dtype
-from core.language import tr
+from core.common import backbones
+from core.common.errors import UserError
+from core.common.hardware import device, fast_dtype
+from core.common.language import tr
 from core.medst.lexicon import units
 from core.medst.settings import Settings
 

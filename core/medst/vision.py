@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core import backbones
-from core.backbone_files import PREPROCESSOR, fetch, image_source, is_timm_name
-from core.cache import FrozenCache
-from core.errors import UserError
+from core.common import backbones
+from core.common.backbone_files import PREPROCESSOR, fetch, image_source, is_timm_name
+from core.common.cache import FrozenCache
+from core.common.errors import UserError
+from core.common.hardware import device, fast_dtype
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress, silent
 from core.formats.xray.pixels import read_pixels
-from core.hardware import device, fast_dtype
-from core.language import later, tr
 from core.medst.geometry import Frame
 from core.medst.settings import Settings
-from core.progress import Progress, silent
 
 
 class ViewExpertBlock(nn.Module):
@@ -182,7 +182,7 @@ class ImageStem:
             self._cache.fill(
                 [path.name for path in stored],
                 lambda missing: [self.read(stored[at]) for at in missing],
-                stage=later("Reading the radiographs"),
+                stage=tr_noop("Reading the radiographs"),
                 progress=progress,
                 shard_size=64,
             )

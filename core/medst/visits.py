@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from core.files import FileStore
+from core.common.files import FileStore
 from core.medst import questions
 from core.medst.leads import Leads
 from core.medst.questions import FINDING, FRONTAL, LATERAL, OF_VISIT, PRESENT, REPORT, VIEW

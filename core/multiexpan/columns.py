@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.cache_files import made_once
-from core.frames import open_table, write_table
+from core.common.cache_files import made_once
+from core.common.frames import open_table, write_table
 
 Cell = TypeVar("Cell")
 TEXT = pa.large_string()

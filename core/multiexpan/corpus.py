@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.files import FileStore, text_digest
+from core.common.files import FileStore, text_digest
 from core.multiexpan.classes import SENSE, under
 from core.multiexpan.columns import SPACES, TEXT, Column, Rows, cached_table, table_digest
 from core.multiexpan.settings import COMPACT

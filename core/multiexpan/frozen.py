@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from core.backbone_files import fetch, image_source
-from core.cache import FrozenCache
-from core.files import text_digest
-from core.language import later
+from core.common.backbone_files import fetch, image_source
+from core.common.cache import FrozenCache
+from core.common.files import text_digest
+from core.common.language import tr_noop
+from core.common.progress import Progress, silent
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.settings import COMPACT, MOST_ENCODED_ENTITIES
 from core.multiexpan.vectors import sum_by_entity
-from core.progress import Progress, silent
 
 IMAGE_SIDE = 192
 TILE_SIDE = 32
@@ -30,7 +30,7 @@ MOST_CLUSTERED = 500
 
 def _backbones() -> Any:
     # Only on a cache miss: torch and transformers take seconds to import.
-    from core import backbones
+    from core.common import backbones
 
     return backbones
 
@@ -55,7 +55,7 @@ class Frozen:
         found = FrozenCache(self.cache, "names", fetch(backbone).digest).get(
             list(map(text_digest, names)),
             compute,
-            stage=later("Reading the names"),
+            stage=tr_noop("Reading the names"),
             progress=self.progress,
         )
         return np.concatenate(found, dtype=np.float32)
@@ -102,7 +102,9 @@ class Frozen:
             self.cache, kind, fetch(backbone).digest, str(window), str(dropped_layers)
         )
         keys = [text_digest(*pair) for pair in sides]
-        return store.get(keys, compute, stage=later("Reading the contexts"), progress=self.progress)
+        return store.get(
+            keys, compute, stage=tr_noop("Reading the contexts"), progress=self.progress
+        )
 
     def contexts(self, samples: pd.DataFrame, backbone: str) -> np.ndarray:
         """[samples, width]: the mean of the very states that the compact encoder reads."""
@@ -129,7 +131,9 @@ class Frozen:
             )
             return model((pixels - mean) / deviation)[:, None]
 
-        return self._images(images, backbone, encode, "pictures", later("Looking at the pictures"))
+        return self._images(
+            images, backbone, encode, "pictures", tr_noop("Looking at the pictures")
+        )
 
     def tiles(self, images: Sequence[str], backbone: str) -> list[np.ndarray]:
         """[36, width] for each image: every 32×32 tile pooled by itself, in reading order."""
@@ -141,7 +145,7 @@ class Frozen:
             return model(flat).view(len(batch), TILES, -1)
 
         return self._images(
-            images, backbone, encode, "tiles", later("Cutting the pictures into tiles")
+            images, backbone, encode, "tiles", tr_noop("Cutting the pictures into tiles")
         )
 
     def _images(

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from core.saved import ModelSettings
+from core.common.saved import ModelSettings
 
 BERT_BASE = "bert-base"
 """As a text backbone: BERT-base in the corpus's language."""

@@ -13,7 +13,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from core.language import later
+from core.common.language import tr_noop
+from core.common.progress import Progress, silent
 from core.multiexpan.blend import blend, lookalikes
 from core.multiexpan.corpus import TOKEN, Corpus
 from core.multiexpan.frozen import MOST_CLUSTERED, Frozen
@@ -31,7 +32,6 @@ from core.multiexpan.vectors import (
     sum_by_entity,
     unit,
 )
-from core.progress import Progress, silent
 from core.search import VectorIndex
 
 PICTURES_PER_ENTITY = 4
@@ -64,7 +64,7 @@ def pretrained_space(frozen: Frozen, backbones: Backbones, complete: bool, sourc
     for name, view in _views(frozen, backbones, complete):
         whitenings[name] = fit_whitening(view.sample)
         signals[name] = _signal(view, whitenings[name], len(corpus), progress)
-    progress(later("Building the index"), 0, 1)
+    progress(tr_noop("Building the index"), 0, 1)
     backbone = backbones.for_contexts(corpus.is_chinese)
     ambiguous = _ambiguous(frozen, backbone) if "context" in signals else []
     return space_of(
@@ -124,7 +124,7 @@ def _some_with(counts: np.ndarray) -> np.ndarray:
 
 def _signal(view: View, whitening: np.ndarray, count: int, progress: Progress) -> np.ndarray:
     def compute(rows: np.ndarray) -> np.ndarray:
-        progress(later("Describing each entity"), int(rows[0]), count)
+        progress(tr_noop("Describing each entity"), int(rows[0]), count)
         return as_signal(view.of(rows, count), whitening)
 
     return by_blocks(count, compute, np.int8)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from core.frames import open_table
-from core.language import later
+from core.common.frames import open_table
+from core.common.language import tr_noop
+from core.common.saved import Saved
 from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.multiexpan.columns import Column, Rows
 from core.multiexpan.vectors import one_thread, ridge
-from core.saved import Saved
 from core.search import VectorIndex
 
 INDEX, ROWS = "space.faiss", "rows.arrow"
@@ -21,14 +21,14 @@ VECTOR = "vector"
 
 # Each signal's modality and weight. The weights were chosen on half the classes of three corpora.
 SIGNALS = {
-    "name": (later("name"), 0.5),
+    "name": (tr_noop("name"), 0.5),
     "meaning": ("name", 2.0),
     "spelling": ("name", 1.0),
-    "context": (later("context"), 1.5),
+    "context": (tr_noop("context"), 1.5),
     "words": ("context", 1.0),
     "company": ("context", 0.5),
-    "picture": (later("image"), 2.5),
-    "multiexpan": (later("model"), 1.0),
+    "picture": (tr_noop("image"), 2.5),
+    "multiexpan": (tr_noop("model"), 1.0),
 }
 
 # A rejection's target is 0 and not -1: it was proposed because it is near the class, and pushing

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from core.backbone_files import fetch, image_source, on_disk
-from core.cache_files import is_intact, made_once
-from core.files import text_digest
-from core.language import later
+from core.common.backbone_files import fetch, image_source, on_disk
+from core.common.cache_files import is_intact, made_once
+from core.common.files import text_digest
+from core.common.language import tr_noop
+from core.common.progress import Progress, silent
 from core.multiexpan.columns import SPACES
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
 from core.multiexpan.settings import COMPACT, Backbones
 from core.multiexpan.space import INDEX, SIGNALS, VECTOR, Space
 from core.multiexpan.vectors import as_signal, by_blocks, ridge, spread, unit
-from core.progress import Progress, silent
 from core.search import VectorIndex
 
 MODALITIES = {"text": ("name", "context"), "images": ("image",)}
@@ -48,7 +48,7 @@ class Spaces:
     def untrained(self, complete: bool = True, backbones: Backbones = COMPACT) -> Space:
         """What serves before any model is live: from names first, and later from everything."""
         if not is_intact(self.folder(complete, backbones)):
-            self.progress(later("Loading the language model"), 0, 1)
+            self.progress(tr_noop("Loading the language model"), 0, 1)
             for name in self.backbone_names(complete, backbones):
                 fetch(name)
         folder = self.folder(complete, backbones)
@@ -99,7 +99,7 @@ class Spaces:
 
     def _index(self, name: str, vectors: Callable[[], np.ndarray]) -> VectorIndex:
         def write(scratch: Path) -> None:
-            self.progress(later("Building the index"), 0, 1)
+            self.progress(tr_noop("Building the index"), 0, 1)
             VectorIndex.build(vectors()).save(scratch)
 
         return VectorIndex.load(made_once(self.cache / SPACES / name / INDEX, write))

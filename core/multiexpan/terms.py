@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core.common.text_search import TextSearch
 from core.formats.entities.prose import LOOK_ALIKES, WORD_CHARACTER
 from core.multiexpan.columns import TEXT, Column, cached_table
 from core.multiexpan.corpus import Corpus
-from core.text_search import TextSearch
 
 SCHEMA = pa.schema({"key": TEXT, "text": TEXT, "row": pa.int32(), "is_name": pa.bool_()})
 NEARBY = 4_000

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from core.hardware import device
+from core.common.hardware import device
 from core.multiexpan.window import WindowSearch, WindowTables
 from core.search import VectorIndex
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
 
-from core.errors import UserError
+from core.common.errors import UserError
 from medrounds.cli.common import new_app
 
 
@@ -30,6 +30,8 @@ def main() -> None:
     for module in iter_modules(__path__):
         if module.name != "common":
             app.add_typer(import_module(f"{__name__}.{module.name}").app)
+    for task in ("entities", "qa"):
+        app.add_typer(import_module(f"medrounds.tasks.{task}.cli").app)
     try:
         _run(app)
     except UserError as error:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from core.errors import UserError
+from core.common.errors import UserError
 
 if TYPE_CHECKING:
     from medrounds.workspace import Workspace
@@ -47,7 +47,7 @@ def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
 @contextmanager
 def workspace_or_scratch(folder: Path) -> Iterator["Workspace"]:
     """For commands that keep nothing: the workspace or, if there is none, a temporary empty one."""
-    from core.scratch import scratch_folder
+    from core.common.scratch import scratch_folder
     from medrounds.workspace import NoWorkspaceError, Workspace
 
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from core.errors import UserError
+from core.common.errors import UserError
 from medrounds.cli.common import (
     HERE,
     AsJson,
@@ -23,7 +23,7 @@ from medrounds.cli.common import (
 from medrounds.tasks import TASKS
 
 if TYPE_CHECKING:
-    from medrounds.importing import Preview
+    from medrounds.data.importing import Preview
 
 app = new_app()
 
@@ -100,15 +100,15 @@ def import_(
         "replace": replace,
     }
     if check:
-        from medrounds.importing import preview
+        from medrounds.data.importing import preview
 
         with workspace_or_scratch(workspace) as opened:
             found = preview(opened, task, path, name, options)
         show(found.model_dump(mode="json"), _in_words(found), as_json)
         sys.exit(bool(found.error or found.is_blocked))
     opened = open_workspace(workspace, create=True)
-    from medrounds.importing import import_path
-    from medrounds.importing.conflicts import ConflictError
+    from medrounds.data.importing import import_path
+    from medrounds.data.importing.conflicts import ConflictError
 
     try:
         dataset = import_path(opened, task, path, name, options)

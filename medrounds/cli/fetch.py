@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from core.errors import UserError
-from medrounds import fetching
+from core.common.errors import UserError
 from medrounds.cli.common import HERE, AsJson, Folder, new_app, open_workspace, show
 from medrounds.cli.data import Add, Replace, show_imported
-from medrounds.fetching import catalogue
-from medrounds.fetching.copying import Origin
+from medrounds.data import fetching
+from medrounds.data.fetching import catalogue
+from medrounds.data.fetching.copying import Origin
 
 app = new_app()
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from core.errors import UserError
+from core.common.errors import UserError
 from medrounds.cli.common import (
     HERE,
     AsJson,
@@ -21,7 +21,7 @@ from medrounds.cli.common import (
 
 if TYPE_CHECKING:
     from core.metrics import Measure
-    from medrounds.registry import Version
+    from medrounds.models.registry import Version
 
 app = new_app()
 
@@ -143,8 +143,8 @@ def card(
 
     Example: medrounds card mesh 2
     """
-    from medrounds.lineage import origin
-    from medrounds.model_card import model_card
+    from medrounds.models.card import model_card
+    from medrounds.models.lineage import origin
 
     dataset = open_dataset(workspace, name)
     found = dataset.models.version(version)
@@ -206,7 +206,7 @@ def prune(
 
     Example: medrounds prune --keep 2
     """
-    from medrounds import pruning
+    from medrounds.admin import pruning
 
     if name is None and version is not None:
         raise UserError("Name the data set too: medrounds prune NAME --version N")

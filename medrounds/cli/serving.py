@@ -56,4 +56,4 @@ def _serve(workspace: Path, host: str, port: int | None, no_browser: bool) -> No
     os.environ["MEDROUNDS_OPEN_BROWSER"] = json.dumps(not no_browser)
     os.environ["MEDROUNDS_ALLOWED_HOSTS"] = json.dumps([*Settings().allowed_hosts, host])
     # Launched by name: this package is a layer below the pages, and uses nothing else of them.
-    import_module("pages.server").serve(host, port)
+    import_module("pages.web.server").serve(host, port)

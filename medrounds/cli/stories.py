@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from core.errors import UserError
-from core.scratch import scratch_folder
+from core.common.errors import UserError
+from core.common.scratch import scratch_folder
 from medrounds.cli.common import (
     HERE,
     AsJson,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from core.errors import UserError
+from core.common.errors import UserError
 from medrounds.cli.common import (
     HERE,
     AsJson,
@@ -98,7 +98,7 @@ def password(person: Person, workspace: Folder = HERE, as_json: AsJson = False) 
 
     Example: medrounds user password owner
     """
-    from medrounds.accounts import OWNER
+    from medrounds.team.accounts import OWNER
 
     # A server's owner is given a password before the first start.
     people = open_workspace(workspace, create=person == OWNER).people
@@ -187,7 +187,7 @@ def move_database(
 
     Example: medrounds move-database postgresql://medrounds@localhost/study
     """
-    from medrounds.moving import move_to_postgres
+    from medrounds.admin.move_database import move_to_postgres
     from medrounds.workspace import DATABASE_FILE
 
     if not Path(workspace.expanduser(), DATABASE_FILE).exists():

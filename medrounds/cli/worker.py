@@ -41,7 +41,7 @@ def doctor(workspace: Folder = HERE, as_json: AsJson = False) -> None:
 
     Example: medrounds doctor
     """
-    from medrounds.doctor import examine
+    from medrounds.admin.doctor import examine
     from medrounds.workspace import NoWorkspaceError
 
     try:

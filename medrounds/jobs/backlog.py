@@ -6,10 +6,10 @@ import subprocess
 import sys
 from typing import Any
 
-from core.progress import silent
+from core.common.processes import exit_with_parent, start_child
+from core.common.progress import silent
 from medrounds import logs
 from medrounds.workspace import Workspace
-from training.lifeline import exit_with_parent, start_child
 
 
 class Backlog:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 from filelock import FileLock
 
-from core.errors import UserError
-from core.language import tr, unpack
-from core.progress import Progress
-from core.saved import ModelSettings
-from medrounds.jobs import presence, supervisor
-from medrounds.jobs.freezing import copy_snapshot, freeze
+from core.common.errors import UserError
+from core.common.language import tr, unpack
+from core.common.progress import Progress
+from core.common.saved import ModelSettings
+from medrounds.jobs import heartbeats, supervisor
+from medrounds.jobs.snapshots import copy_snapshot, freeze
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.store import bulk
 from medrounds.store.database import disk_errors_explained
@@ -28,7 +28,7 @@ from training.job import Job, Kind, Request
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset
-    from medrounds.registry import Version
+    from medrounds.models.registry import Version
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,9 @@ class Runs:
             "promote": promote,
             "replaces": list(replaces) if promote else [],
             "subject": subject.number if subject else None,
-            "queue": presence.queue_for(workspace.database, kind == "train" and not request.quick),
+            "queue": heartbeats.queue_for(
+                workspace.database, kind == "train" and not request.quick
+            ),
             "labels_state": f"{dataset.revision}-{dataset.log_length}",
         }
         job = Job(workspace.folder / "runs" / uuid.uuid4().hex[:12])

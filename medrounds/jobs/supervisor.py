@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from core.files import file_digest
-from core.language import pack, tr
-from core.progress import Progress, silent
-from core.scratch import private_folder
-from medrounds import pruning
-from medrounds.jobs.freezing import freeze
+from core.common.files import file_digest
+from core.common.language import pack, tr
+from core.common.processes import start_child
+from core.common.progress import Progress, silent
+from core.common.scratch import private_folder
+from medrounds.admin import pruning
+from medrounds.jobs.snapshots import freeze
 from medrounds.jobs.states import ACTIVE, State
-from medrounds.registry import record_promotion, record_pruning
+from medrounds.models.registry import record_promotion, record_pruning
 from medrounds.store.schema import dataset, model_version, now, promotion, run
 from training.job import Job, Outcome
-from training.lifeline import start_child
 from training.recipe import DISK_FULL
 
 if TYPE_CHECKING:

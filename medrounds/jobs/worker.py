@@ -12,17 +12,18 @@ from typing import NoReturn
 import sqlalchemy as sa
 from filelock import FileLock
 
-from core.errors import UserError
-from core.files import text_digest
-from core.language import pack, tr
-from medrounds import logs, successors
-from medrounds.jobs import presence, supervisor
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.language import pack, tr
+from core.common.processes import exit_with_parent, start_child
+from medrounds import logs
+from medrounds.jobs import heartbeats, supervisor
 from medrounds.jobs.backlog import Backlog
+from medrounds.models import successors
 from medrounds.store.database import Database
 from medrounds.store.schema import run
 from medrounds.stories import sample as sample_story
 from medrounds.workspace import Workspace
-from training.lifeline import exit_with_parent, start_child
 
 
 def start(workspace: Workspace) -> subprocess.Popen[bytes]:
@@ -41,16 +42,16 @@ def work(
 
     logs.keep_private()
     name = worker_id or socket.gethostname()
-    served = list(queues) or [presence.CPU, *([presence.GPU] if _has_gpu() else [])]
-    if unknown := set(served) - set(presence.QUEUES):
+    served = list(queues) or [heartbeats.CPU, *([heartbeats.GPU] if _has_gpu() else [])]
+    if unknown := set(served) - set(heartbeats.QUEUES):
         raise UserError(
             tr(
                 "There is no queue “{unknown}”. Choose from: {queues}.",
                 unknown=unknown.pop(),
-                queues=", ".join(presence.QUEUES),
+                queues=", ".join(heartbeats.QUEUES),
             )
         )
-    if living := presence.alive(workspace.database).keys() & set(adopt):
+    if living := heartbeats.alive(workspace.database).keys() & set(adopt):
         raise UserError(
             tr(
                 "The worker “{living}” was alive moments ago, so its runs cannot be taken over.",
@@ -78,14 +79,14 @@ def work(
     # A stable id lets a restarted worker resume its runs. Two workers with one id would both
     # resume them, so a second waits here until the first is gone.
     with FileLock(workspace.folder / f"worker-{text_digest(name)[:8]}.lock"):
-        presence.beat(workspace.database, name, served)
+        heartbeats.beat(workspace.database, name, served)
         queue.consume(workspace.database, name, served, adopt, perform)
         if adopt:
             _take_unserved_runs(workspace.database, served[0])
         backlog = Backlog(workspace)
         while True:
             try:
-                presence.beat(workspace.database, name, served)
+                heartbeats.beat(workspace.database, name, served)
                 queue.clear_abandoned(give_up)
                 successors.check_versions(workspace)
                 for dataset in workspace.datasets():
@@ -98,14 +99,16 @@ def work(
                 )
             except UserError:  # Such as for a data set that was erased a moment ago.
                 logging.exception("The worker could not look after a data set")
-            time.sleep(presence.HEARTBEAT_SECONDS)
+            time.sleep(heartbeats.HEARTBEAT_SECONDS)
 
 
 def _take_unserved_runs(database: Database, own_queue: str) -> None:
     """A dead worker's runs go back to their queues, which no living worker may be serving."""
     from medrounds.jobs import queue
 
-    for unserved in (each for each in presence.QUEUES if not presence.is_served(database, each)):
+    for unserved in (
+        each for each in heartbeats.QUEUES if not heartbeats.is_served(database, each)
+    ):
         moved = run.c.id.in_(queue.move_waiting(unserved, own_queue))
         with database.write() as connection:
             for row in connection.execute(sa.select(run).where(moved)).all():
@@ -115,7 +118,7 @@ def _take_unserved_runs(database: Database, own_queue: str) -> None:
 
 def _has_gpu() -> bool:
     """Whether torch can compute on a card. Importing it here would cost this process a gigabyte."""
-    ask = [sys.executable, "-P", "-m", "core.hardware"]
+    ask = [sys.executable, "-P", "-m", "core.common.hardware"]
     return bool(shutil.which("nvidia-smi")) and subprocess.run(ask).returncode == 0
 
 

@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from core.errors import UserError
-from core.files import text_digest
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.language import tr
 from core.formats.entities.prose import SHORTEST_WITH_PLURAL, UNSPACED
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import graph_edits
 from core.kkbert.text import fold
-from core.language import tr
 from core.medst import lexicon, questions
 from core.multiexpan.classes import MEMBER, EntityClass, subtree
 from core.vocabulary import LONGEST_TERM, Vocabulary, vocabularies
 from medrounds.dataset import Dataset
-from medrounds.entities.dataset import EntityDataset
 from medrounds.joining import origins
 from medrounds.labelling import Decision
-from medrounds.qa.live import imported_knowledge
+from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.qa.live import imported_knowledge
 from medrounds.team.roles import Role
 
 USES = {"qa": ("keywords", "synonyms", "types"), "patients": ("phrases",)}

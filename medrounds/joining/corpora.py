@@ -8,26 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from core.errors import UserError
-from core.formats.cells import tidy
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress
 from core.formats.entities import prose
 from core.formats.entities.parsed import Parsed, Span
 from core.formats.entities.terms import read_terms
 from core.formats.imported import Imported
 from core.formats.reading import Reading
-from core.language import later, tr
+from core.formats.tables.cells import tidy
 from core.medst import lexicon
-from core.progress import Progress
-from medrounds import importing
+from medrounds.data import importing
+from medrounds.data.importing.comparing import compare
+from medrounds.data.importing.saving import save
 from medrounds.dataset import Dataset
-from medrounds.entities.catalogue import fold
-from medrounds.importing.comparing import compare
-from medrounds.importing.saving import save
 from medrounds.joining import origins
 from medrounds.joining.discovery import recurring_terms
 from medrounds.joining.origins import Origin
 from medrounds.joining.texts import SOURCES, documents
 from medrounds.store.files import store_lock
+from medrounds.tasks.entities.catalogue import fold
 from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
@@ -106,7 +106,7 @@ def _read(terms: Path, reading: Reading, source: Dataset, made: Origin, discover
     if terms.is_file():
         read_terms(parsed, terms, [], [], terms.parent)
     if discover:
-        reading.progress(later("Looking for terms"), 0, 1)
+        reading.progress(tr_noop("Looking for terms"), 0, 1)
         _add(parsed, _graph_terms(source) if source.task == "qa" else _findings(source))
         _add(parsed, recurring_terms(zip(rows["group"], rows["text"], strict=True)))
     # An id goes into addresses, so a name does not serve as one.
@@ -177,7 +177,7 @@ def _add_sentences(parsed: Parsed, rows: pd.DataFrame, ids: dict[str, str], made
     finder, seen = prose.TermFinder(parsed.entities), set()
     for done, (item, written) in enumerate(zip(rows["item"], rows["text"], strict=True)):
         if done % 1000 == 0:
-            parsed.reading.progress(later("Finding the terms in the texts"), done, len(rows))
+            parsed.reading.progress(tr_noop("Finding the terms in the texts"), done, len(rows))
         text = prose.unwrapped(tidy(written))
         spans = {Span(start, end, ids[key]) for start, end, key in finder.find(text)}
         for sentence, own in prose.sentences(text, list(spans)):

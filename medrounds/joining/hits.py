@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from core.common.text_search import pattern
 from core.formats.entities.prose import TermFinder
 from core.kkbert.questions import HARD_NEGATIVE, LABEL, NO_MATCH
 from core.medst.lexicon import finding_name
 from core.medst.questions import FINDING, PRESENT
-from core.text_search import pattern
 from medrounds.dataset import Dataset
 from medrounds.joining import texts
 

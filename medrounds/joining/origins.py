@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from core.files import text_digest
+from core.common.files import text_digest
 from medrounds.dataset import Dataset
 from medrounds.workspace import Workspace
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from core.common.text_search import TextSearch
 from core.formats.entities.prose import SENTENCE_END
 from core.medst import lexicon
 from core.medst.questions import LATERAL
-from core.text_search import TextSearch
+from medrounds.cache import ITEMS, cached_until
 from medrounds.dataset import Dataset
-from medrounds.patients.tables import corrections
-from medrounds.remembering import ITEMS, remembered
+from medrounds.tasks.patients.tables import corrections
 
 SOURCES = ("qa", "patients")
 CONTEXT = 70
@@ -87,14 +87,14 @@ def is_denied(before: str, term: str, after: str) -> bool:
     return any(each.denied and each.start < end and start < each.end for each in found)
 
 
-@remembered(ITEMS, most=16)
+@cached_until(ITEMS, maxsize=16)
 def _pairs(dataset: Dataset) -> Documents:
     items = dataset.items("id", "group", "question", "answer")
     parts = [items["question"], items["answer"]]
     return Documents(np.arange(len(items)), items["id"], items["group"], parts)
 
 
-@remembered(ITEMS, corrections, most=16)
+@cached_until(ITEMS, corrections, maxsize=16)
 def _reports(dataset: Any) -> Documents:
     items, text = dataset.items("id", "group", "visit", "view"), dataset.reports().fillna("")
     rows = items.assign(text=text, empty=text == "", lateral=items["view"] == LATERAL)

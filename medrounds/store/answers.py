@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from medrounds.store import following, log
+from medrounds.store import change_feed, log
 from medrounds.store.item_table import ItemTable
 from medrounds.store.schema import label, label_event
 
@@ -25,7 +25,7 @@ class Answers:
     def __init__(self, dataset_id: int, question: str) -> None:
         self._dataset_id, self._question = dataset_id, question
         self._lock = threading.Lock()
-        self._mark: following.Mark | None = None
+        self._mark: change_feed.Mark | None = None
         self._codes: dict[str | None, int] = {}
         self._values: np.ndarray = np.empty(0, np.int32)
         self._sources: np.ndarray = np.empty(0, np.int8)
@@ -45,14 +45,14 @@ class Answers:
             )
 
     def _catch_up(self, connection: sa.Connection) -> None:
-        new, mark = following.requests_since(connection, self._dataset_id, self._mark)
+        new, mark = change_feed.requests_since(connection, self._dataset_id, self._mark)
         if new is None:
             self._codes, self._values, self._sources = {}, self._values[:0], self._sources[:0]
         if len(self._values) < len(self._items):
             self._mark = None  # Until the rows are whole.
             self._read_rest(connection)
         if new:
-            touched = following.touched(new).where(label_event.c.question == self._question)
+            touched = change_feed.touched(new).where(label_event.c.question == self._question)
             columns = label_event.c.item_id, label.c.value, label.c.source
             if rows := connection.execute(touched.with_only_columns(*columns)).all():
                 self._put(rows)

@@ -11,8 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 
 BUSY_TIMEOUT_SECONDS = 60
 POOL_SIZE = 16

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from core.files import FileStore
-from core.language import later
-from core.progress import Progress
+from core.common.files import FileStore
+from core.common.language import tr_noop
+from core.common.progress import Progress
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def store_lock(workspace: Path, progress: Progress) -> Iterator[None]:
         with suppress(Timeout):
             lock.acquire(timeout=0.5)
             break
-        progress(later("Waiting for another import, erasure or backup"), 0, 1)
+        progress(tr_noop("Waiting for another import, erasure or backup"), 0, 1)
     try:
         yield
     finally:

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from core.cache_files import discard, is_intact, written_with_checksum
-from core.files import text_digest
+from core.common.cache_files import discard, is_intact, written_with_checksum
+from core.common.files import text_digest
+from core.common.frames import as_table, column_of, open_table, read_frame, write_table
 from core.formats.imported import WHOLE_DATASET
-from core.frames import as_table, column_of, open_table, read_frame, write_table
 from medrounds.store.schema import dataset, item
 
 FOLDER = "items"

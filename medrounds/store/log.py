@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
-from medrounds.store.agreeing import majority
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds.store.schema import item, label, label_event, label_request
+from medrounds.store.vote_matching import majority
 
 IMPORT = "import"
 RULING = "ruling"

@@ -8,10 +8,10 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from core.errors import UserError
-from core.files import written_whole
-from core.language import tr
-from core.scratch import scratch_folder
+from core.common.errors import UserError
+from core.common.files import written_whole
+from core.common.language import tr
+from core.common.scratch import scratch_folder
 from medrounds.store.database import Database, Unavailable, is_unwritable
 
 MIGRATIONS = Path(__file__).with_name("migrations")

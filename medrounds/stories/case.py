@@ -10,11 +10,11 @@ from typing import Any, Literal, Self
 from PIL import Image
 from pydantic import BaseModel, Field
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from core.metrics import LIVE, MODEL, Measure
 from medrounds.dataset import Dataset
-from medrounds.registry import Version
+from medrounds.models.registry import Version
 
 Standing = Literal["typical", "failing", "best"]
 STANDINGS: tuple[Standing, ...] = ("typical", "failing", "best")
@@ -22,7 +22,7 @@ Topic = Literal["finding", "change", "pair", "member"]
 
 
 class Frozen(BaseModel, frozen=True):
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from core.language import later, tr, trn
+from core.common.language import tr, tr_noop, trn
 from medrounds.stories import wording
 from medrounds.stories.case import Ask, Case
 from medrounds.stories.figures import figure
 from medrounds.stories.markup import Child, choices, tag, verdict
 from medrounds.team.notes import MOST_CHARACTERS
 
-LANGUAGE_TAG = later("en")
+LANGUAGE_TAG = tr_noop("en")
 UNSURE = "unsure"
 LONGEST_NAME = 80
 STYLE, SCRIPT = (

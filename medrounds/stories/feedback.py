@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from core.errors import UserError
-from core.files import text_digest
-from core.language import tr
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision, check_text
 from medrounds.store.database import Database
@@ -117,8 +117,8 @@ def adopt(dataset: Dataset, feedback_id: str, place: int) -> None:
         raise UserError(tr("This answer can no longer be made a ruling."))
     answer = said.answers[place]
     dataset.review.rule([Decision(answer.ask.item, answer.ask.question, answer.given)])
-    answers = [each.but(is_ruled=True) if each is answer else each for each in said.answers]
-    _update(dataset, feedback_id, content=said.but(answers=answers).model_dump_json())
+    answers = [each.replace(is_ruled=True) if each is answer else each for each in said.answers]
+    _update(dataset, feedback_id, content=said.replace(answers=answers).model_dump_json())
 
 
 def close(dataset: Dataset, feedback_id: str) -> None:
@@ -142,7 +142,10 @@ def _store(
         connection.execute(feedback.insert(), place | content)
     elif said.comment not in ("", (first := Said.model_validate_json(earlier)).comment):
         # The answers were given before the model's was shown, so they stay as they are.
-        changed = {"content": first.but(comment=said.comment).model_dump_json(), "is_closed": False}
+        changed = {
+            "content": first.replace(comment=said.comment).model_dump_json(),
+            "is_closed": False,
+        }
         connection.execute(feedback.update().filter_by(id=key).values(changed))
 
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from core.language import later, tr, trn
+from core.common.language import tr, tr_noop, trn
 from core.medst import questions
 from medrounds.stories import wording
 from medrounds.stories.case import Ask, Case, Passage, Picture
@@ -12,7 +12,7 @@ from medrounds.stories.markup import Child, choices, marked, tag, verdict
 HEAT = [(13, 8, 135), (126, 3, 168), (204, 71, 120), (248, 149, 64), (240, 249, 33)]
 LEAD_IN = 36
 SHORT_PAIR, LONG_PAIR = 120, 300
-VIEWS = {"frontal": later("from the front"), "lateral": later("from the side")}
+VIEWS = {"frontal": tr_noop("from the front"), "lateral": tr_noop("from the side")}
 
 
 def figure(case: Case) -> Markup:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from markupsafe import Markup, escape
 
-from core.language import tr
+from core.common.language import tr
 from medrounds.stories import wording
 from medrounds.stories.case import Ask, Passage
 from medrounds.stories.masking import HIDDEN

@@ -129,7 +129,7 @@ class Masker:
 
     def case(self, case: Case) -> Case:
         """The case with all of its text masked."""
-        return case.but(
+        return case.replace(
             asks=list(map(self.ask, case.asks)),
             about=self.text(case.about),
             note=self.text(case.note),
@@ -137,7 +137,7 @@ class Masker:
             passages=list(map(self._passage, case.passages)),
             facts=[tuple(map(self.text, fact)) for fact in case.facts],
             pictures=[
-                p.but(date="" if self._by_rule else self.text(p.date)) for p in case.pictures
+                p.replace(date="" if self._by_rule else self.text(p.date)) for p in case.pictures
             ],
             header=[] if self._by_rule else list(map(self.text, case.header)),
             credit=self.text(case.credit, known_only=True),
@@ -146,10 +146,10 @@ class Masker:
     def ask(self, ask: Ask) -> Ask:
         """The question with its subject and its evidence masked."""
         evidence = ask.evidence and self._passage(ask.evidence)
-        return ask.but(about=self.text(ask.about), evidence=evidence)
+        return ask.replace(about=self.text(ask.about), evidence=evidence)
 
     def _passage(self, passage: Passage) -> Passage:
-        return passage.but(text=self.text(passage.text))
+        return passage.replace(text=self.text(passage.text))
 
 
 def cover_edges(picture: Picture) -> Picture:
@@ -158,7 +158,7 @@ def cover_edges(picture: Picture) -> Picture:
     draw, (width, height) = ImageDraw.Draw(image), image.size
     for top in (0, (1 - EDGE) * height):
         draw.rectangle((0, top, width, top + EDGE * height), fill=0)
-    return picture.but(image=data_url(image, "JPEG"))
+    return picture.replace(image=data_url(image, "JPEG"))
 
 
 def _as_identifier(value: str) -> str:

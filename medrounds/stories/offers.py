@@ -7,8 +7,8 @@ from operator import attrgetter
 from pkgutil import resolve_name
 from typing import Any
 
+from medrounds.cache import ITEMS, LABELS, MODEL, cached_until
 from medrounds.dataset import Dataset
-from medrounds.remembering import ITEMS, LABELS, MODEL, remembered
 from medrounds.stories.case import STANDINGS, Offer, live_version
 
 EACH = 3
@@ -16,7 +16,7 @@ EACH = 3
 
 def maker(dataset: Dataset) -> Any:
     """The task's module, with `freeze(dataset, subject, **options)` and `candidates(dataset)`."""
-    return resolve_name(f"medrounds.stories.{dataset.task}")
+    return resolve_name(f"medrounds.tasks.{dataset.task}.story")
 
 
 def offers(dataset: Dataset, each: int = EACH) -> list[Offer]:
@@ -25,7 +25,7 @@ def offers(dataset: Dataset, each: int = EACH) -> list[Offer]:
     return choose(_candidates(dataset), each)
 
 
-@remembered(ITEMS, LABELS, MODEL, most=8)
+@cached_until(ITEMS, LABELS, MODEL, maxsize=8)
 def _candidates(dataset: Dataset) -> list[Offer]:
     return maker(dataset).candidates(dataset)
 

@@ -7,47 +7,47 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from core.language import later
+from core.common.language import tr_noop
+from core.common.processes import exit_with_parent, start_child
 from medrounds.dataset import Dataset
 from medrounds.store.schema import audit, story
 from medrounds.stories.case import Case, Offer, Standing
 from medrounds.stories.offers import maker, offers
 from medrounds.stories.story import add_case
 from medrounds.workspace import Workspace
-from training.lifeline import exit_with_parent, start_child
 
 MADE = "sample story"
-TITLE = later("Three models, and how far to trust them")
+TITLE = tr_noop("Three models, and how far to trust them")
 PLAN: dict[str, dict[Standing, str]] = {
     "patients": {
-        "best": later(
+        "best": tr_noop(
             "We start with the model at its best. The colour shows where it looked, and the "
             "dashed box where the finding really is."
         ),
-        "typical": later(
+        "typical": tr_noop(
             "The best case is a poor guide, so here is one from the middle of its results."
         ),
-        "failing": later(
+        "failing": tr_noop(
             "The same model, wrong. A map is drawn whatever the answer, so a convincing "
             "picture is no proof."
         ),
     },
     "qa": {
-        "typical": later(
+        "typical": tr_noop(
             "A second model judges whether an answer fits a patient's question. It picks out key "
             "words, and looks for known facts that join the two."
         ),
-        "failing": later(
+        "failing": tr_noop(
             "The same model, wrong. Even when right, it checks that an answer fits the question, "
             "not that the advice is sound."
         ),
     },
     "entities": {
-        "typical": later(
+        "typical": tr_noop(
             "A third model is given a few examples and suggests more of their kind, from the "
             "sentences in which they occur."
         ),
-        "failing": later(
+        "failing": tr_noop(
             "Here it ranks outsiders above true members. Each one that a person rejects moves "
             "the list at once."
         ),
@@ -106,7 +106,7 @@ def _cases(dataset: Dataset) -> list[tuple[Case, str]]:
         chosen += [(offer, note) for offer in fitting[:1]]
     freeze = maker(dataset).freeze
     return [
-        (freeze(dataset, offer.subject, **offer.options).but(standing=offer.standing), note)
+        (freeze(dataset, offer.subject, **offer.options).replace(standing=offer.standing), note)
         for offer, note in chosen
     ]
 

@@ -9,16 +9,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
-from medrounds.accounts import digest
-from medrounds.exporting.places import new_file
+from core.common.errors import UserError
+from core.common.language import tr
+from medrounds.data.exporting.places import new_file
 from medrounds.store.database import Database
 from medrounds.store.schema import now, shared_case, story_case, story_link, user
 from medrounds.stories import document
 from medrounds.stories.case import Case
 from medrounds.stories.masking import Masker, cover_edges
 from medrounds.stories.story import Story
+from medrounds.team.accounts import digest
 from medrounds.team.audit import logged_if_unwritable
 from medrounds.team.roles import Access, Role
 
@@ -132,9 +132,9 @@ def edition(
 
     def shown(case: Case) -> Case:
         if not reports and case.task == "patients":
-            case = case.but(passages=[])
+            case = case.replace(passages=[])
         if not edges:
-            case = case.but(pictures=list(map(cover_edges, case.pictures)))
+            case = case.replace(pictures=list(map(cover_edges, case.pictures)))
         return masker.case(case)
 
     title, cases = masker.text(story.title), list(map(shown, cases))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds import labelling
 from medrounds.dataset import Dataset
 from medrounds.store.schema import story, story_case
@@ -92,7 +92,7 @@ class Story:
         return [
             (
                 row,
-                Case.model_validate_json(row.content).but(
+                Case.model_validate_json(row.content).replace(
                     note=tr(row.note) if self.is_sample else row.note, asks_first=row.asks_first
                 ),
             )
@@ -119,10 +119,10 @@ class Story:
             subject, options, standing = subject.subject, subject.options, subject.standing
         dataset.require(Role.ANNOTATOR)
         note = _note(note)
-        case = maker(dataset).freeze(dataset, subject, **options).but(standing=standing)
+        case = maker(dataset).freeze(dataset, subject, **options).replace(standing=standing)
         with self.write(self._editing_role) as connection:
             add_case(connection, self.id, dataset, case, note)
-        return case.but(note=note)
+        return case.replace(note=note)
 
     def update(
         self, stamp: str, *, note: str | None = None, asks_first: bool | None = None

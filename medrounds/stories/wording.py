@@ -1,50 +1,50 @@
 """A case in plain words, in the reader's language."""
 
-from core.language import later, tr, trn
+from core.common.language import tr, tr_noop, trn
 from core.medst.questions import title
 from medrounds.stories.case import Ask, Case, Worth
 
 ANSWERS = {
-    "present": later("Yes"),
-    "absent": later("No"),
-    "match": later("Yes"),
-    "no_match": later("No"),
-    "member": later("Yes"),
-    "not_member": later("No"),
-    "improving": later("Better"),
-    "stable": later("The same"),
-    "worsening": later("Worse"),
-    "unsure": later("Not sure"),
+    "present": tr_noop("Yes"),
+    "absent": tr_noop("No"),
+    "match": tr_noop("Yes"),
+    "no_match": tr_noop("No"),
+    "member": tr_noop("Yes"),
+    "not_member": tr_noop("No"),
+    "improving": tr_noop("Better"),
+    "stable": tr_noop("The same"),
+    "worsening": tr_noop("Worse"),
+    "unsure": tr_noop("Not sure"),
 }
 STANDINGS = {
-    "typical": later("A typical case"),
-    "failing": later("A case it gets wrong"),
-    "best": later("One of its best cases"),
-    None: later("Chosen by the presenter"),
+    "typical": tr_noop("A typical case"),
+    "failing": tr_noop("A case it gets wrong"),
+    "best": tr_noop("One of its best cases"),
+    None: tr_noop("Chosen by the presenter"),
 }
 BASELINES = {
-    "TF-IDF": later("simple word matching"),
-    "Always no": later("always saying no"),
-    "Frozen backbone with a probe": later("a simple classifier on general image features"),
-    "Usual location": later("always pointing at the usual place"),
-    "Chance": later("guessing"),
+    "TF-IDF": tr_noop("simple word matching"),
+    "Always no": tr_noop("always saying no"),
+    "Frozen backbone with a probe": tr_noop("a simple classifier on general image features"),
+    "Usual location": tr_noop("always pointing at the usual place"),
+    "Chance": tr_noop("guessing"),
 }
 VERDICTS = {
-    "better": later("{comparison}, so it does better."),
-    "worse": later("{comparison}, so it does worse."),
-    "within noise": later("{comparison}; any gap may be chance."),
-    "too few labels": later("{comparison}; that is too few to tell them apart."),
+    "better": tr_noop("{comparison}, so it does better."),
+    "worse": tr_noop("{comparison}, so it does worse."),
+    "within noise": tr_noop("{comparison}; any gap may be chance."),
+    "too few labels": tr_noop("{comparison}; that is too few to tell them apart."),
 }
 
 MEASURED = {
-    "patients": later(
+    "patients": tr_noop(
         "In {units} kept out of training, this model ranked a visit with {finding} above one "
         "without {model} of the time"
     ),
-    "qa": later(
+    "qa": tr_noop(
         "For {units} kept out of training, this model judged {model} of the answers correctly"
     ),
-    "entities": later(
+    "entities": tr_noop(
         "Across {units}, with the answers kept out of training, this model’s first ten "
         "suggestions made {model} of the possible hits"
     ),
@@ -115,7 +115,7 @@ def worth(case: Case) -> str:
 def map_worth(found: Worth | None) -> str:
     if found is None:
         return tr("Nobody has measured whether this map points at the right place.")
-    pointed = later(
+    pointed = tr_noop(
         "In {units} kept out of training, the map pointed at the finding {model} of the time"
     )
     return _judged(pointed, found)
@@ -124,7 +124,9 @@ def map_worth(found: Worth | None) -> str:
 def change_worth(found: Worth | None) -> str:
     if found is None:
         return tr("Its sense of change has not been measured.")
-    right = later("Averaged over better, same and worse, it gets {model} of held-out changes right")
+    right = tr_noop(
+        "Averaged over better, same and worse, it gets {model} of held-out changes right"
+    )
     return _judged(right, found)
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds import labelling
 from medrounds.store import tickets
 from medrounds.store.schema import item, note, ticket, user

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
-from medrounds import accounts
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds.settings import Settings
 from medrounds.store import tickets
 from medrounds.store.schema import audit as audit_table
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import login, membership, now, ticket, user
-from medrounds.team import audit
+from medrounds.team import accounts, audit
 from medrounds.team.roles import Role
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds import labelling
 from medrounds.labelling import Decision
-from medrounds.store import log, reading, tickets
+from medrounds.store import label_queries, log, tickets
 from medrounds.store.schema import label, note, now, ticket, user, work_queue
 from medrounds.team.people import clean_name
 from medrounds.team.roles import Role
@@ -130,7 +130,7 @@ class Queues:
             connection.execute(work_queue.insert(), values)
             queue = self._get(connection, name)
             tickets.issue(connection, queue.id, wanted)
-            votes = reading.votes(connection, dataset.id, label.c.question == question)
+            votes = label_queries.votes(connection, dataset.id, label.c.question == question)
             answered = {
                 (ids[key], log.lane_holder(lane) or 0): True
                 for key, lane in zip(votes["item"], votes["lane"], strict=True)

@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 from core.formats.imported import WHOLE_DATASET
 from medrounds import labelling
+from medrounds.cache import LABELS, cached_until
 from medrounds.labelling import Decision
-from medrounds.remembering import LABELS, remembered
-from medrounds.store import agreeing, log, reading
+from medrounds.store import label_queries, log, vote_matching
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, note, user
 from medrounds.team import agreement
 from medrounds.team.notes import FLAG
@@ -87,9 +87,13 @@ class Review:
         with self._dataset.reading(Role.REVIEWER) as connection:
             known = labelling.item_ids(connection, self._dataset, {key for key, _ in asked})
             for keys in log.chunks(known):
-                for vote in reading.votes(connection, self._dataset.id, among=keys).itertuples():
+                for vote in label_queries.votes(
+                    connection, self._dataset.id, among=keys
+                ).itertuples():
                     votes.get((vote.item, vote.question), {})[vote.person] = vote.value
-                for each in reading.labels(connection, self._dataset.id, among=keys).itertuples():
+                for each in label_queries.labels(
+                    connection, self._dataset.id, among=keys
+                ).itertuples():
                     holding[each.item, each.question, each.source] = each.value
         return [
             Case(*pair, given, holding.get((*pair, log.RULING)), holding.get((*pair, log.IMPORT)))
@@ -172,7 +176,7 @@ class Review:
                 sa.exists().where(undoing.undoes == request.id),
             )
             .select_from(label_request.join(user).join(label_event))
-            .where(request.dataset_id == self._dataset.id, ~reading.is_import())
+            .where(request.dataset_id == self._dataset.id, ~label_queries.is_import())
             .group_by(request.created_at, request.id, user.c.name)
             .having(sa.func.count() >= at_least)
             .order_by(request.created_at.desc())
@@ -202,7 +206,7 @@ class Review:
         """Each item and question whose majority someone's vote does not support."""
         query = (
             sa.select(item.c.key, label.c.question, label_event.c.value, label.c.value)
-            .select_from(label.join(item).join(label_event, reading.standing_vote()))
+            .select_from(label.join(item).join(label_event, label_queries.standing_vote()))
             .where(label.c.dataset_id == self._dataset.id, BY_PEOPLE, label.c.source == log.VOTES)
             .where(label_event.c.value != label.c.value)
             .order_by(item.c.id)
@@ -210,7 +214,7 @@ class Review:
         with self._dataset.reading(Role.REVIEWER) as connection:
             rows = connection.execute(query).all()
         return list(
-            dict.fromkeys((row[0], row[1]) for row in rows if not agreeing.supports(*row[2:]))
+            dict.fromkeys((row[0], row[1]) for row in rows if not vote_matching.supports(*row[2:]))
         )
 
     def _cases(self, kind: Kind) -> sa.Select[Any]:
@@ -238,15 +242,17 @@ class Review:
         )
 
 
-@remembered(LABELS)
+@cached_until(LABELS)
 def _votes(dataset: "Dataset") -> pd.DataFrame:
     with dataset.reading(Role.REVIEWER) as connection:
-        votes = reading.votes(connection, dataset.id).drop(columns="lane")
+        votes = label_queries.votes(connection, dataset.id).drop(columns="lane")
     drawn = votes.loc[[isinstance(value, list | dict) for value in votes["value"]]]
     seen: dict[tuple[str, str], list[str]] = {}
     for at, key, question, answer in drawn[["item", "question", "answer"]].itertuples():
         earlier = seen.setdefault((key, question), [])
-        if same := next((each for each in earlier if agreeing.mark_the_same(answer, each)), None):
+        if same := next(
+            (each for each in earlier if vote_matching.mark_the_same(answer, each)), None
+        ):
             votes.loc[at, "answer"] = same
         else:
             earlier.append(answer)

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from core.errors import UserError
-from core.language import later, tr
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
 from medrounds.store.schema import login, membership, now, user
 
 
@@ -24,7 +24,7 @@ class Role(IntEnum):
 
     @property
     def shown(self) -> str:
-        names = later("viewer"), later("annotator"), later("reviewer"), later("owner")
+        names = tr_noop("viewer"), tr_noop("annotator"), tr_noop("reviewer"), tr_noop("owner")
         return tr(names[self - Role.VIEWER])
 
     @classmethod

@@ -1,19 +1,19 @@
 """How do I get data in and out?"""
 
-from core.language import later
-from pages import common, fetching
-from pages.data import exporting, importing, imports, keeping
+from core.common.language import tr_noop
+from pages.data import admin, exporting, importing, imports
+from pages.ui import controls, fetching
 
 VIEWS = {
-    "import": (later("Import"), importing.render),
-    "imports": (later("Earlier imports"), imports.render),
-    "public": (later("Public data"), fetching.render),
-    "export": (later("Export"), exporting.render),
-    "keeping": (later("Back up and erase"), keeping.render),
+    "import": (tr_noop("Import"), importing.render),
+    "imports": (tr_noop("Earlier imports"), imports.render),
+    "public": (tr_noop("Public data"), fetching.render),
+    "export": (tr_noop("Export"), exporting.render),
+    "keeping": (tr_noop("Back up and erase"), admin.render),
 }
 
 
 def render() -> None:
-    view = common.choose_view({key: label for key, (label, _) in VIEWS.items()})
-    with common.errors_shown():
+    view = controls.choose_view({key: label for key, (label, _) in VIEWS.items()})
+    with controls.errors_shown():
         VIEWS[view][1]()

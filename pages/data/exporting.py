@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from core.language import tr
-from core.progress import silent
-from medrounds import exporting, unlearning
+from core.common.language import tr
+from core.common.progress import silent
+from medrounds.admin import unlearning
+from medrounds.data import exporting
+from medrounds.data.exporting.tables import SHEET_ROWS
 from medrounds.dataset import Dataset
-from medrounds.exporting.tables import SHEET_ROWS
-from medrounds.model_export import export_model
+from medrounds.models.export import export_model
 from medrounds.team.roles import Role
-from pages import common
-from pages.downloads import download
+from pages.ui import controls
+from pages.web.downloads import download
 
 FORMATS = {
     ".csv": "CSV",
@@ -23,7 +24,7 @@ FORMATS = {
 
 def render() -> None:
     with st.container(width=360):
-        dataset = common.choose_dataset()
+        dataset = controls.choose_dataset()
     if not dataset.may(Role.REVIEWER):
         st.info(tr("Exporting needs the reviewer role. Ask one of this data set's owners."))
         return

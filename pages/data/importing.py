@@ -7,93 +7,94 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from core.common.language import tr, tr_noop, trn
 from core.formats.reading import DATE_ORDERS, Reading
-from core.language import later, tr, trn
-from medrounds.importing import Preview, options_of
-from medrounds.importing.conflicts import ADD, REPLACE, Conflicts
+from medrounds.data.importing import Preview, options_of
+from medrounds.data.importing.conflicts import ADD, REPLACE, Conflicts
 from medrounds.team.roles import Role
 from medrounds.transfers import MAIN, Order, Transfer
-from pages import common, session
-from pages.downloads import download
-from pages.text import literal
-from pages.transfer import finished, own_transfer, show_dataset
+from pages.ui import controls
+from pages.ui.text import literal
+from pages.ui.transfer import finished, own_transfer, show_dataset
+from pages.web import session
+from pages.web.downloads import download
 
 TASKS = {
-    "entities": later("Entities"),
-    "qa": later("Questions and answers"),
-    "patients": later("Patient X-rays"),
+    "entities": tr_noop("Entities"),
+    "qa": tr_noop("Questions and answers"),
+    "patients": tr_noop("Patient X-rays"),
 }
 WHAT_IS_READ = {
     "entities": [
-        later(
+        tr_noop(
             "**Your documents and a term list.** Text files, or a table with a `text` column, and a "
             "list called `terms` (or given under More files). Images named after a term are taken too."
         ),
-        later("A term list alone, one a line, or a table with `name`, `aliases` and `class`."),
-        later("PubTator or CoNLL files."),
-        later(
+        tr_noop("A term list alone, one a line, or a table with `name`, `aliases` and `class`."),
+        tr_noop("PubTator or CoNLL files."),
+        tr_noop(
             "The MESED, CGExpan or UltraWiki folders, or `entities.jsonl` with `sentences.jsonl`."
         ),
     ],
     "qa": [
-        later(
+        tr_noop(
             "**A table with `question` and `answer`** (问题, 答案), and `id` and `label` if you have "
             "them. If every pair is labelled as a match, pairs that do not match are sampled for you."
         ),
-        later("The cMedQA, webMedQA or Toyhom files as they are published."),
-        later("Under More files: a knowledge graph and synonyms, as tables or `.spo`."),
+        tr_noop("The cMedQA, webMedQA or Toyhom files as they are published."),
+        tr_noop("Under More files: a knowledge graph and synonyms, as tables or `.spo`."),
     ],
     "patients": [
-        later("**Images with a table** that names each one's patient, date, view and report."),
-        later("A folder of DICOM files."),
-        later("MIMIC-CXR, CheXpert and other public sets as they are published."),
+        tr_noop("**Images with a table** that names each one's patient, date, view and report."),
+        tr_noop("A folder of DICOM files."),
+        tr_noop("MIMIC-CXR, CheXpert and other public sets as they are published."),
     ],
 }
-ABOUT_TABLES = later(
+ABOUT_TABLES = tr_noop(
     "Tables can be CSV, TSV, xlsx, JSON Lines or Parquet, also zipped or gzipped, in UTF-8, "
     "UTF-16 or GB18030, with English or Chinese headers. Ids such as 000123 stay as they are "
     "written."
 )
 OPTIONS = {
-    "terms": later("The term list"),
-    "images": later("Images"),
-    "graph": later("A knowledge graph"),
-    "aliases": later("Synonyms"),
-    "dev": later("The development split"),
-    "test": later("The test split"),
-    "reference": later("Use the file's labels for scoring only, never for training"),
+    "terms": tr_noop("The term list"),
+    "images": tr_noop("Images"),
+    "graph": tr_noop("A knowledge graph"),
+    "aliases": tr_noop("Synonyms"),
+    "dev": tr_noop("The development split"),
+    "test": tr_noop("The test split"),
+    "reference": tr_noop("Use the file's labels for scoring only, never for training"),
 }
 FILES, FOLDER, SERVER = "files", "folder", "server"
 SOURCES = {
-    FILES: later("Upload files or a zip"),
-    FOLDER: later("Upload a folder"),
-    SERVER: later("A path on the server"),
+    FILES: tr_noop("Upload files or a zip"),
+    FOLDER: tr_noop("Upload a folder"),
+    SERVER: tr_noop("A path on the server"),
 }
 NO_COLUMN = ""
 TABLES = {
-    "sentences": later("Sentences: {count:,}."),
-    "mentions": later("Mentions: {count:,}."),
-    "graph": later("Triples: {count:,}."),
-    "aliases": later("Synonyms: {count:,}."),
+    "sentences": tr_noop("Sentences: {count:,}."),
+    "mentions": tr_noop("Mentions: {count:,}."),
+    "graph": tr_noop("Triples: {count:,}."),
+    "aliases": tr_noop("Synonyms: {count:,}."),
 }
 COLUMNS = {
-    "id": later("Id"),
-    "name": later("Name"),
-    "aliases": later("Aliases"),
-    "classes": later("Classes"),
-    "text": later("Text"),
-    "documents": later("Documents"),
-    "question": later("Question"),
-    "answer": later("Answer"),
-    "label": later("Label"),
-    "department": later("Department"),
-    "split": later("Data split"),
-    "image": later("Image"),
-    "patient": later("Patient"),
-    "visit": later("Visit"),
-    "date": later("Date"),
-    "report": later("Report"),
-    "findings": later("Findings"),
+    "id": tr_noop("Id"),
+    "name": tr_noop("Name"),
+    "aliases": tr_noop("Aliases"),
+    "classes": tr_noop("Classes"),
+    "text": tr_noop("Text"),
+    "documents": tr_noop("Documents"),
+    "question": tr_noop("Question"),
+    "answer": tr_noop("Answer"),
+    "label": tr_noop("Label"),
+    "department": tr_noop("Department"),
+    "split": tr_noop("Data split"),
+    "image": tr_noop("Image"),
+    "patient": tr_noop("Patient"),
+    "visit": tr_noop("Visit"),
+    "date": tr_noop("Date"),
+    "report": tr_noop("Report"),
+    "findings": tr_noop("Findings"),
 }
 
 
@@ -113,7 +114,7 @@ def render() -> None:
         if result.error:
             st.error(literal(result.error))
         else:
-            with common.errors_shown():
+            with controls.errors_shown():
                 show_dataset(result)
         st.button(
             tr("Start again") if result.error else tr("Import more"), on_click=transfer.discard
@@ -195,7 +196,7 @@ def _review(transfer: Transfer, order: Order, found: Preview) -> None:
                 tr("Import"),
                 type="primary",
                 disabled=bool(found.error) or replace is None or (found.is_blocked and not skip),
-                on_click=common.attempt(lambda: transfer.confirm(skip, bool(replace))),
+                on_click=controls.attempt(lambda: transfer.confirm(skip, bool(replace))),
             )
 
 
@@ -210,7 +211,7 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
             [*DATE_ORDERS].index(date_order) if date_order else None,
             format_func=lambda key: tr(DATE_ORDERS[key]),
             key="date_order",
-            on_change=common.attempt(
+            on_change=controls.attempt(
                 lambda: transfer.check_again(columns, st.session_state["date_order"])
             ),
         )
@@ -231,7 +232,7 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
                 header or (tr("Choose") if key in mapping.required else tr("None"))
             ),
             key=state,
-            on_change=common.attempt(
+            on_change=controls.attempt(
                 lambda: transfer.check_again(columns | {key: st.session_state[state]}, date_order)
             ),
         )
@@ -307,4 +308,4 @@ def _problems(transfer: Transfer, found: Preview) -> None:
 
 
 def _table(rows: pd.DataFrame, pixels: int, **options: Any) -> None:
-    st.dataframe(rows, hide_index=True, height=common.table_height(len(rows), pixels), **options)
+    st.dataframe(rows, hide_index=True, height=controls.table_height(len(rows), pixels), **options)

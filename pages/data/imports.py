@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from core.language import tr
-from core.progress import silent
-from medrounds.importing.changes import in_words
+from core.common.language import tr
+from core.common.progress import silent
+from medrounds.data.importing.changes import in_words
 from medrounds.team.roles import Role
-from pages import common, session
-from pages.text import literal
+from pages.ui import controls
+from pages.ui.text import literal
+from pages.web import session
 
 
 def render() -> None:
@@ -16,7 +17,7 @@ def render() -> None:
     if done := st.session_state.pop("import_undone", None):
         st.success(literal(done), icon=":material/check:")
     with st.container(width=360):
-        dataset = common.choose_dataset()
+        dataset = controls.choose_dataset()
     if not dataset.may(Role.OWNER):
         st.info(tr("Only an owner of this data set can take an import back."))
         return
@@ -50,5 +51,5 @@ def render() -> None:
                         tr("Take back import {number}", number=latest),
                         key=f"take_back_{dataset.id}_{latest}",
                         type="primary",
-                        on_click=common.attempt(take_back),
+                        on_click=controls.attempt(take_back),
                     )

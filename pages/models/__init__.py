@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from core.language import tr, trn
+from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.team.roles import Role
-from pages import common
 from pages.models import runs, upkeep, versions
+from pages.ui import controls
 
 
 def render() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width=260):
-            dataset = common.choose_dataset()
+            dataset = controls.choose_dataset()
         _start_buttons(dataset)
-        common.sample_badge(dataset)
+        controls.sample_badge(dataset)
         st.space("stretch")
         if dataset.may(Role.OWNER):
             upkeep.show(dataset)
@@ -33,13 +33,13 @@ def _start_buttons(dataset: Dataset) -> None:
         type="primary",
         disabled=training or not dataset.may(Role.REVIEWER),
         help=tr("Teaches the live model the corrections, in about a minute."),
-        on_click=common.attempt(lambda: dataset.runs.start("train", quick=True)),
+        on_click=controls.attempt(lambda: dataset.runs.start("train", quick=True)),
     )
     st.button(
         tr("Full training"),
         disabled=training or not dataset.may(Role.REVIEWER),
         help=tr("Trains a new model with the whole recipe. It takes minutes."),
-        on_click=common.attempt(lambda: dataset.runs.start("train")),
+        on_click=controls.attempt(lambda: dataset.runs.start("train")),
     )
     unlearned = dataset.models.unlearned_corrections()
     st.text(

@@ -3,30 +3,30 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from core.language import later, tr, tr_parts
+from core.common.language import tr, tr_noop, tr_parts
 from core.metrics import Measure
-from medrounds.comparisons import Comparison, learning_curve, score_all_versions
 from medrounds.dataset import Dataset
-from medrounds.model_card import model_card
-from medrounds.registry import Version
-from pages import common, scores
-from pages.downloads import download
-from pages.lineage import item_link
+from medrounds.models.card import model_card
+from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
+from medrounds.models.registry import Version
+from pages.ui import controls, scores
+from pages.ui.lineage import item_link
+from pages.web.downloads import download
 
 HEIGHT = 390
 EXAMPLES = 50
 VIEWS = {
-    "scores": later("Scores"),
-    "parts": later("By class or group"),
-    "examples": later("Fixed and broken"),
-    "curve": later("Score and corrections"),
-    "card": later("Model card"),
-    "promotions": later("Promotions"),
+    "scores": tr_noop("Scores"),
+    "parts": tr_noop("By class or group"),
+    "examples": tr_noop("Fixed and broken"),
+    "curve": tr_noop("Score and corrections"),
+    "card": tr_noop("Model card"),
+    "promotions": tr_noop("Promotions"),
 }
 
 
 def show(dataset: Dataset, version: Version, comparison: Comparison | None) -> None:
-    view = common.choose_view(VIEWS)
+    view = controls.choose_view(VIEWS)
     if view == "curve":
         _curve(dataset)
     elif view == "card":
@@ -54,7 +54,7 @@ def _table(comparison: Comparison, measures: list[Measure]) -> None:
             tr("Scores"), metrics, format_func=tr_parts, label_visibility="collapsed"
         )
         measures = [measure for measure in measures if measure.metric == metric]
-    height = common.table_height(len(measures), HEIGHT - 55 * bool(measures[0].part))
+    height = controls.table_height(len(measures), HEIGHT - 55 * bool(measures[0].part))
     st.dataframe(scores.table(comparison, measures), hide_index=True, height=height)
     st.caption(tr("Out of 100, with 95% intervals, on the same held-out items. Higher is better."))
 
@@ -64,7 +64,7 @@ def _examples(dataset: Dataset, comparison: Comparison) -> None:
     for column, fixed in zip(st.columns(2), (True, False), strict=True):
         own = [change for change in changes if change.fixed == fixed]
         with column.container(height=HEIGHT, gap=None):
-            title = later("Fixed: {count:,}") if fixed else later("Broken: {count:,}")
+            title = tr_noop("Fixed: {count:,}") if fixed else tr_noop("Broken: {count:,}")
             st.markdown(f"**{tr(title, count=len(own))}**")
             for change in own[:EXAMPLES]:
                 item_link(dataset, change.item, change.question, tr_parts(change.what))
@@ -99,12 +99,12 @@ def _curve(dataset: Dataset) -> None:
             xaxis_title=tr("Corrections in the version's snapshot"),
             yaxis_title=tr_parts(curve["metric"][0]),
         )
-        st.plotly_chart(figure, config=common.SAVE_AS_PNG)
+        st.plotly_chart(figure, config=controls.SAVE_AS_PNG)
     if len(curve) < sum(version.is_usable for version in dataset.models.versions()):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
                 tr("Score every version"),
-                on_click=common.attempt(lambda: score_all_versions(dataset)),
+                on_click=controls.attempt(lambda: score_all_versions(dataset)),
             )
             st.caption(
                 tr("Only versions that were scored on the same held-out labels are drawn together.")

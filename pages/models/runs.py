@@ -2,28 +2,28 @@
 
 import streamlit as st
 
-from core.language import later, tr, tr_parts
+from core.common.language import tr, tr_noop, tr_parts
 from medrounds.dataset import Dataset
 from medrounds.jobs.runs import Run
 from medrounds.jobs.states import State
 from medrounds.team.roles import Role
-from pages import common
-from pages.text import literal
+from pages.ui import controls
+from pages.ui.text import literal
 
 LOG_CHARACTERS = 20_000
 STATES = {
-    State.WAITING: later("Waiting"),
-    State.RUNNING: later("Running"),
-    State.DONE: later("Done"),
-    State.FAILED: later("Failed"),
-    State.CANCELLED: later("Cancelled"),
+    State.WAITING: tr_noop("Waiting"),
+    State.RUNNING: tr_noop("Running"),
+    State.DONE: tr_noop("Done"),
+    State.FAILED: tr_noop("Failed"),
+    State.CANCELLED: tr_noop("Cancelled"),
 }
 
 
 def show(dataset: Dataset) -> None:
     active = {run.id for run in dataset.runs.active()}
 
-    @st.fragment(run_every=common.REFRESH_SECONDS if active else None)
+    @st.fragment(run_every=controls.REFRESH_SECONDS if active else None)
     def draw() -> None:
         runs = {run.id: run for run in dataset.runs.all()}
         if active != {run.id for run in runs.values() if run.active}:
@@ -60,13 +60,13 @@ def _run(dataset: Dataset, run: Run) -> None:
             st.button(
                 tr("Cancel"),
                 disabled=not dataset.may(Role.REVIEWER),
-                on_click=common.attempt(lambda: dataset.runs.cancel(run.id)),
+                on_click=controls.attempt(lambda: dataset.runs.cancel(run.id)),
             )
     if run.active:
-        common.run_progress(dataset, run)
+        controls.run_progress(dataset, run)
     if run.error:
         st.error(literal(tr(run.error)))
-        common.try_again_button(dataset, run)
+        controls.try_again_button(dataset, run)
     _curves(run)
     with st.expander(tr("Log")):
         st.code(run.job.log()[-LOG_CHARACTERS:] or tr("Nothing yet."), language=None, height=220)
@@ -99,5 +99,5 @@ def _curves(run: Run) -> None:
             "legend": {"orientation": "h", "y": -0.25},
         }
         figure = {"data": lines, "layout": layout}
-        st.plotly_chart(figure, config=common.SAVE_AS_PNG, key=f"curves_{run.id}")
+        st.plotly_chart(figure, config=controls.SAVE_AS_PNG, key=f"curves_{run.id}")
         st.caption(tr("Losses should fall. A validation score, where there is one, should rise."))

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from core.language import tr
-from medrounds import pruning, unlearning
+from core.common.language import tr
+from medrounds.admin import pruning, unlearning
 from medrounds.dataset import Dataset
 from medrounds.team.roles import Role
-from pages import common
+from pages.ui import controls
 
 UNUSED_DAYS = 30
 
@@ -22,7 +22,7 @@ def show(dataset: Dataset) -> None:
             step=10,
             key=after,
             help=tr("The new version is scored and waits. Only a person promotes it."),
-            on_change=common.attempt(
+            on_change=controls.attempt(
                 lambda: dataset.runs.set_retrain_after(st.session_state[after]), tr("Saved.")
             ),
         )
@@ -30,7 +30,7 @@ def show(dataset: Dataset) -> None:
             tr("The data's licence and credit, for model cards"),
             dataset.models.data_licence or "",
             key=licence,
-            on_change=common.attempt(
+            on_change=controls.attempt(
                 lambda: dataset.models.set_data_licence(st.session_state[licence]), tr("Saved.")
             ),
         )
@@ -38,7 +38,7 @@ def show(dataset: Dataset) -> None:
             tr("Newest versions to keep, besides the live one and the one before it"), 0, value=3
         )
         if st.button(tr("Prune older versions and unused caches")):
-            with common.errors_shown():
+            with controls.errors_shown():
                 freed = pruning.prune_versions(dataset, keep)
                 if dataset.workspace.is_admin:
                     freed += pruning.prune_caches(dataset.workspace, UNUSED_DAYS)
@@ -64,5 +64,5 @@ def erased_patients(dataset: Dataset) -> None:
             tr("Retrain and remove them"),
             disabled=not dataset.may(Role.OWNER),
             help=tr("If one of them is live, a full training replaces it first."),
-            on_click=common.attempt(lambda: dataset.unlearn(wait=False)),
+            on_click=controls.attempt(lambda: dataset.unlearn(wait=False)),
         )

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from core.metrics import LIVE
-from medrounds.comparisons import Comparison, latest_comparison
 from medrounds.dataset import Dataset
-from medrounds.registry import Version
+from medrounds.models.comparison import Comparison, latest_comparison
+from medrounds.models.registry import Version
 from medrounds.team.roles import Role
-from pages import common, scores
 from pages.models import details
+from pages.ui import controls, scores
 
 NO_MODEL = 0
 
@@ -62,13 +62,13 @@ def show(dataset: Dataset) -> None:
         st.button(
             tr("Roll back"),
             disabled=live is None or not owns,
-            on_click=common.attempt(dataset.rollback),
+            on_click=controls.attempt(dataset.rollback),
         )
     st.markdown(
         tr("No version is live.") if live is None else tr("**Version {live} is live.**", live=live)
     )
     if version.lacks_vocabulary:
-        with common.errors_shown():
+        with controls.errors_shown():
             dataset.models.usable(version)
 
     comparison = latest_comparison(dataset, number, against or None)
@@ -77,7 +77,7 @@ def show(dataset: Dataset) -> None:
         st.button(
             tr("Compare them"),
             disabled=not dataset.may(Role.REVIEWER),
-            on_click=common.attempt(lambda: _compare(dataset, number, against)),
+            on_click=controls.attempt(lambda: _compare(dataset, number, against)),
         )
     elif comparison.run.active:
         st.info(tr("Scoring both on today's held-out labels."))

@@ -4,19 +4,20 @@ from html import escape
 
 import streamlit as st
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 from medrounds.stories import sample
 from medrounds.stories.story import LONGEST_TITLE, Stories, Story
 from medrounds.workspace import Workspace
-from pages import common, navigation, session
 from pages.present import arranging, offering, sharing
 from pages.present.pin import CHOSEN
-from pages.present_routes import story_url
+from pages.present.routes import story_url
+from pages.ui import controls, navigation
+from pages.web import session
 
 VIEWS = {
-    "cases": (later("Cases in order"), arranging.show),
-    "add": (later("Add cases"), offering.show),
-    "share": (later("Share"), sharing.show),
+    "cases": (tr_noop("Cases in order"), arranging.show),
+    "add": (tr_noop("Add cases"), offering.show),
+    "share": (tr_noop("Share"), sharing.show),
 }
 START = """<style>
 a.start {{ display: inline-block; padding: 0.5rem 1.2rem; border-radius: 0.4rem; background: #0b6b7a;
@@ -36,7 +37,7 @@ def render() -> None:
         story = known[_choose(known)]
         offered = {"cases": True, "add": story.may_edit(), "share": story.may_share()}
         views = {name: label for name, (label, _) in VIEWS.items() if offered[name]}
-        view = common.choose_view(views) if len(views) > 1 else "cases"
+        view = controls.choose_view(views) if len(views) > 1 else "cases"
         st.space("stretch")
         if stories.may_create():
             with st.popover(tr("New story"), icon=":material/add:"):
@@ -92,7 +93,7 @@ def _new_story(stories: Stories) -> None:
     with st.form("new_story_form", border=False, clear_on_submit=True):
         st.text_input(tr("Title of the new story"), key="new_story", max_chars=LONGEST_TITLE)
         st.form_submit_button(
-            tr("Create the story"), type="primary", on_click=common.attempt(create)
+            tr("Create the story"), type="primary", on_click=controls.attempt(create)
         )
 
 
@@ -105,11 +106,13 @@ def _options(story: Story) -> bool:
             tr("Title of the story"),
             key=key,
             max_chars=LONGEST_TITLE,
-            on_change=common.attempt(lambda: story.rename(st.session_state[key])),
+            on_change=controls.attempt(lambda: story.rename(st.session_state[key])),
         )
         unmasked = st.checkbox(tr("Show identifiers and dates when I present"))
         sure = st.checkbox(tr("I want to delete this story and its links"), key=f"sure_{story.id}")
-        st.button(tr("Delete the story"), disabled=not sure, on_click=common.attempt(story.delete))
+        st.button(
+            tr("Delete the story"), disabled=not sure, on_click=controls.attempt(story.delete)
+        )
     return not unmasked
 
 
@@ -117,7 +120,7 @@ def _sample_story(workspace: Workspace) -> None:
     if not (workspace.is_admin and sample.awaited(workspace)):
         return
 
-    @st.fragment(run_every=2 * common.REFRESH_SECONDS)
+    @st.fragment(run_every=2 * controls.REFRESH_SECONDS)
     def watch() -> None:
         if not (samples := sample.awaited(workspace)):
             st.rerun()
@@ -137,7 +140,7 @@ def _sample_story(workspace: Workspace) -> None:
                 if dataset.models.live_number():
                     st.badge(tr("Its model is ready"), color="green", icon=":material/check:")
                 elif active := dataset.runs.active():
-                    common.run_progress(dataset, active[-1])
+                    controls.run_progress(dataset, active[-1])
                 else:
                     navigation.link("models", tr("Train its model"), dataset)
 

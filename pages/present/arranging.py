@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.stories import wording
 from medrounds.stories.case import Case, Standing
 from medrounds.stories.story import LONGEST_NOTE, Story
-from pages import common
-from pages.text import literal
+from pages.ui import controls
+from pages.ui.text import literal
 
 STANDING_COLOURS: dict[Standing | None, Any] = {
     "typical": "blue",
@@ -68,7 +68,7 @@ def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) ->
         height=88,
         max_chars=LONGEST_NOTE,
         label_visibility="collapsed",
-        on_change=common.attempt(
+        on_change=controls.attempt(
             lambda: story.update(case.stamp, note=st.session_state[note]), tr("The note is saved.")
         ),
     )
@@ -76,7 +76,7 @@ def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) ->
         st.checkbox(
             tr("Ask the audience first"),
             key=asks,
-            on_change=common.attempt(
+            on_change=controls.attempt(
                 lambda: story.update(case.stamp, asks_first=st.session_state[asks])
             ),
         )
@@ -87,14 +87,14 @@ def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) ->
                 ("unpin", tr("Unpin"), partial(story.remove, case.stamp), True),
             ):
                 key = f"{name}_{case.stamp}"
-                st.button(label, key, disabled=not is_possible, on_click=common.attempt(action))
+                st.button(label, key, disabled=not is_possible, on_click=controls.attempt(action))
         if (live := dataset.models.live_number()) not in (None, case.version):
             st.button(
                 tr("Update to version {number}", number=live),
                 f"refresh_{case.stamp}",
                 type="tertiary",
                 icon=":material/refresh:",
-                on_click=common.attempt(partial(story.refresh, case.stamp)),
+                on_click=controls.attempt(partial(story.refresh, case.stamp)),
             )
 
 

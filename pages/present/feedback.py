@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from core.language import tr, trn
+from core.common.language import tr, trn
 from core.medst import questions
 from medrounds.dataset import Dataset
 from medrounds.stories import feedback, wording
 from medrounds.stories.feedback import Answer, Feedback, Said
-from pages import common, navigation
-from pages.text import literal
+from pages.ui import controls, navigation
+from pages.ui.text import literal
 
 MOST_SHOWN = 20
 WIDTHS = [4, 1.5, 1.5, 1.8, 2.6]
@@ -42,11 +42,11 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         time = f"{reply.time:%Y-%m-%d %H:%M}"
         st.caption(tr("{time} UTC · model version {number}", time=time, number=said.version))
         if said.question:
-            place = import_module(f"pages.{dataset.task}").address(
+            place = import_module(f"pages.tasks.{dataset.task}.view").address(
                 dataset, said.item, said.question
             )
             navigation.link(dataset.task, tr("Open the case"), dataset, **place)
-        done = common.attempt(partial(feedback.close, dataset, reply.id))
+        done = controls.attempt(partial(feedback.close, dataset, reply.id))
         st.button(tr("Done with this"), f"close_{reply.id}", on_click=done)
     st.text(_subject(dataset, said))
     if said.comment:
@@ -84,5 +84,5 @@ def _answer(dataset: Dataset, reply: Feedback, place: int, answer: Answer) -> No
     if answer.is_ruled:
         last.badge(tr("Made a ruling"), color="green", icon=":material/gavel:")
     elif _is_news(answer):
-        adopt = common.attempt(partial(feedback.adopt, dataset, reply.id, place))
+        adopt = controls.attempt(partial(feedback.adopt, dataset, reply.id, place))
         last.button(tr("Make it my ruling"), f"adopt_{reply.id}_{place}", on_click=adopt)

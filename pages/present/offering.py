@@ -4,27 +4,27 @@ from functools import partial
 
 import streamlit as st
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 from core.medst import questions
 from medrounds.dataset import Dataset
 from medrounds.stories.case import Case, Offer, Standing
 from medrounds.stories.offers import offers
 from medrounds.stories.story import Story
 from medrounds.team.roles import Role
-from pages import common, navigation
 from pages.present.arranging import standing_badge
+from pages.ui import controls, navigation
 
 COLUMNS: dict[Standing, str] = {
-    "typical": later("From the middle of its results, right or wrong."),
-    "failing": later("Its worst mistakes first."),
-    "best": later("Where it is right and surest."),
+    "typical": tr_noop("From the middle of its results, right or wrong."),
+    "failing": tr_noop("Its worst mistakes first."),
+    "best": tr_noop("Where it is right and surest."),
 }
 
 
 def show(story: Story) -> None:
     datasets = {each.id: each for each in story.workspace.datasets() if each.may(Role.ANNOTATOR)}
     if not datasets:
-        common.invite_import()
+        controls.invite_import()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.query_params.get("dataset")
@@ -37,7 +37,7 @@ def show(story: Story) -> None:
             width=340,
         )
         dataset = datasets[chosen]
-        common.sample_badge(dataset)
+        controls.sample_badge(dataset)
         st.caption(
             tr("These were held out from training. Pin any other case from its own page."),
             width="content",
@@ -45,8 +45,8 @@ def show(story: Story) -> None:
     if dataset.models.live_number() is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
-        common.background_work(dataset)
-        common.run_problems(dataset)
+        controls.background_work(dataset)
+        controls.run_problems(dataset)
         return
     with st.spinner(tr("Choosing the cases…")):
         found = offers(dataset)
@@ -80,7 +80,7 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[
             key,
             icon=":material/keep:",
             disabled=is_pinned,
-            on_click=common.attempt(partial(story.pin, dataset, offer)),
+            on_click=controls.attempt(partial(story.pin, dataset, offer)),
         )
 
 

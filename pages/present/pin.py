@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from core.medst import questions
 from medrounds.dataset import Dataset
 from medrounds.stories.story import LONGEST_NOTE, LONGEST_TITLE, Stories
 from medrounds.team.roles import Role
-from pages import common, navigation
-from pages.text import literal
+from pages.ui import controls, navigation
+from pages.ui.text import literal
 
 CHOSEN, PINNED = "chosen_story", "pinned_message"
 
@@ -64,7 +64,7 @@ def _form(dataset: Dataset, subject: Any, findings: Sequence[str], options: dict
         note = st.text_area(tr("Note, shown with the model’s answer"), max_chars=LONGEST_NOTE)
         if not st.form_submit_button(tr("Pin"), type="primary"):
             return
-    with common.errors_shown():
+    with controls.errors_shown():
         story = known[chosen] if chosen else stories.create(title)
         st.session_state[CHOSEN] = story.id
         story.pin(dataset, subject, note=note, **options)

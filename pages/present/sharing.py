@@ -6,15 +6,15 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from core.files import text_digest
-from core.language import tr, trn
+from core.common.files import text_digest
+from core.common.language import tr, trn
 from medrounds.settings import Settings
 from medrounds.stories import sharing
 from medrounds.stories.sharing import Edition
 from medrounds.stories.story import Story
-from pages import common
-from pages.downloads import download
-from pages.text import literal
+from pages.ui import controls
+from pages.ui.text import literal
+from pages.web.downloads import download
 
 DAYS = (1, 7, 30, sharing.MOST_DAYS)
 NEW_LINK = "new_story_link"
@@ -81,7 +81,7 @@ def _send(edition: Edition, is_approved: bool) -> None:
             type="primary",
             icon=":material/link:",
             disabled=not is_approved,
-            on_click=common.attempt(create),
+            on_click=controls.attempt(create),
             width="stretch",
         )
 
@@ -100,7 +100,7 @@ def _links(story: Story) -> None:
                     else tr("Unmasked link by {name}, until {time} UTC", **values)
                 )
             )
-            withdraw = common.attempt(partial(sharing.revoke, story, link.id))
+            withdraw = controls.attempt(partial(sharing.revoke, story, link.id))
             st.button(tr("Withdraw the link"), f"revoke_{link.id}", on_click=withdraw)
 
 

@@ -2,30 +2,30 @@
 
 import streamlit as st
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 from medrounds.team.roles import Role
-from pages import common
 from pages.present import feedback
 from pages.review import agreement, cases, history
 from pages.review.wording import Wording
+from pages.ui import controls
 
 VIEWS = {
-    "disputes": (later("Disputes"), cases.show),
-    "notes": (later("Flags and comments"), cases.notes),
-    "feedback": (later("Feedback"), feedback.show),
-    "agreement": (later("Agreement"), agreement.show),
-    "people": (later("People"), agreement.people),
-    "history": (later("History"), history.show),
-    "undo": (later("Undo"), history.undo),
+    "disputes": (tr_noop("Disputes"), cases.show),
+    "notes": (tr_noop("Flags and comments"), cases.notes),
+    "feedback": (tr_noop("Feedback"), feedback.show),
+    "agreement": (tr_noop("Agreement"), agreement.show),
+    "people": (tr_noop("People"), agreement.people),
+    "history": (tr_noop("History"), history.show),
+    "undo": (tr_noop("Undo"), history.undo),
 }
 
 
 def render() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width=260):
-            dataset = common.choose_dataset()
-        view = common.choose_view({name: label for name, (label, _) in VIEWS.items()})
-        common.sample_badge(dataset)
+            dataset = controls.choose_dataset()
+        view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
+        controls.sample_badge(dataset)
     if dataset.may(Role.REVIEWER):
         VIEWS[view][1](dataset, Wording(dataset))
     else:

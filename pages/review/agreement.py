@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from pages.review.wording import TIME, Wording
 

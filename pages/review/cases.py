@@ -7,11 +7,11 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
-from core.language import later, tr, trn
+from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
-from pages import cards, common, joining
 from pages.review.wording import TIME, Wording
+from pages.ui import cards, controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 
 ROWS = 20
@@ -19,18 +19,21 @@ MOST_RULED = 200
 Shown = Kind | Literal["suspect"]
 KINDS: dict[Shown, tuple[str, str]] = {
     "disputed": (
-        later("Disputed"),
-        later("No answer has a majority, so these stay out of training."),
+        tr_noop("Disputed"),
+        tr_noop("No answer has a majority, so these stay out of training."),
     ),
-    "outvoted": (later("Outvoted"), later("A majority holds, and someone answered otherwise.")),
-    "flagged": (later("Flagged"), later("Someone asked for a reviewer's eye.")),
+    "outvoted": (tr_noop("Outvoted"), tr_noop("A majority holds, and someone answered otherwise.")),
+    "flagged": (tr_noop("Flagged"), tr_noop("Someone asked for a reviewer's eye.")),
     "suspect": (
-        later("Doubted by the model"),
-        later("The live model doubts these labels, the worst first."),
+        tr_noop("Doubted by the model"),
+        tr_noop("The live model doubts these labels, the worst first."),
     ),
-    "ruled": (later("Ruled"), later("A ruling holds whatever the votes are. A key changes it.")),
+    "ruled": (
+        tr_noop("Ruled"),
+        tr_noop("A ruling holds whatever the votes are. A key changes it."),
+    ),
 }
-NOTE_FROM = {"flag": later("Flag from {person}: "), "comment": later("Comment from {person}: ")}
+NOTE_FROM = {"flag": tr_noop("Flag from {person}: "), "comment": tr_noop("Comment from {person}: ")}
 # For questions whose answers are no fixed choices, such as a box, a key takes one of those given.
 GIVEN_ANSWERS = range(1, 5)
 
@@ -109,7 +112,7 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
             empty,
         )
 
-    with common.errors_shown():
+    with controls.errors_shown():
         choices = (
             topic.choices
             if topic
@@ -191,5 +194,5 @@ def notes(dataset: Dataset, wording: Wording) -> None:
         tr("Close the selected"),
         disabled=not ids,
         help=tr("A closed skip may be handed to that person again."),
-        on_click=common.attempt(lambda: dataset.notes.close(*ids), tr("Closed.")),
+        on_click=controls.attempt(lambda: dataset.notes.close(*ids), tr("Closed.")),
     )

@@ -6,14 +6,14 @@ from datetime import UTC, datetime, time
 import pandas as pd
 import streamlit as st
 
-from core.language import later, tr, trn
+from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.store import log
-from pages import common
 from pages.review.wording import TIME, Wording
+from pages.ui import controls
 
 EVENTS = 1000
-SOURCES = {log.IMPORT: later("Import"), log.RULING: later("Ruling or edit")}
+SOURCES = {log.IMPORT: tr_noop("Import"), log.RULING: tr_noop("Ruling or edit")}
 
 
 def show(dataset: Dataset, wording: Wording) -> None:
@@ -30,7 +30,7 @@ def show(dataset: Dataset, wording: Wording) -> None:
     if events.empty:
         st.info(tr("Nothing in the log matches."))
         return
-    sources = events["lane"].map(SOURCES).fillna(later("Vote")).map(tr)
+    sources = events["lane"].map(SOURCES).fillna(tr_noop("Vote")).map(tr)
     table = pd.DataFrame(
         {
             tr("Time (UTC)"): events["time"],
@@ -105,6 +105,6 @@ def _one_persons_work(dataset: Dataset) -> None:
 
 
 def _reporting(action: Callable[[], int]) -> Callable[[], None]:
-    return common.attempt(
+    return controls.attempt(
         lambda: st.toast(trn("Undid {count:,} answer.", "Undid {count:,} answers.", action()))
     )

@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from core.language import tr
+from core.common.language import tr
 from core.vocabulary import VOCABULARY
 from medrounds.dataset import Dataset
-from pages import cards
+from pages.ui import cards
 
 TIME = st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
 

@@ -2,25 +2,26 @@
 
 import streamlit as st
 
-from core.language import later, tr
-from medrounds.joining import finding
-from pages import common, session
+from core.common.language import tr, tr_noop
+from medrounds.joining import search
 from pages.search import results
+from pages.ui import controls
+from pages.web import session
 
-COLUMNS = {"entities": later("Entities"), "qa": later("Pairs"), "patients": later("Patients")}
+COLUMNS = {"entities": tr_noop("Entities"), "qa": tr_noop("Pairs"), "patients": tr_noop("Patients")}
 
 
 def render() -> None:
     workspace = session.workspace()
     if not (tasks := {dataset.task for dataset in workspace.datasets()}):
-        common.invite_import()
+        controls.invite_import()
         return
     # The words stay out of the address, since they may be a patient's id or part of a report.
     text = st.text_input(
         tr("Search everything"),
         placeholder=tr("A term, some words, or an id"),
         icon=":material/search:",
-        max_chars=finding.LONGEST_QUERY,
+        max_chars=search.LONGEST_QUERY,
         key="search_everything",
         persist_state="session",
     )
@@ -32,7 +33,7 @@ def render() -> None:
             )
         )
         return
-    found = finding.search_hits(workspace, text, results.MOST)
+    found = search.search_hits(workspace, text, results.MOST)
     shown = [task for task in COLUMNS if task in tasks]
     with_text = {each.dataset.task for each in found} - {"entities"}
     widths = [2.5 if task in with_text else 1 for task in shown]

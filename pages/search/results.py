@@ -4,13 +4,13 @@ from importlib import import_module
 
 import streamlit as st
 
-from core.files import text_digest
-from core.language import tr, trn
+from core.common.files import text_digest
+from core.common.language import tr, trn
 from core.medst.questions import title
 from medrounds.dataset import Dataset
 from medrounds.joining.hits import Found, Hit
-from pages import navigation
-from pages.text import literal
+from pages.ui import navigation
+from pages.ui.text import literal
 
 STEP = 10
 MOST = 200
@@ -92,5 +92,5 @@ def _address(dataset: Dataset, hit: Hit) -> dict[str, str]:
         return entity_address(dataset, hit.id)
     if hit.kind == "class":
         return {"dataset": str(dataset.id), "view": "members", "set": hit.id}
-    place = import_module(f"pages.{dataset.task}").address(dataset, hit.id, "")
+    place = import_module(f"pages.tasks.{dataset.task}.view").address(dataset, hit.id, "")
     return {"dataset": str(dataset.id)} | place

@@ -2,19 +2,20 @@
 
 import streamlit as st
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 from medrounds.team.roles import Role
-from pages import common, session
 from pages.team import people, queues
+from pages.ui import controls
+from pages.web import session
 
 FOR_A_DATASET = {
-    "queues": (later("Queues"), Role.REVIEWER, queues.show),
-    "roles": (later("Roles"), Role.OWNER, people.roles),
-    "record": (later("Record"), Role.OWNER, people.dataset_record),
+    "queues": (tr_noop("Queues"), Role.REVIEWER, queues.show),
+    "roles": (tr_noop("Roles"), Role.OWNER, people.roles),
+    "record": (tr_noop("Record"), Role.OWNER, people.dataset_record),
 }
 FOR_THE_WORKSPACE = {
-    "accounts": (later("Accounts"), people.accounts),
-    "sign-ins": (later("Workspace record"), people.workspace_record),
+    "accounts": (tr_noop("Accounts"), people.accounts),
+    "sign-ins": (tr_noop("Workspace record"), people.workspace_record),
 }
 
 
@@ -25,12 +26,12 @@ def render() -> None:
         views |= {name: view[0] for name, view in FOR_THE_WORKSPACE.items()}
     top = st.container(horizontal=True, vertical_alignment="center")
     with top:
-        view = common.choose_view(views)
+        view = controls.choose_view(views)
     if view in FOR_THE_WORKSPACE:
         FOR_THE_WORKSPACE[view][1](workspace)
         return
     with top, st.container(width=260 if workspace.datasets() else "stretch"):
-        dataset = common.choose_dataset()
+        dataset = controls.choose_dataset()
     _, needed, show = FOR_A_DATASET[view]
     if dataset.may(needed):
         show(dataset)

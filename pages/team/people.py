@@ -7,48 +7,48 @@ from urllib.parse import urlsplit
 import pandas as pd
 import streamlit as st
 
-from core.language import later, tr
+from core.common.language import tr, tr_noop
 from medrounds.dataset import Dataset
 from medrounds.settings import Settings
 from medrounds.team.people import People, invitation_link
 from medrounds.team.roles import Role
 from medrounds.workspace import Workspace
-from pages import common
 from pages.review.wording import TIME
+from pages.ui import controls
 
 ENTRIES = 2000
 NO_ROLE = "none"
 # What services put on record. Any other action is shown under its own name.
 ACTIONS = (
-    later("sign-in"),
-    later("sign-in refused"),
-    later("sign-out"),
-    later("password set"),
-    later("account created"),
-    later("account disabled"),
-    later("account enabled"),
-    later("invitation"),
-    later("email set"),
-    later("administrator set"),
-    later("sessions revoked"),
-    later("role set"),
-    later("queue created"),
-    later("queue opened"),
-    later("queue closed"),
-    later("undo"),
-    later("import"),
-    later("export"),
-    later("model export"),
-    later("erasure"),
-    later("backup"),
-    later("promotion"),
-    later("rollback"),
-    later("moved to PostgreSQL"),
-    later("story export"),
-    later("story link"),
-    later("story link withdrawn"),
-    later("story deleted"),
-    later("sample story"),
+    tr_noop("sign-in"),
+    tr_noop("sign-in refused"),
+    tr_noop("sign-out"),
+    tr_noop("password set"),
+    tr_noop("account created"),
+    tr_noop("account disabled"),
+    tr_noop("account enabled"),
+    tr_noop("invitation"),
+    tr_noop("email set"),
+    tr_noop("administrator set"),
+    tr_noop("sessions revoked"),
+    tr_noop("role set"),
+    tr_noop("queue created"),
+    tr_noop("queue opened"),
+    tr_noop("queue closed"),
+    tr_noop("undo"),
+    tr_noop("import"),
+    tr_noop("export"),
+    tr_noop("model export"),
+    tr_noop("erasure"),
+    tr_noop("backup"),
+    tr_noop("promotion"),
+    tr_noop("rollback"),
+    tr_noop("moved to PostgreSQL"),
+    tr_noop("story export"),
+    tr_noop("story link"),
+    tr_noop("story link withdrawn"),
+    tr_noop("story deleted"),
+    tr_noop("sample story"),
 )
 
 
@@ -94,7 +94,7 @@ def _add(people: People) -> None:
         name = st.text_input(tr("Name of a new person"), max_chars=100)
         email = st.text_input(tr("Email"), placeholder=tr("Only for single sign-on"))
         if st.form_submit_button(tr("Add and invite"), type="primary"):
-            with common.errors_shown():
+            with controls.errors_shown():
                 _keep_invitation(name, people.add(name, email=email))
 
 
@@ -112,9 +112,9 @@ def _manage(people: People, account: pd.Series) -> None:
     }
     with st.container(horizontal=True, gap="xsmall"):
         for label, action in actions.items():
-            st.button(label, on_click=common.attempt(action, tr("Done.")))
+            st.button(label, on_click=controls.attempt(action, tr("Done.")))
     key = f"email_{name}"
-    save = common.attempt(lambda: people.set_email(name, st.session_state[key]), tr("Saved."))
+    save = controls.attempt(lambda: people.set_email(name, st.session_state[key]), tr("Saved."))
     email = "" if pd.isna(account["email"]) else account["email"]
     st.text_input(tr("Their email"), email, key=key, on_change=save)
 
@@ -147,7 +147,7 @@ def roles(dataset: Dataset) -> None:
                 format_func=_role_name,
                 key=key,
                 required=True,
-                on_change=common.attempt(partial(_set_role, dataset, name, key)),
+                on_change=controls.attempt(partial(_set_role, dataset, name, key)),
                 label_visibility="collapsed",
             )
 

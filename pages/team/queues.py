@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from core.language import tr, trn
+from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.team.queues import MOST_COPIES, MOST_GUIDELINES, WorkQueue
-from pages import cards, common, navigation
-from pages.cards import Topic
+from pages.ui import cards, controls, navigation
+from pages.ui.cards import Topic
 
 
 def show(dataset: Dataset) -> None:
@@ -43,7 +43,7 @@ def _new_queue(dataset: Dataset, topics: dict[str, Topic]) -> None:
         hides_model = st.toggle(tr("Hide the model's view"), True)
         guidelines = st.text_area(tr("Guidelines"), max_chars=MOST_GUIDELINES, height=150)
         if st.form_submit_button(tr("Start the queue"), type="primary"):
-            with common.errors_shown():
+            with controls.errors_shown():
                 dataset.queues.create(
                     name,
                     question,
@@ -87,12 +87,12 @@ def _queue(dataset: Dataset, queue: WorkQueue, topics: dict[str, Topic]) -> None
         st.button(
             tr("Close") if queue.is_open else tr("Open again"),
             key=f"open_{queue.id}",
-            on_click=common.attempt(lambda: dataset.queues.set_open(queue, not queue.is_open)),
+            on_click=controls.attempt(lambda: dataset.queues.set_open(queue, not queue.is_open)),
         )
         with st.popover(tr("Guidelines")):
             key = f"guidelines_{queue.id}"
             st.text_area(tr("Shown beside the labeler"), queue.guidelines, 250, key=key, width=460)
-            save = common.attempt(
+            save = controls.attempt(
                 lambda: dataset.queues.set_guidelines(queue, st.session_state[key]), tr("Saved.")
             )
             st.button(tr("Save"), key=f"save_{key}", on_click=save)

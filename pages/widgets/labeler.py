@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from core.files import text_digest
-from core.language import later, tr
+from core.common.files import text_digest
+from core.common.language import tr, tr_noop
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.team.roles import Role
@@ -59,7 +59,7 @@ class Queue:
 
     rows: Sequence[Row]
     summary: str = ""
-    empty: str = later("Nothing is left to decide here.")
+    empty: str = tr_noop("Nothing is left to decide here.")
     opening: Sequence[Decision] = field(default_factory=tuple)
 
 

@@ -3,11 +3,11 @@
 import time
 from typing import Any
 
-from core.files import text_digest
-from core.language import tr
+from core.common.files import text_digest
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.workspace import Workspace
-from pages import language
+from pages.web import language
 from pages.widgets.component import component
 
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from medrounds.fetching import catalogue
+from medrounds.data.fetching import catalogue
 from tests.data.files import write_files
 
 

@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
-from core.progress import silent
-from medrounds import UserError, fetching
-from medrounds.fetching import backbones
-from medrounds.fetching.copying import Origin
+from core.common.progress import silent
+from medrounds import UserError
+from medrounds.data import fetching
+from medrounds.data.fetching import backbones
+from medrounds.data.fetching.copying import Origin
 from tests.support import cli, real_data
 
 # One for each way of loading: transformers, timm, and DINOv2 with its preprocessor.

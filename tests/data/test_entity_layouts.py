@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.errors import UserError
-from core.formats.entity_corpus import read_entities
+from core.common.errors import UserError
+from core.formats.entities.reader import read_entities
 from core.formats.reading import BadRows, Reading
 from tests.data.files import encoded, png, ways_of_saving, write_files
 from tests.support import real_data

@@ -6,8 +6,9 @@ from pathlib import PurePath
 import pandas as pd
 import pytest
 
-from medrounds import UserError, fetching
-from medrounds.fetching import catalogue, copying
+from medrounds import UserError
+from medrounds.data import fetching
+from medrounds.data.fetching import catalogue, copying
 from tests.data.files import write_zip
 from tests.support import cli, real_data
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from core.kkbert.questions import LABEL
 from medrounds import UserError, Workspace
-from medrounds.importing import preview, saving
+from medrounds.data.importing import preview, saving
 from medrounds.store import schema
 from medrounds.workspace import ForbiddenError
 from tests.data.files import held_labels, png, write_files, write_zip

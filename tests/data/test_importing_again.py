@@ -8,10 +8,10 @@ import pytest
 import sqlalchemy as sa
 from openpyxl import Workbook
 
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import UserError
-from medrounds.importing import Import, preview
-from medrounds.importing.conflicts import ConflictError
+from medrounds.data.importing import Import, preview
+from medrounds.data.importing.conflicts import ConflictError
 from medrounds.store import schema
 from tests.data.files import held_labels, png, write_files
 from tests.support import cli

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
+from core.common.progress import silent
 from core.formats.reading import Reading
-from core.formats.tables import Column, read_table
-from core.progress import silent
+from core.formats.tables.reader import Column, read_table
 from medrounds import UserError, Workspace
 from medrounds.labelling import Decision
 from tests.data.files import FORMATS, Saved, held_labels, png, texts, write_files

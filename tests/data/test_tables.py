@@ -10,10 +10,10 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.errors import FileError
+from core.common.errors import FileError
 from core.formats import archives, limits
 from core.formats.reading import AmbiguousDates, Reading
-from core.formats.tables import ID, Column, Table, read_table
+from core.formats.tables.reader import ID, Column, Table, read_table
 from tests.data.files import FORMATS, Saved, texts, ways_of_saving, write_zip
 
 QUESTION = Column("question", ("问题",), required=True)

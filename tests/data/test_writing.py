@@ -8,14 +8,15 @@ from datetime import date
 import pytest
 from playwright.sync_api import expect
 
-from core.files import written_whole
-from core.progress import silent
-from medrounds import UserError, Workspace, fetching
-from medrounds.exporting.places import free_name, new_file
-from medrounds.fetching import catalogue
-from medrounds.fetching.copying import Origin
+from core.common.files import written_whole
+from core.common.progress import silent
+from medrounds import UserError, Workspace
+from medrounds.data import fetching
+from medrounds.data.exporting.places import free_name, new_file
+from medrounds.data.fetching import catalogue
+from medrounds.data.fetching.copying import Origin
+from tests.admin.test_backup_and_erasure import import_ward
 from tests.data.files import write_files
-from tests.data.test_keeping import import_ward
 from tests.data.test_page import shows, view
 from tests.support import Server, cli, settled, signed_in
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
+from core.common.distributed import gathered, own_share, rank_and_count
 from core.multiexpan.losses import contrastive_loss
-from core.ranks import gathered, own_share, rank_and_count
 from training.cluster import Cluster, train_on_cluster
 from training.job import Job, Request
 from training.loop import Phase, fit

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from medrounds import UserError
-from medrounds.jobs import presence
+from medrounds.jobs import heartbeats
 from medrounds.store.schema import now, worker
-from pages.language import CHINESE, catalogue
+from pages.web.language import CHINESE, catalogue
 from tests.support import MEDROUNDS, cancel_waiting_runs, cli, eventually, require
 
 LONG = {"epochs": 30, "rounds": 0, "batch_size": 32, "samples_per_entity": 16}
@@ -75,13 +75,13 @@ def test_a_killed_workers_run_resumes_with_no_orphan_and_no_epoch_twice(both_dat
     successor = ["--id", "first"]
     if both_databases == "postgresql":
         successor = ["--id", "second", "--adopt", "first"]
-        presence.beat(small.workspace.database, "first", ["cpu"])
+        heartbeats.beat(small.workspace.database, "first", ["cpu"])
         assert (
             "alive moments ago"
             in cli(small.workspace.folder, "worker", *successor, timeout=60).stderr
         )
         with small.workspace.database.write() as connection:
-            connection.execute(worker.update().values(seen_at=now() - 2 * presence.PRESUMED_DEAD))
+            connection.execute(worker.update().values(seen_at=now() - 2 * heartbeats.PRESUMED_DEAD))
     with working(small.workspace, *successor):
         eventually(lambda: not small.runs.get(run.id).active, 120)
     assert small.runs.get(run.id).state == "done"
@@ -105,8 +105,8 @@ def test_a_killed_trainer_resumes_to_the_very_same_model(small):
 
 def test_cancel_stops_the_trainer_and_a_worker_keeps_to_its_queue(small):
     database = small.workspace.database
-    assert not presence.is_served(database, "cpu")
-    presence.beat(database, "elsewhere", ["gpu"])
+    assert not heartbeats.is_served(database, "cpu")
+    heartbeats.beat(database, "elsewhere", ["gpu"])
     for_gpu = small.runs.start("train")
     run = small.runs.start(
         "train", quick=True, options={"quick_steps": 10**6, "samples_per_entity": 10**6}
@@ -156,5 +156,5 @@ def test_a_full_disk_fails_the_run_and_says_so(entities):
 def test_a_trainers_message_is_read_in_the_readers_language(drugs, monkeypatch):
     with pytest.raises(UserError, match="There is no profile “huge”"):
         drugs.train(profile="huge")
-    monkeypatch.setattr("core.language._catalogue", lambda: catalogue(CHINESE))
+    monkeypatch.setattr("core.common.language._catalogue", lambda: catalogue(CHINESE))
     assert drugs.runs.all()[0].error == "没有名为“huge”的配置。可选：compact, paper。"

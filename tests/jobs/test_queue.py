@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from medrounds.jobs import presence
+from medrounds.jobs import heartbeats
 from medrounds.store.schema import worker
 from tests.support import ROOT, cancel_waiting_runs, eventually
 
@@ -46,7 +46,7 @@ def test_a_worker_without_a_gpu_adopts_the_runs_of_the_last_one_that_had_one(dru
     workspace = drugs.workspace
     cancel_waiting_runs(workspace)
     with working(workspace, "time.sleep(600)", worker_id="first", queues=["gpu"]):
-        eventually(lambda: presence.is_served(workspace.database, "gpu"))
+        eventually(lambda: heartbeats.is_served(workspace.database, "gpu"))
         runs = [drugs.runs.start("train") for _ in range(2)]
         assert [run.settings["queue"] for run in runs] == ["gpu", "gpu"]
         eventually(lambda: drugs.runs.get(runs[0].id).state == "running")

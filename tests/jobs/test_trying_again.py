@@ -1,6 +1,6 @@
 """A failed run names its cause, and can be started again."""
 
-from core.language import unpack
+from core.common.language import unpack
 from medrounds.jobs import supervisor
 from training import recipe
 

@@ -16,9 +16,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from core.progress import silent
+from core.common.progress import silent
 from medrounds import UserError
-from medrounds.importing.conflicts import ConflictError
+from medrounds.data.importing.conflicts import ConflictError
 from medrounds.jobs.runs import Runs
 
 pytestmark = pytest.mark.usefixtures("both_databases")

@@ -5,11 +5,11 @@ import shutil
 import pandas as pd
 import pytest
 
-from core.frames import read_frame, write_frame
-from core.text_search import TextSearch
+from core.common.frames import read_frame, write_frame
+from core.common.text_search import TextSearch
 from medrounds import Workspace
 from medrounds.labelling import Decision
-from medrounds.store import following, item_table
+from medrounds.store import change_feed, item_table
 
 QUESTION = "class:c"
 
@@ -55,7 +55,7 @@ def test_added_items_follow_the_imported_and_take_answers(drugs, monkeypatch):
 def test_answers_catch_up_after_more_requests_than_are_remembered(drugs):
     assert held(drugs) == {}
     drugs.record([Decision("0", QUESTION, "member")])
-    for at in range(following.RECENT_REQUESTS):
+    for at in range(change_feed.RECENT_REQUESTS):
         drugs.record([Decision("1", QUESTION, ["member", "not_member"][at % 2])])
     assert held(drugs) == {"0": "member", "1": "not_member"}
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from medrounds import Workspace
-from pages.routes import claim_url
+from pages.web.routes import claim_url
 from tests.databases import free_port
 from tests.support import cancel_waiting_runs, eventually
 from tests.team.people import QUESTION, cookie_for, join
@@ -46,7 +46,7 @@ def set_up(folder, size, overlap):
 
 
 def _serve(environment, port, log):
-    from pages import server
+    from pages.web import server
 
     output = os.open(log, os.O_WRONLY | os.O_APPEND)
     for stream in (1, 2):
@@ -66,7 +66,9 @@ class QuickServer:
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.url = f"http://127.0.0.1:{self.port}"
         self._forks = multiprocessing.get_context("forkserver")
-        self._forks.set_forkserver_preload([__name__, "pages.server", "pages.entities_cards"])
+        self._forks.set_forkserver_preload(
+            [__name__, "pages.web.server", "pages.tasks.entities.cards"]
+        )
         self.start()
 
     def start(self):

@@ -1,8 +1,8 @@
 """Short ways to bring people into a data set and have them answer."""
 
-from medrounds import accounts
 from medrounds.labelling import Decision
-from pages.session import cookie_name
+from medrounds.team import accounts
+from pages.web.session import cookie_name
 
 QUESTION = "class:c"
 PASSWORD = "correct horse battery"

@@ -4,9 +4,10 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from medrounds import UserError, accounts
-from medrounds.accounts import Door, ThrottledError
+from medrounds import UserError
 from medrounds.store import schema
+from medrounds.team import accounts
+from medrounds.team.accounts import Authenticator, ThrottledError
 from medrounds.workspace import SignedOutError
 from pages.widgets.outbox import outbox_scope
 from tests.support import cli
@@ -17,8 +18,8 @@ on_both = pytest.mark.usefixtures("both_databases")
 
 
 @pytest.fixture
-def door(workspace):
-    return Door(workspace.database, "127.0.0.1")
+def authenticator(workspace):
+    return Authenticator(workspace.database, "127.0.0.1")
 
 
 @pytest.fixture
@@ -29,15 +30,15 @@ def wait(monkeypatch):
 
 
 @on_both
-def test_an_invitation_works_once_and_only_hashes_are_kept(workspace, door):
+def test_an_invitation_works_once_and_only_hashes_are_kept(workspace, authenticator):
     invitation = workspace.people.add("  Mei   Lin ")
     with pytest.raises(UserError, match="10 to 1,024"):
-        door.with_invitation(invitation, "short")
-    session = door.with_invitation(invitation, PASSWORD)
+        authenticator.with_invitation(invitation, "short")
+    session = authenticator.with_invitation(invitation, PASSWORD)
     with pytest.raises(SignedOutError, match="expired or was used"):
-        door.with_invitation(invitation, PASSWORD)
+        authenticator.with_invitation(invitation, PASSWORD)
     # As typed with a Chinese input method left on.
-    for token in (session, door.with_password("ｍｅｉ　ｌｉｎ ", PASSWORD)):
+    for token in (session, authenticator.with_password("ｍｅｉ　ｌｉｎ ", PASSWORD)):
         assert workspace.signed_in(token).user.name == "Mei Lin"
     stored = str(
         [workspace.database.rows(table.select()) for table in schema.metadata.tables.values()]
@@ -48,68 +49,70 @@ def test_an_invitation_works_once_and_only_hashes_are_kept(workspace, door):
         workspace.people.add("MEI LIN")
 
 
-def test_tokens_expire_and_each_opens_only_its_own_door(workspace, door, wait):
+def test_tokens_expire_and_each_opens_only_its_own_door(workspace, authenticator, wait):
     invitation, session = (
         workspace.people.add("mei"),
-        door.with_link(workspace.sign_in_link_token()),
+        authenticator.with_link(workspace.sign_in_link_token()),
     )
     for wrong in (
         lambda: workspace.signed_in(invitation),
-        lambda: door.with_link(invitation),
-        lambda: door.invited(session),
+        lambda: authenticator.with_link(invitation),
+        lambda: authenticator.invited(session),
     ):
         with pytest.raises(SignedOutError):
             wrong()
     wait(days=8)
     assert workspace.signed_in(session).is_admin
     with pytest.raises(SignedOutError):
-        door.invited(invitation)
+        authenticator.invited(invitation)
     wait(days=15)
     with pytest.raises(SignedOutError):
         workspace.signed_in(session)
 
 
 @on_both
-def test_wrong_passwords_are_throttled_and_recorded(workspace, door, wait, monkeypatch):
+def test_wrong_passwords_are_throttled_and_recorded(workspace, authenticator, wait, monkeypatch):
     monkeypatch.setattr(accounts, "TRIES_FOR_A_NAME", 2)
     monkeypatch.setattr(accounts, "TRIES_FROM_AN_ADDRESS", 5)
-    door.with_invitation(workspace.people.add("mei"), PASSWORD)
+    authenticator.with_invitation(workspace.people.add("mei"), PASSWORD)
     for name in ("mei", "nobody"):
         for _ in range(2):
             with pytest.raises(SignedOutError, match="name or the password is wrong"):
-                door.with_password(name, "not the password")
+                authenticator.with_password(name, "not the password")
         with pytest.raises(ThrottledError):
-            door.with_password(name, PASSWORD)
+            authenticator.with_password(name, PASSWORD)
     with pytest.raises(SignedOutError):
-        door.with_password("owner", "")
+        authenticator.with_password("owner", "")
     with pytest.raises(ThrottledError):
-        door.with_password("a fresh name", PASSWORD)
+        authenticator.with_password("a fresh name", PASSWORD)
     wait(minutes=16)
-    door.with_password("mei", PASSWORD)
+    authenticator.with_password("mei", PASSWORD)
     record = workspace.people.record()
     assert record["action"].tolist()[:6] == ["sign-in", *["sign-in refused"] * 5]
     assert "nobody" not in record.to_csv()
 
 
-def test_a_new_password_ends_the_other_sessions(workspace, door):
-    old = door.with_invitation(workspace.people.add("mei"), PASSWORD)
-    new = door.with_new_password("mei", PASSWORD, "another good one")
+def test_a_new_password_ends_the_other_sessions(workspace, authenticator):
+    old = authenticator.with_invitation(workspace.people.add("mei"), PASSWORD)
+    new = authenticator.with_new_password("mei", PASSWORD, "another good one")
     assert workspace.signed_in(new).user.name == "mei"
     with pytest.raises(SignedOutError):
         workspace.signed_in(old)
     workspace.people.set_disabled("mei", True)
     with pytest.raises(SignedOutError):
-        door.with_password("mei", "another good one")
+        authenticator.with_password("mei", "another good one")
 
 
-def test_single_sign_on_admits_known_addresses_and_sticks_to_the_first_holder(workspace, door):
+def test_single_sign_on_admits_known_addresses_and_sticks_to_the_first_holder(
+    workspace, authenticator
+):
     workspace.people.add("mei", email="Mei@Example.org")
-    handover = door.handover_for("mei@example.org", "provider 1")
-    assert workspace.signed_in(door.with_link(handover)).user.name == "mei"
+    handover = authenticator.handover_for("mei@example.org", "provider 1")
+    assert workspace.signed_in(authenticator.with_link(handover)).user.name == "mei"
     for refused in (
-        lambda: door.with_link(handover),
-        lambda: door.handover_for("mei@example.org", "provider 2"),
-        lambda: door.handover_for("omar@example.org", "provider 3"),
+        lambda: authenticator.with_link(handover),
+        lambda: authenticator.handover_for("mei@example.org", "provider 2"),
+        lambda: authenticator.handover_for("omar@example.org", "provider 3"),
     ):
         with pytest.raises(SignedOutError):
             refused()
@@ -128,13 +131,13 @@ def test_the_record_holds_exports_promotions_and_roles(entities, tmp_path):
     ]
 
 
-def test_the_user_command(drugs, door):
+def test_the_user_command(drugs, authenticator):
     folder = drugs.workspace.folder
     link = json.loads(cli(folder, "user", "add", "王芳", "--json").stdout)["link"]
-    assert door.invited(link.partition("token=")[2]).name == "王芳"
+    assert authenticator.invited(link.partition("token=")[2]).name == "王芳"
     assert cli(folder, "user", "role", "王芳", "drugs", "Reviewer").returncode == 0
     assert cli(folder, "user", "password", "王芳", input=f"{PASSWORD}\r\n").returncode == 0
-    door.with_password("王芳", PASSWORD)
+    authenticator.with_password("王芳", PASSWORD)
     listed = json.loads(cli(folder, "user", "list", "--json").stdout)
     assert (listed[1]["roles"], listed[1]["sessions"]) == ({"drugs": "reviewer"}, 1)
     refused = cli(folder, "user", "disable", "owner")

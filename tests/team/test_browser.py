@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from medrounds.tasks import dataset_class
-from pages import cards
+from pages.ui import cards
 from tests.support import cancel_waiting_runs, choose, eventually, serious_faults, settled
 from tests.team.crowd import QuickServer
 from tests.team.people import PASSWORD, QUESTION, cookie_for, held, join, vote

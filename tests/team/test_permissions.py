@@ -20,9 +20,9 @@ from medrounds.team.people import Members, People
 from medrounds.team.queues import Queues
 from medrounds.team.review import Review
 from medrounds.workspace import ForbiddenError, SignedOutError
-from pages import server as app
-from pages.guard import OPEN_PATHS, SHARED
-from pages.routes import claim_url, image_url
+from pages.web import server as app
+from pages.web.guard import OPEN_PATHS, SHARED
+from pages.web.routes import claim_url, image_url
 from tests.support import cancel_waiting_runs
 from tests.team.crowd import QuickServer
 from tests.team.people import QUESTION, cookie_for, join, vote

@@ -11,7 +11,7 @@ from medrounds import UserError
 from medrounds.labelling import Decision
 from medrounds.store.schema import now
 from medrounds.team import agreement
-from pages import cards
+from pages.ui import cards
 from tests.team.people import QUESTION, held, join, vote
 
 on_both = pytest.mark.usefixtures("both_databases")

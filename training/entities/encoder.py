@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core.backbones import load_text_model
-from core.language import later
+from core.common.backbones import load_text_model
+from core.common.distributed import own_share
+from core.common.language import tr_noop
+from core.common.weights import load_weights
 from core.multiexpan.frozen import Frozen
-from core.multiexpan.model import MultiExpan
+from core.multiexpan.network import MultiExpan
 from core.multiexpan.settings import Settings
 from core.multiexpan.space import Space
 from core.multiexpan.vectors import as_signal, fit_whitening, sum_by_entity
 from core.multiexpan.window import WindowSearch
 from core.multiexpan.window_tables import build_window_search
-from core.ranks import own_share
-from core.weights import load_weights
-from training.entities.objectives import Batch, Objective
+from training.entities.objective import Batch, Objective
 from training.entities.pseudo_labels import TrainingClass, draw_pairs
 from training.entities.samples import SampleStore
 from training.job import Job
@@ -99,7 +99,7 @@ class Encoder:
 
     def window_search(self) -> WindowSearch:
         features = self._sample_features()
-        self.job.progress(later("Building the index"), 0, 1)
+        self.job.progress(tr_noop("Building the index"), 0, 1)
         head = self.model.entity_logits
         weight, bias = (part.detach().cpu().numpy() for part in (head.weight, head.bias))
         return build_window_search(weight, bias, features, self.samples.entities)

@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 from scipy import sparse
 
-from core.language import later
+from core.common.language import tr_noop
 from core.metrics import LIVE, MODEL, Measure, average_precision, compare, compare_parts, precision
 from core.multiexpan.classes import CLASS, MEMBER, NAME
 from core.multiexpan.corpus import Corpus
@@ -21,7 +21,7 @@ from training.entities.data import EntityData
 from training.job import Change, Job
 
 CUTOFFS = (10, 20, 50, 100)
-SEED_COUNTS = {3: later("3 seeds"), 5: later("5 seeds")}
+SEED_COUNTS = {3: tr_noop("3 seeds"), 5: tr_noop("5 seeds")}
 QUERIES_PER_CLASS = 5
 METRICS = {"MAP": average_precision, "P": precision}
 CANDIDATES_AT_ONCE = 4_000
@@ -122,8 +122,8 @@ def measure(answers: Sequence[Answer]) -> list[Measure]:
                 )
                 for system in asked[0].rankings
             }
-            measures.append(compare(name, outcomes, unit=later("classes"), groups=classes))
-            parts = parts or compare_parts(name, outcomes, classes, unit=later("queries"))
+            measures.append(compare(name, outcomes, unit=tr_noop("classes"), groups=classes))
+            parts = parts or compare_parts(name, outcomes, classes, unit=tr_noop("queries"))
     return measures + parts
 
 

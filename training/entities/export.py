@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.errors import UserError
-from core.language import tr
+from core.common.errors import UserError
+from core.common.language import tr
 from core.metrics import LIVE, MODEL
 from core.multiexpan.columns import TEXT, Rows
+from core.multiexpan.predictor import NAMES
 from core.multiexpan.space import Space
-from core.multiexpan.standalone import NAMES
 from core.multiexpan.vectors import by_blocks
 from core.search import VectorIndex
 from training.entities.data import EntityData

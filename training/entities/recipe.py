@@ -9,26 +9,26 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core.backbone_files import image_source
-from core.backbone_record import BackboneRecord
-from core.language import later
+from core.common.backbone_files import image_source
+from core.common.backbone_record import BackboneRecord
+from core.common.language import tr_noop
+from core.common.weights import WEIGHTS, save_weights
 from core.multiexpan import window
 from core.multiexpan.blend import blend
 from core.multiexpan.classes import MEMBER
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
+from core.multiexpan.predictor import NAMES
 from core.multiexpan.settings import COMPACT, MOST_ENCODED_ENTITIES, PROFILES, Settings
 from core.multiexpan.space import Judgements, Space
 from core.multiexpan.spaces import MODALITIES, Spaces
-from core.multiexpan.standalone import NAMES
 from core.multiexpan.terms import Terms
 from core.multiexpan.vectors import BLOCK, by_blocks
 from core.search import VectorIndex
-from core.weights import WEIGHTS, save_weights
 from training.entities.data import EntityData
 from training.entities.encoder import Encoder
 from training.entities.evaluation import evaluate
-from training.entities.objectives import Adapter
+from training.entities.objective import Adapter
 from training.entities.pseudo_labels import (
     Ranker,
     TrainingClass,
@@ -121,7 +121,7 @@ def _train_in_rounds(encoder: Encoder, space: Space, judged: Sequence[Judgements
     settings, steps = encoder.settings, encoder.steps_per_epoch
     encoder.train(
         Phase(
-            later("Learning entities from their contexts"),
+            tr_noop("Learning entities from their contexts"),
             settings.epochs,
             steps,
             settings.learning_rate,
@@ -133,7 +133,7 @@ def _train_in_rounds(encoder: Encoder, space: Space, judged: Sequence[Judgements
         classes = _classes(encoder, current, judged, rank)
         if settings.fresh_each_round:
             encoder.reset()
-        name = later("Learning classes") + f" ({number})"
+        name = tr_noop("Learning classes") + f" ({number})"
         encoder.train(Phase(name, settings.round_epochs, steps, settings.learning_rate), classes)
 
 
@@ -141,7 +141,7 @@ def _retrain_quickly(encoder: Encoder, space: Space, judged: Sequence[Judgements
     settings = encoder.settings
     steps = min(encoder.steps_per_epoch, -(-settings.quick_steps // QUICK_EPOCHS))
     phase = Phase(
-        later("Learning the corrections"), QUICK_EPOCHS, steps, settings.learning_rate / 2
+        tr_noop("Learning the corrections"), QUICK_EPOCHS, steps, settings.learning_rate / 2
     )
     encoder.train(phase, _classes(encoder, space, judged, _ranker(space)))
 
@@ -194,9 +194,9 @@ def _adapted(
     def batches(random: np.random.Generator) -> Iterator[torch.Tensor]:
         return (vectors(draw_pairs(classes, 128, random)) for _ in range(steps))
 
-    name = later("Fitting the ranking to the corrections")
+    name = tr_noop("Fitting the ranking to the corrections")
     fit(job, Phase(name, QUICK_EPOCHS, steps, ADAPTER_RATE), adapter, batches)
-    job.progress(later("Building the index"), 0, 1)
+    job.progress(tr_noop("Building the index"), 0, 1)
     adapt = adapter.cpu().requires_grad_(False).adapt
     adapted = by_blocks(len(space.ids), lambda rows: adapt(vectors(rows)).numpy(), np.float16)
     return replace(space, index=VectorIndex.build(adapted))

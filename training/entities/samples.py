@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from core.backbones import pad
-from core.hardware import device, fast_dtype, mixed_precision
-from core.language import later
+from core.common.backbones import pad
+from core.common.hardware import device, fast_dtype, mixed_precision
+from core.common.language import tr_noop
+from core.common.progress import Progress
 from core.multiexpan.frozen import TILES, Frozen
-from core.multiexpan.model import MultiExpan, Samples
+from core.multiexpan.network import MultiExpan, Samples
 from core.multiexpan.settings import Settings
-from core.progress import Progress
 
 
 class SampleStore:
@@ -57,7 +57,7 @@ class SampleStore:
         batches = np.array_split(np.arange(len(features)), 1 + len(features) // 256)
         for done, batch in enumerate(batches):
             if done % 10 == 0:
-                progress(later("Describing each entity"), int(batch[0]), len(features))
+                progress(tr_noop("Describing each entity"), int(batch[0]), len(features))
             with torch.inference_mode(), mixed_precision():
                 h = model(Samples(*(part.to(device()) for part in self.batch(batch))))
                 features[batch] = model.entity_features(h).float().cpu().numpy()

@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 import torch
 
+from core.common.progress import Progress, silent
 from core.medst import questions
 from core.medst.geometry import holds
-from core.medst.trained import Model
+from core.medst.predictor import Model
 from core.medst.visits import Progression, Visit
-from core.progress import Progress, silent
 from training.patients.data import drawn
 
 REMEMBERED_VISITS = 600

@@ -9,7 +9,7 @@ import torch
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from core.language import later
+from core.common.language import tr_noop
 from core.medst.geometry import Frame, holds
 from core.medst.settings import COMPACT, Settings
 from core.medst.vision import ImageStem
@@ -17,9 +17,9 @@ from core.medst.visits import Visit
 from training.patients.data import Region
 
 CHANCE, USUAL_LOCATION, FROZEN = (
-    later("Chance"),
-    later("Usual location"),
-    later("Frozen backbone with a probe"),
+    tr_noop("Chance"),
+    tr_noop("Usual location"),
+    tr_noop("Frozen backbone with a probe"),
 )
 GRID = 64
 _UNIT_SQUARE = Frame(1, 1, 0, 0, 1)

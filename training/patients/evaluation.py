@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.language import later
+from core.common.language import tr_noop
 from core.medst import lexicon, measures, questions
 from core.medst.visits import Progression, steps
 from core.metrics import MODEL, Measure, compare, compare_parts, compare_with_parts
@@ -16,7 +16,7 @@ from training.patients.baselines import CHANCE, FROZEN, USUAL_LOCATION
 from training.patients.data import PatientData, drawn
 from training.patients.trial import PATIENTS, Trial
 
-POINTED = later("the map peaks in its box")
+POINTED = tr_noop("the map peaks in its box")
 QUICKLY_ALIGNED_VISITS = 120
 
 Results = Iterator[Measure | Change]

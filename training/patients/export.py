@@ -4,13 +4,13 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
-from core.backbone_record import BackboneRecord
-from core.errors import UserError
-from core.language import tr
+from core.common.backbone_record import BackboneRecord
+from core.common.errors import UserError
+from core.common.language import tr
+from core.common.weights import WEIGHTS
 from core.medst import lexicon
+from core.medst.predictor import Knowledge
 from core.medst.settings import Settings
-from core.medst.trained import Knowledge
-from core.weights import WEIGHTS
 from training.export import FEWEST_TEXTS, Exported, Source
 from training.patients.data import PatientData
 

@@ -11,23 +11,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from core.common.distributed import gathered
+from core.common.language import tr_noop
 from core.formats.xray.pixels import read_pixels
-from core.language import later
 from core.medst import losses
 from core.medst.geometry import Frame
-from core.medst.model import Framed, Images, MedST, Seen, Views, phrase_vectors
+from core.medst.network import Framed, Images, MedST, Seen, Views, phrase_vectors
+from core.medst.predictor import Model
 from core.medst.text import Texts
-from core.medst.trained import Model
 from core.medst.visits import Radiograph
-from core.ranks import gathered
 from training.patients.data import Lesson
 
 NAMES = {
-    "global": later("global alignment"),
-    "local": later("local alignment"),
-    "time": later("temporal consistency"),
-    "finding": later("finding labels"),
-    "box": later("drawn boxes"),
+    "global": tr_noop("global alignment"),
+    "local": tr_noop("local alignment"),
+    "time": tr_noop("temporal consistency"),
+    "finding": tr_noop("finding labels"),
+    "box": tr_noop("drawn boxes"),
 }
 
 

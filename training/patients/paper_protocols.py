@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from core.language import later
+from core.common.language import tr_noop
 from core.medst import lexicon, questions
 from core.medst.visits import Progression
 from core.metrics import MODEL, Measure, compare_with_parts
@@ -14,9 +14,9 @@ from training.patients.baselines import CHANCE, FROZEN
 from training.patients.trial import Trial
 
 PROBES = {
-    0.01: later("Linear probe on 1% of the labels, mean AUROC"),
-    0.1: later("Linear probe on 10% of the labels, mean AUROC"),
-    1.0: later("Linear probe on 100% of the labels, mean AUROC"),
+    0.01: tr_noop("Linear probe on 1% of the labels, mean AUROC"),
+    0.1: tr_noop("Linear probe on 10% of the labels, mean AUROC"),
+    1.0: tr_noop("Linear probe on 100% of the labels, mean AUROC"),
 }
 FEWEST_SENTENCE_PAIRS = 20
 
@@ -65,10 +65,10 @@ def zero_shot(trial: Trial) -> Iterator[Measure]:
         s: statistics.ranked(own, trial.truth)
         for s, own in (scores | {CHANCE: 0 * scores[MODEL]}).items()
     }
-    yield trial.by_visit(later("Zero-shot, mean AUROC"), rows, statistics.mean_auroc)
+    yield trial.by_visit(tr_noop("Zero-shot, mean AUROC"), rows, statistics.mean_auroc)
     for metric, statistic, constant, answer in (
-        (later("Zero-shot, accuracy"), statistics.mean_accuracy, later("Always absent"), -1),
-        (later("Zero-shot, mean F1"), statistics.mean_f1, later("Always present"), 1),
+        (tr_noop("Zero-shot, accuracy"), statistics.mean_accuracy, tr_noop("Always absent"), -1),
+        (tr_noop("Zero-shot, mean F1"), statistics.mean_f1, tr_noop("Always present"), 1),
     ):
         systems = scores | {constant: np.full(trial.truth.shape, answer)}
         decided = {s: np.stack([own > 0, trial.truth], 2) for s, own in systems.items()}
@@ -108,9 +108,11 @@ def sentence_similarity(trial: Trial) -> Iterator[Measure]:
         for system, own in trial.answers.items()
     }
     bags = [(set(lexicon.words(a)), set(lexicon.words(b))) for a, b in texts]
-    similarity[later("Word overlap")] = np.array([len(a & b) / max(1, len(a | b)) for a, b in bags])
+    similarity[tr_noop("Word overlap")] = np.array(
+        [len(a & b) / max(1, len(a | b)) for a, b in bags]
+    )
     same = (pairs["category"] == "paraphrase").to_numpy()
     right = {s: statistics.right_at_fair_threshold(own, same) for s, own in similarity.items()}
-    metric = later("Temporal sentence similarity, accuracy")
+    metric = tr_noop("Temporal sentence similarity, accuracy")
     subsets = pairs["subset_name"].tolist() if "subset_name" in pairs else None
-    yield from compare_with_parts(metric, right, subsets, unit=later("sentence pairs"))
+    yield from compare_with_parts(metric, right, subsets, unit=tr_noop("sentence pairs"))

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core.errors import UserError
-from core.hardware import on_device
-from core.language import later, tr
+from core.common.distributed import own_share
+from core.common.errors import UserError
+from core.common.hardware import on_device
+from core.common.language import tr, tr_noop
+from core.common.weights import load_weights
+from core.medst.predictor import Knowledge, Model
 from core.medst.progression import ProgressionHead
 from core.medst.questions import tag
 from core.medst.settings import PROFILES, Settings
-from core.medst.trained import Knowledge, Model
 from core.medst.vision import ImageStem
-from core.ranks import own_share
-from core.weights import load_weights
 from training.job import Job
 from training.loop import Phase, fit
-from training.patients import finishing, sampling
+from training.patients import fitted_heads, sampling
 from training.patients.answers import share_views
 from training.patients.data import (
     Lesson,
@@ -68,7 +68,7 @@ def train(job: Job, output: Path) -> None:
     torch.manual_seed(job.request.seed)
     model = Model(
         settings,
-        knowledge.and_that_of(Knowledge.load(rest)) if rest else knowledge,
+        knowledge.merge(Knowledge.load(rest)) if rest else knowledge,
         job.request.cache,
     )
     if parent:
@@ -79,7 +79,7 @@ def train(job: Job, output: Path) -> None:
         # With no text at all, a model only finds similar visits, by the backbone's own features.
         if any(lesson.text or lesson.regions for lesson in lessons):
             _train_in_full(job, model, runs)
-    finishing.finish(job, model.eval(), data, [lesson.visit for lesson in lessons], output, rest)
+    fitted_heads.finish(job, model.eval(), data, [lesson.visit for lesson in lessons], output, rest)
     model.save(output)
     del model.views  # What it remembers is large, and scoring follows in this process.
 
@@ -126,7 +126,7 @@ def _inherit(model: Model, parent: Path, with_progression: bool) -> None:
 def _train_in_full(job: Job, model: Model, runs: Runs) -> None:
     settings = model.settings
     steps = max(sum(map(len, runs)) / settings.batch_size, settings.least_steps / settings.epochs)
-    name = later("Learning from images and reports")
+    name = tr_noop("Learning from images and reports")
     phase = Phase(
         name,
         settings.epochs,
@@ -155,7 +155,7 @@ def _retrain_quickly(job: Job, model: Model, runs: Runs) -> None:
     needed = batches * SIGHTS_OF_A_CORRECTION / (1 + repeats) if corrected else 0
     steps = math.ceil(max(settings.quick_steps, needed) / QUICK_EPOCHS)
     rate = settings.learning_rate * QUICK_RATE
-    phase = Phase(later("Learning the corrections"), QUICK_EPOCHS, steps, rate, WEIGHT_DECAY)
+    phase = Phase(tr_noop("Learning the corrections"), QUICK_EPOCHS, steps, rate, WEIGHT_DECAY)
     _fit(job, phase, model, runs, pool)
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from core.language import later
+from core.common.language import tr_noop
+from core.medst.predictor import Model
 from core.medst.settings import Settings
-from core.medst.trained import Model
 from core.medst.visits import Visit
 from core.metrics import MODEL, Measure, compare
 from training.job import Job
@@ -17,7 +17,7 @@ from training.patients import baselines, sampling
 from training.patients.answers import Answers, share_views, truth
 from training.patients.data import PatientData
 
-PATIENTS = later("patients")
+PATIENTS = tr_noop("patients")
 
 Outcomes = dict[str, np.ndarray]
 

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.errors import UserError
-from core.files import text_digest
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.language import tr
 from core.kkbert import questions
 from core.kkbert.calibration import FEWEST_OF_EACH
 from core.kkbert.keys import joined, text_keys
@@ -18,7 +19,6 @@ from core.kkbert.knowledge import Knowledge
 from core.kkbert.negatives import PER_MATCH, sample_negatives
 from core.kkbert.reading import Pair
 from core.kkbert.settings import COMPACT
-from core.language import tr
 from training.snapshot import Snapshot
 
 DEV_SHARE = 6

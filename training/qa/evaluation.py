@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import precision_recall_curve
 
+from core.common.language import tr_noop
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.keys import pair_keys
-from core.kkbert.matcher import Matcher, keep
+from core.kkbert.predictor import Matcher, keep
 from core.kkbert.questions import LABEL
 from core.kkbert.settings import Settings
-from core.language import later
 from core.metrics import F1, MODEL, Measure, average_precision, compare, compare_parts, f1_rows
 from training.job import Job, changes_between
 from training.qa.data import QAData, data_of, drawn, texts_of
@@ -51,7 +51,11 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     truth, ids = test["label"].to_numpy() == 1, test["id"].tolist()
 
     def describe(at: int) -> tuple[str, str, str]:
-        return ids[at], LABEL, f"{ids[at]}: {later('a match') if truth[at] else later('no match')}"
+        return (
+            ids[at],
+            LABEL,
+            f"{ids[at]}: {tr_noop('a match') if truth[at] else tr_noop('no match')}",
+        )
 
     right = {system: each.matches == truth for system, each in systems.items()}
     job.report_changes(changes_between(right, describe))
@@ -102,7 +106,7 @@ def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Verdicts]:
     best = thresholds[np.argmax((precision * recall / (precision + recall + 1e-12))[:-1])]
     return {
         "TF-IDF": Verdicts(cosines(test, new, vectorizer.transform(new)), best),
-        later("Always no"): Verdicts(np.zeros(len(test)), 1),
+        tr_noop("Always no"): Verdicts(np.zeros(len(test)), 1),
     }
 
 
@@ -110,25 +114,27 @@ def measures(test: pd.DataFrame, systems: Mapping[str, Verdicts]) -> list[Measur
     truth, groups = test["label"].to_numpy() == 1, pd.factorize(test["draw"])[0]
     decided = {system: f1_rows(truth, each.matches) for system, each in systems.items()}
     right = {system: truth == each.matches for system, each in systems.items()}
-    found = [compare(later("Accuracy"), right, unit=later("questions"), groups=groups)]
+    found = [compare(tr_noop("Accuracy"), right, unit=tr_noop("questions"), groups=groups)]
     if not truth.any():
         return found
-    found.insert(0, compare("F1", decided, unit=later("questions"), groups=groups, statistic=F1))
+    found.insert(0, compare("F1", decided, unit=tr_noop("questions"), groups=groups, statistic=F1))
     rankings = {system: _ranking(test, each.scores) for system, each in systems.items()}
     if len(rankings[MODEL]):
-        for at, metric in enumerate([later("Top-1"), "MAP"]):
+        for at, metric in enumerate([tr_noop("Top-1"), "MAP"]):
             found.append(
                 compare(
-                    metric, {s: own[:, at] for s, own in rankings.items()}, unit=later("questions")
+                    metric,
+                    {s: own[:, at] for s, own in rankings.items()},
+                    unit=tr_noop("questions"),
                 )
             )
     if "department" in test and test["department"].nunique() > 1:
-        names = test["department"].fillna("").replace("", later("(none)"))
+        names = test["department"].fillna("").replace("", tr_noop("(none)"))
         parts = names.where(
-            names.isin(names.value_counts().index[:MOST_DEPARTMENTS]), later("(others)")
+            names.isin(names.value_counts().index[:MOST_DEPARTMENTS]), tr_noop("(others)")
         )
         found += compare_parts(
-            "F1", decided, parts.tolist(), unit=later("questions"), groups=groups, statistic=F1
+            "F1", decided, parts.tolist(), unit=tr_noop("questions"), groups=groups, statistic=F1
         )
     return found
 

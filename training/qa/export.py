@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.errors import UserError
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
 from core.kkbert.calibration import Calibration
 from core.kkbert.evidence import Evidence
-from core.kkbert.matcher import Matcher
 from core.kkbert.precedents import Precedents
+from core.kkbert.predictor import Matcher
 from core.kkbert.tallies import Tallies
 from core.kkbert.text import fold
-from core.language import later, tr
 from core.metrics import LIVE, MODEL, Measure
 from training.export import FEWEST_TEXTS, Exported, Source
 from training.qa.data import QAData, drawn, texts_of
 from training.qa.evaluation import Verdicts, baselines, measures, unlearned_test
+from training.qa.evidence_fit import weigh
 from training.qa.trainer import MOST_COUNTED_PAIRS, pair_weights
-from training.qa.weighing import weigh
 
 DEV_PAIRS, TESTED_PAIRS = 2000, 3000
 
@@ -80,14 +80,14 @@ def _forget_single_texts(matcher: Matcher, texts: list[str]) -> None:
 
 def _weigh_again(matcher: Matcher, data: QAData, rows: pd.DataFrame, source: Source) -> None:
     rows, evidence = rows[~rows.index.duplicated()], matcher.evidence
-    stage = later("Weighing the evidence")
+    stage = tr_noop("Weighing the evidence")
     features = matcher.each(data.corrected(rows), evidence.features, stage, source.progress)
     weights = pair_weights(rows, matcher.settings)
     weigh(evidence, features, rows["label"].to_numpy(), weights, rows["draw"])
 
 
 def _calibrate_again(matcher: Matcher, data: QAData, dev: pd.DataFrame, source: Source) -> None:
-    log_odds, stage = np.zeros(0), later("Scoring held-out pairs")
+    log_odds, stage = np.zeros(0), tr_noop("Scoring held-out pairs")
     if len(dev):
         log_odds = matcher.each(data.corrected(dev), matcher.shares, stage, source.progress).sum(1)
     calibration = Calibration.fit(log_odds, dev["label"].to_numpy() == 1)

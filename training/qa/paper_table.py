@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.errors import UserError
-from core.files import FileStore
+from core.common.errors import UserError
+from core.common.files import FileStore
+from core.common.language import tr
+from core.common.progress import Progress, silent
 from core.formats.imported import Imported
 from core.formats.splits import split_of
-from core.kkbert.matcher import keep
+from core.kkbert.predictor import keep
 from core.kkbert.questions import LABEL, MATCH
 from core.kkbert.settings import PROFILES, VARIANTS
-from core.language import tr
 from core.metrics import MODEL
-from core.progress import Progress, silent
 from training.job import Job, Request
 from training.qa.data import QAData, texts_of
 from training.qa.evaluation import Verdicts, baselines, measures

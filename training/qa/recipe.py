@@ -10,7 +10,7 @@ from core.kkbert.calibration import Calibration
 from core.kkbert.frozen import Frozen
 from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.keys import pair_keys
-from core.kkbert.matcher import keep
+from core.kkbert.predictor import keep
 from core.kkbert.reading import Reader
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import PROFILES, Settings

@@ -12,26 +12,26 @@ from safetensors.numpy import load_file, save_file
 from scipy.special import logit
 from torch import nn
 
+from core.common.distributed import own_share
+from core.common.language import tr_noop
+from core.common.weights import load_weights
 from core.kkbert.calibration import Calibration
 from core.kkbert.evidence import Evidence
 from core.kkbert.frozen import Frozen
 from core.kkbert.injection import SIDES
 from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.keys import pair_keys
-from core.kkbert.matcher import Matcher, keep, new_network
 from core.kkbert.network import Batch, KKBert
 from core.kkbert.overrules import Overrules
 from core.kkbert.pieces import collate, to_pieces
 from core.kkbert.predictions import merged
+from core.kkbert.predictor import Matcher, keep, new_network
 from core.kkbert.reading import Reader, Reading
 from core.kkbert.settings import Settings
-from core.language import later
-from core.ranks import own_share
-from core.weights import load_weights
 from training.job import Job
 from training.loop import Phase, fit
 from training.qa.data import QAData, drawn, texts_of
-from training.qa.weighing import weigh
+from training.qa.evidence_fit import weigh
 
 FEATURES = "features.safetensors"
 MOST_COUNTED_PAIRS = 8000
@@ -63,7 +63,7 @@ class Objective(nn.Module):
         loss = nn.functional.binary_cross_entropy_with_logits(
             log_odds, examples.labels, examples.weights
         )
-        return {later("matching"): loss}
+        return {tr_noop("matching"): loss}
 
 
 def pair_weights(rows: pd.DataFrame, settings: Settings) -> np.ndarray:
@@ -100,7 +100,7 @@ class Trainer:
             dev_offsets = matcher.evidence.shares(held_out).sum(1) if settings.evidence else 0
 
             def dev_log_odds() -> np.ndarray:
-                stage = later("Scoring held-out pairs")
+                stage = tr_noop("Scoring held-out pairs")
                 return dev_offsets + self._each(dev, matcher.network_log_odds, stage)
 
             def likelihood() -> float:
@@ -151,11 +151,11 @@ class Trainer:
             texts = reader.texts(counted)
             sides = [reader.texts(matches[side].tolist()) for side in ("question", "answer")]
         if not parent and settings.keywords != "none":
-            job.progress(later("Counting words and topics"), 0, 1)
+            job.progress(tr_noop("Counting words and topics"), 0, 1)
             topics = settings.topics if settings.keywords == "ckpe" else 0
             words = [text.words for text in texts]
             reader.statistics = WordStatistics.fit(words, topics, job.request.seed)
-        job.progress(later("Comparing the known matches"), 0, 1)
+        job.progress(tr_noop("Comparing the known matches"), 0, 1)
         return Matcher(reader, frozen, Evidence.from_matches(texts, sides, layers), network)
 
     def _features(self, rows: pd.DataFrame) -> np.ndarray:
@@ -166,7 +166,7 @@ class Trainer:
 
         keys, is_plain = pair_keys(rows), self.data.is_read_plainly(rows)
         places = self._known.index.get_indexer(keys)
-        is_new, stage = (places < 0) | ~is_plain, later("Weighing the evidence")
+        is_new, stage = (places < 0) | ~is_plain, tr_noop("Weighing the evidence")
         new = self._each(rows[is_new], compute, stage)
         features = np.empty((len(rows), self._known.shape[1] or new.shape[1]), np.float32)
         if is_new.any():
@@ -197,7 +197,7 @@ class Trainer:
         judged = np.flatnonzero(self.train["judged"] | self.train["hard"])
         if len(rows := judged[-self.settings.precedents :]):
             own, signs = self.train.iloc[rows], 2 * self.labels[rows] - 1
-            found = self._each(own, matcher.network_log_odds, later("Learning the corrections"))
+            found = self._each(own, matcher.network_log_odds, tr_noop("Learning the corrections"))
             found += matcher.evidence.shares(features[rows]).sum(1)
             wanted = (logit(line.threshold) + signs * MARGIN - line.intercept) / line.slope
             shortfalls = signs * np.maximum(signs * (wanted - found), 0)
@@ -207,10 +207,10 @@ class Trainer:
     def _fit_network(self, offsets: np.ndarray, validate: Callable[[], float] | None) -> None:
         settings, train, matcher = self.settings, self.train, self.matcher
         size, steps = settings.batch_size, math.ceil(len(train) / settings.batch_size)
-        phase = Phase(later("Learning to match"), settings.epochs, steps, settings.learning_rate)
+        phase = Phase(tr_noop("Learning to match"), settings.epochs, steps, settings.learning_rate)
         if is_quick := self.job.request.quick:
             steps = min(steps, settings.quick_steps)
-            phase = Phase(later("Learning the corrections"), 1, steps, settings.learning_rate)
+            phase = Phase(tr_noop("Learning the corrections"), 1, steps, settings.learning_rate)
 
         def order(random: np.random.Generator) -> np.ndarray:
             if not is_quick:

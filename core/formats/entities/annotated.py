@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path
 
-from core.errors import FileError
-from core.formats.cells import plain
+from core.common.errors import FileError
+from core.common.language import tr
 from core.formats.entities import prose
 from core.formats.entities.parsed import Parsed, Place, Span
+from core.formats.tables.cells import plain
 from core.formats.text import inner_name, numbered_lines
-from core.language import tr
 
 PUBTATOR, CONLL = "PubTator", "CoNLL"
 CONLL_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes")

@@ -11,14 +11,14 @@ from pathlib import Path, PureWindowsPath
 
 from pydantic import Field
 
-from core.errors import FileError, UserError
+from core.common.errors import FileError, UserError
+from core.common.language import tr
 from core.formats.archives import inside
-from core.formats.cells import tidy
 from core.formats.entities import prose
 from core.formats.entities.parsed import Class, Parsed, Place, Span
 from core.formats.entities.plain import Record, Word, records, validated
+from core.formats.tables.cells import tidy
 from core.formats.text import numbered_lines, parse_json, read_text
-from core.language import tr
 from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 
 GRADES = {MEMBER: 1, NOT_MEMBER: 0, HARD_NEGATIVE: -1}

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from PIL import Image
 
-from core.errors import FileError, UserError
-from core.files import stored_name
+from core.common.errors import FileError, UserError
+from core.common.files import stored_name
+from core.common.language import tr, tr_noop
 from core.formats import limits
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Reading
-from core.language import later, tr
 from core.multiexpan import classes as questions
 
 Place = tuple[Path, int | None]
@@ -82,7 +82,7 @@ class Parsed:
         self.sentences.append((text, doc))
         self.add_mentions(row, spans, image)
         if row % 20_000 == 19_999:
-            self.reading.progress(later("Reading sentences"), row + 1, 0)
+            self.reading.progress(tr_noop("Reading sentences"), row + 1, 0)
         return row
 
     def add_mentions(self, row: int, spans: Sequence[Span], image: str) -> None:
@@ -101,7 +101,7 @@ class Parsed:
                 self._stored_names[path] = name = stored_name(path)
                 self.files[name] = path
                 if len(self.files) % 500 == 0:
-                    self.reading.progress(later("Checking images"), len(self.files), 0)
+                    self.reading.progress(tr_noop("Checking images"), len(self.files), 0)
             return self._stored_names[path]
         return ""
 

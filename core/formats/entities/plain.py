@@ -13,14 +13,14 @@ from pydantic import (
     model_validator,
 )
 
-from core.errors import FileError
+from core.common.errors import FileError
+from core.common.language import tr
 from core.formats.archives import inside
-from core.formats.cells import tidy
 from core.formats.entities.parsed import Class, Parsed, Place, Span
-from core.formats.sheets import cell_text
-from core.formats.tables import RESERVED
+from core.formats.tables.cells import tidy
+from core.formats.tables.reader import RESERVED
+from core.formats.tables.sheets import cell_text
 from core.formats.text import json_lines
-from core.language import tr
 from core.multiexpan.classes import HARD_NEGATIVE, NOT_MEMBER
 
 

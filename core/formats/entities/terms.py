@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from core.errors import UserError
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
 from core.formats.archives import inside
-from core.formats.cells import plain, tidy
 from core.formats.entities import prose
 from core.formats.entities.parsed import Parsed, Place
-from core.formats.sheets import cell_text
-from core.formats.tables import ID, Column, Table, read_table, table_stem
+from core.formats.tables.cells import plain, tidy
+from core.formats.tables.reader import ID, Column, Table, read_table, table_stem
+from core.formats.tables.sheets import cell_text
 from core.formats.text import inner_name, read_text
-from core.language import later, tr
 from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.vocabulary import LONGEST_TERM
 
@@ -170,7 +170,7 @@ def _find_mentions(
 ) -> None:
     finder, notes = prose.TermFinder(parsed.entities), parsed.reading.notes
     for done, path in enumerate(documents):
-        parsed.reading.progress(later("Finding the terms in the documents"), done, len(documents))
+        parsed.reading.progress(tr_noop("Finding the terms in the documents"), done, len(documents))
         for doc, written, image in _documents(parsed, path, pictures, folder):
             text = prose.unwrapped(tidy(written))
             for sentence, spans in prose.sentences(text, finder.find(text)):

@@ -14,18 +14,18 @@ from typing import Any
 
 import pandas as pd
 
-from core.errors import FileError
-from core.files import file_digest
+from core.common.errors import FileError
+from core.common.files import file_digest
+from core.common.language import tr, tr_noop
+from core.common.scratch import scratch_folder
 from core.formats.archives import inside
 from core.formats.imported import LABEL_COLUMNS, Imported
 from core.formats.reading import Reading
 from core.formats.xray import dicom
 from core.formats.xray.listing import Listing, note_count
 from core.formats.xray.pixels import PICTURE_SUFFIXES, clean_copy, screen_copy_name
-from core.language import later, tr
 from core.medst import questions
 from core.medst.lexicon import SYNONYMS, finding_name
-from core.scratch import scratch_folder
 
 COLUMNS = ["id", "patient", "visit", "view", "projection", "date", "day", "order", "order_from"]
 COLUMNS += ["report", "file", "image", "width", "height"]
@@ -33,9 +33,9 @@ SUFFIXES = (*PICTURE_SUFFIXES, *dicom.SUFFIXES)
 IMAGES_AT_ONCE = 256
 _STORED = re.compile(r"[0-9a-f]{64}\.(png|jpg)")
 PLAIN_ORDER = {
-    "date": later("the dates"),
-    "day": later("the day column"),
-    "order": later("the order column"),
+    "date": tr_noop("the dates"),
+    "day": tr_noop("the day column"),
+    "order": tr_noop("the order column"),
 }
 
 
@@ -127,7 +127,7 @@ class Collector:
         # The threads each change the filters, and could leave one of theirs in place.
         with warnings.catch_warnings(), ThreadPoolExecutor(os.cpu_count()) as threads:
             for start in range(0, len(rows), IMAGES_AT_ONCE):
-                self.reading.progress(later("Checking images"), start, len(rows))
+                self.reading.progress(tr_noop("Checking images"), start, len(rows))
                 opened += threads.map(open_one, range(len(rows))[start : start + IMAGES_AT_ONCE])
         found = pd.DataFrame(filter(None, opened), columns=["file", "image", "width", "height"])
         kept = rows[pd.Series([each is not None for each in opened], dtype=bool).to_numpy()]
@@ -178,9 +178,11 @@ class Collector:
                 boxes = labels.setdefault((item, questions.BOX + self._key(phrase, findings)), [])
                 boxes += [fitted] if fitted and fitted not in boxes else []
         note_count(
-            self.reading, later("Left out boxes that lie outside their image: {count:,}."), outside
+            self.reading,
+            tr_noop("Left out boxes that lie outside their image: {count:,}."),
+            outside,
         )
-        unknown = later("Images of unrecorded view, read as frontal: {count:,}.")
+        unknown = tr_noop("Images of unrecorded view, read as frontal: {count:,}.")
         note_count(self.reading, unknown, items["view"].eq("").sum())
         rows = [(*key, value) for key, value in labels.items() if key[0] in sizes]
         return Imported(

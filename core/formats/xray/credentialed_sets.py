@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.formats import cells
+from core.common.language import tr, tr_noop
 from core.formats.archives import inside
 from core.formats.reading import Reading
-from core.formats.tables import SPLIT, Column, Table, TableFile, read_table
+from core.formats.tables import cells
+from core.formats.tables.reader import SPLIT, Column, Table, TableFile, read_table
 from core.formats.text import read_text
 from core.formats.xray.listing import (
     CHANGE_WORDS,
@@ -21,7 +22,6 @@ from core.formats.xray.listing import (
     stems,
     views,
 )
-from core.language import later, tr
 from core.medst import questions
 from core.medst.lexicon import finding_name
 
@@ -65,7 +65,7 @@ def mimic(file: TableFile) -> Listing:
         date=rows["StudyDate"] + pd.to_timedelta(seconds, "s"),
         view=views(rows["projection"]),
     )
-    listing = Listing(file.path, rows, later("study date and time"))
+    listing = Listing(file.path, rows, tr_noop("study date and time"))
     rows["report"] = _reports(listing, study, reading)
     if path := beside(listing.folder, "-split"):
         splits = read_table(path, [MIMIC[0], Column("split", required=True)], reading, "splits")
@@ -101,7 +101,7 @@ def ms_cxr_t(file: TableFile) -> Listing:
     rows = rows.assign(id=stems(rows["image"]), view=questions.FRONTAL)
     rows = rows.assign(image="files/" + rows["image"], order=rows["visit"].map(depth))
     listing = Listing(
-        file.path, rows, later("MS-CXR-T's pairs, which order only the two of a pair")
+        file.path, rows, tr_noop("MS-CXR-T's pairs, which order only the two of a pair")
     )
     study = rows["image"].str.extract(r"files/(.*)/", expand=False).fillna("")
     rows["report"] = _reports(listing, study, file.reading)
@@ -143,7 +143,7 @@ def _reports(listing: Listing, studies: pd.Series, reading: Reading) -> list[str
     trees = [listing.folder / "files", *sorted(listing.folder.glob("*/files"))]
     known = dict.fromkeys(studies, "")
     for done, study in enumerate(known):
-        reading.progress(later("Reading reports"), done, len(known))
+        reading.progress(tr_noop("Reading reports"), done, len(known))
         for found in filter(None, (inside(tree, f"{study}.txt") for tree in trees)):
             if found.is_file() and found.stat().st_size:
                 with reading.row():
@@ -201,8 +201,8 @@ def chexpert(file: TableFile) -> Listing:
     )
     if "section_impression" in table and "section_findings" in table:
         rows["report"] = report_of(found["section_impression"], found["section_findings"])
-    by_report = later("CheXpert Plus's report order, which may not be the order in time")
-    by_study = later("CheXpert's study number, which may not be the order in time")
+    by_report = tr_noop("CheXpert Plus's report order, which may not be the order in time")
+    by_study = tr_noop("CheXpert's study number, which may not be the order in time")
     listing = Listing(file.path, rows, by_report if is_plus else by_study)
     for question, values in labels.items():
         listing.label_each(question, values)

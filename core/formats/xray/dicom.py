@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from core.errors import FileError
-from core.files import text_digest
+from core.common.errors import FileError
+from core.common.files import text_digest
+from core.common.language import tr
 from core.formats import limits
-from core.language import tr
 from core.medst.questions import FRONTAL, LATERAL
 
 SUFFIXES = (".dcm", ".dicom")

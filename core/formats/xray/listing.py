@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from core.formats import cells
+from core.common.language import tr
 from core.formats.reading import Reading
-from core.formats.tables import Table, tables_in
-from core.language import tr
+from core.formats.tables import cells
+from core.formats.tables.reader import Table, tables_in
 from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import ABSENT, FINDING, FRONTAL, LATERAL, PRESENT

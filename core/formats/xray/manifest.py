@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from core.errors import FileError
-from core.files import file_digest
+from core.common.errors import FileError
+from core.common.files import file_digest
+from core.common.language import tr, tr_noop
 from core.formats.archives import files_in
 from core.formats.reading import Reading
-from core.formats.tables import ID, SPLIT, Column, Table, TableFile, read_table
+from core.formats.tables.reader import ID, SPLIT, Column, Table, TableFile, read_table
 from core.formats.xray import dicom
 from core.formats.xray.listing import (
     CHANGE_WORDS,
@@ -25,7 +26,6 @@ from core.formats.xray.listing import (
     views,
 )
 from core.formats.xray.pixels import PICTURE_SUFFIXES
-from core.language import later, tr
 from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import FINDING, FRONTAL, LATERAL
@@ -222,7 +222,7 @@ def loose_images(path: Path, reading: Reading, unreadable: list[FileError]) -> L
     files = files_in(path) if path.is_dir() else [path]
     found: dict[str, dict[str, Any]] = {}
     for done, file in enumerate(files):
-        reading.progress(later("Reading headers"), done, len(files))
+        reading.progress(tr_noop("Reading headers"), done, len(files))
         relative = file.relative_to(folder)
         row = {"id": relative.as_posix(), "image": relative.as_posix()}
         if file.suffix.lower() in PICTURE_SUFFIXES:
@@ -244,7 +244,7 @@ def loose_images(path: Path, reading: Reading, unreadable: list[FileError]) -> L
                 row["id"] = f"{row['id']}-{file_digest(file)[:12]}".lstrip("-")
             found[row["id"]] = row
     rows = pd.DataFrame(list(found.values()), columns=None if found else ["id", "image", "patient"])
-    reading.layout = later("DICOM files") if "date" in rows else later("Image files")
+    reading.layout = tr_noop("DICOM files") if "date" in rows else tr_noop("Image files")
     if "date" in rows:
         rows["date"] = pd.to_datetime(rows["date"].replace("", None))
-    return Listing(path, rows, later("the study date and time in the DICOM headers"))
+    return Listing(path, rows, tr_noop("the study date and time in the DICOM headers"))

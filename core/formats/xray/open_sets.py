@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.errors import FileError
-from core.formats import cells
+from core.common.errors import FileError
+from core.common.language import tr, tr_noop
 from core.formats.archives import inside
 from core.formats.reading import Reading
-from core.formats.tables import Column, TableFile, read_table
+from core.formats.tables import cells
+from core.formats.tables.reader import Column, TableFile, read_table
 from core.formats.xray.listing import (
     ListedBox,
     Listing,
@@ -24,7 +25,6 @@ from core.formats.xray.listing import (
     views,
 )
 from core.formats.xray.pixels import read_pixels
-from core.language import later, tr
 from core.medst import questions
 from core.medst.lexicon import SYNONYMS, finding_name
 
@@ -58,7 +58,7 @@ def nih(file: TableFile) -> Listing:
     rows = table.rows.drop(columns=["findings", *table.extras])
     rows["patient"] = numbered(rows["patient"])
     rows = rows.assign(id=rows["image"], visit=stems(rows["image"]), view=questions.FRONTAL)
-    listing = Listing(file.path, rows, later("NIH's follow-up number, which gives no dates"))
+    listing = Listing(file.path, rows, tr_noop("NIH's follow-up number, which gives no dates"))
     listing.label_all(table.rows["findings"].str.split("|"), NIH_FINDINGS.split())
     if path := beside(listing.folder, "bbox_list"):
         boxes = read_table(path, NIH_BOXES, file.reading, "boxes")
@@ -87,7 +87,7 @@ def cohen(file: TableFile) -> Listing:
     table = file.read(COHEN)
     if "modality" in table:
         scans = table.rows["modality"].str.upper() == "CT"
-        note_count(file.reading, later("Left out CT scans: {count:,}."), scans.sum())
+        note_count(file.reading, tr_noop("Left out CT scans: {count:,}."), scans.sum())
         table.rows = table.rows[~scans]
     table.unique("filename")
     table.rows["offset"] = table.rows["offset"].replace("?", "")
@@ -95,7 +95,7 @@ def cohen(file: TableFile) -> Listing:
     rows = table.rows.rename(columns={"offset": "day", "filename": "image"})
     rows = rows.assign(id=rows["image"], view=views(rows["projection"]))
     listing = Listing(
-        file.path, rows, later("days since symptoms or admission, some of them estimated")
+        file.path, rows, tr_noop("days since symptoms or admission, some of them estimated")
     )
     listing.label_all(map(_diagnosed, rows["diagnosis"]))
     if path := beside(listing.folder / "annotations", "brixia"):
@@ -170,7 +170,7 @@ def hannover(file: TableFile) -> Listing:
     # The column says when admission was, as seen from the image: sorting it would reverse time.
     rows = table.rows.assign(day=0 - table.rows["admission_offset"], admission_offset=typed)
     rows = rows.assign(image=rows["id"], view=questions.FRONTAL)
-    return Listing(file.path, rows.loc[table.rows.index], later("days since admission"))
+    return Listing(file.path, rows.loc[table.rows.index], tr_noop("days since admission"))
 
 
 OPEN_I = [Column(name, required=True) for name in ("uid", "filename", "projection")]

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from core.errors import FileError
+from core.common.errors import FileError
+from core.common.language import tr
 from core.formats import limits
 from core.formats.xray import dicom
-from core.language import tr
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 STORED_SUFFIXES = {"PNG": ".png", "JPEG": ".jpg"}

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.errors import FileError, UserError
+from core.common.errors import FileError, UserError
+from core.common.language import tr, tr_noop
 from core.formats.imported import Imported
 from core.formats.reading import Reading
-from core.formats.tables import Column, TableFile, table_stem, tables_in
+from core.formats.tables.reader import Column, TableFile, table_stem, tables_in
 from core.formats.xray import credentialed_sets, manifest, open_sets
 from core.formats.xray.collecting import Collector
 from core.formats.xray.listing import Listing, stems
-from core.language import later, tr
 
 Layout = tuple[str, list[Column], Callable[[TableFile], Listing]]
 # The most particular first.
@@ -23,11 +23,11 @@ LAYOUTS: list[Layout] = [
     ("MS-CXR-T", credentialed_sets.MS_CXR_T, credentialed_sets.ms_cxr_t),
     ("CheXpert", credentialed_sets.CHEXPERT, credentialed_sets.chexpert),
     ("NIH ChestX-ray14", open_sets.NIH, open_sets.nih),
-    (later("Cohen COVID-19 collection"), open_sets.COHEN, open_sets.cohen),
-    (later("Hannover COVID-19 repository"), open_sets.HANNOVER, open_sets.hannover),
+    (tr_noop("Cohen COVID-19 collection"), open_sets.COHEN, open_sets.cohen),
+    (tr_noop("Hannover COVID-19 repository"), open_sets.HANNOVER, open_sets.hannover),
     ("Open-i", open_sets.OPEN_I, open_sets.open_i),
-    (later("Table of visits"), manifest.BY_VISIT, manifest.by_visit),
-    (later("Table of images"), manifest.MANIFEST, manifest.manifest),
+    (tr_noop("Table of visits"), manifest.BY_VISIT, manifest.by_visit),
+    (tr_noop("Table of images"), manifest.MANIFEST, manifest.manifest),
 ]
 # A manifest may use these sets' words for its columns. Only these headers tell them apart.
 SIGNS = {"NIH ChestX-ray14": "followup", "CheXpert": "frontallateral"}

@@ -1,4 +1,4 @@
-"""Whether each version was trained with a vocabulary. `medrounds/successors.py` fills it in."""
+"""Whether each version was trained with a vocabulary. `medrounds/models/successors.py` fills it in."""
 
 import sqlalchemy as sa
 from alembic import op

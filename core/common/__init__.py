@@ -1,0 +1,1 @@
+"""What all three models share: errors, messages, files, caches, hardware and backbones."""

@@ -1,0 +1,49 @@
+"""Tables in Arrow files, whose text is used where it lies on the disk."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from core.common.files import written_whole
+
+AS_JSON = {b"encoding": b"json"}
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table that `read_frame` gives back unchanged."""
+    write_table(as_table(frame), path)
+
+
+def as_table(frame: pd.DataFrame) -> pa.Table:
+    """Arrow would change the lists, objects and mixed values of a column, so those go as JSON."""
+    fields, columns = [], []
+    for name, column in frame.items():
+        is_loose = column.dtype == object
+        values = pd.Series(map(json.dumps, column), dtype="str") if is_loose else column
+        columns.append(pa.array(values))
+        fields.append(pa.field(name, columns[-1].type, metadata=AS_JSON if is_loose else None))
+    # In one piece, since taking a few rows from a column of several copies all of it.
+    return pa.table(columns, schema=pa.schema(fields)).combine_chunks()
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    with written_whole(path) as scratch, pa.ipc.new_file(scratch, table.schema) as writer:
+        writer.write(table)
+
+
+def open_table(path: Path) -> pa.Table:
+    with pa.memory_map(str(path)) as mapped:
+        return pa.ipc.open_file(mapped).read_all()
+
+
+def column_of(table: pa.Table, name: str) -> pd.Series:
+    if table.field(name).metadata == AS_JSON:
+        return pd.Series(json.loads(f"[{','.join(table[name].to_pylist())}]"), dtype=object)
+    return table[name].to_pandas()
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    table = open_table(path)
+    return pd.DataFrame({name: column_of(table, name) for name in table.column_names}, copy=False)

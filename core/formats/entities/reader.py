@@ -1,0 +1,102 @@
+"""Tells which layout an entity corpus has, and reads it. See docs/formats.md."""
+
+import re
+from pathlib import Path
+
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
+from core.formats.archives import files_in
+from core.formats.entities import annotated, expansion_sets, plain
+from core.formats.entities.parsed import Parsed
+from core.formats.entities.terms import find_term_list, is_image, read_terms
+from core.formats.imported import Imported
+from core.formats.reading import Reading
+from core.formats.tables.reader import table_stem
+
+ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|sources|credit)(\.\w+)?", re.IGNORECASE)
+
+
+def read_entities(
+    path: Path,
+    reading: Reading,
+    terms: Path | None = None,
+    images: Path | None = None,
+    reference: bool = False,
+) -> Imported:
+    """With `terms`, `path` holds documents. With `reference`, classes are for scoring alone."""
+    parsed = Parsed(reading)
+    if images and not (images.is_dir() or is_image(images)):
+        raise UserError(
+            tr("The images must be a folder or a zip file, and {name} is not.", name=images.name)
+        )
+    if terms or not _read_corpus_folder(parsed, path, images):
+        _read_loose_files(parsed, path, terms, images)
+    return parsed.assemble(reference)
+
+
+def _read_corpus_folder(parsed: Parsed, path: Path, images: Path | None) -> bool:
+    """Read a layout whose files have fixed names, given its folder or one of those files."""
+    fixed = ("entities", "sentences", "entity2id", "ent2sents")
+    if path.is_file() and path.name.lower().split(".")[0] not in fixed:
+        return False
+    folder, reading = path if path.is_dir() else path.parent, parsed.reading
+    if plain.find(folder, "sentences"):
+        if not plain.find(folder, "entities"):
+            raise UserError(
+                tr(
+                    "“{name}” has sentences.jsonl and no entities.jsonl beside it.",
+                    name=folder.name,
+                )
+            )
+        reading.layout = tr_noop("Plain entity corpus")
+        plain.read_plain(parsed, folder)
+    elif path.is_file() and not [*folder.glob("entity2id.txt*"), *folder.glob("ent2sents.json*")]:
+        return False
+    elif names := expansion_sets.find_file(folder, "entity2id.txt"):
+        reading.layout = tr_noop("MESED or CGExpan")
+        expansion_sets.read_token_corpus(parsed, names, folder, images)
+    elif sentences := expansion_sets.find_file(folder, "ent2sents.json"):
+        reading.layout = "UltraWiki"
+        expansion_sets.read_ultrawiki(parsed, sentences)
+    return bool(reading.layout)
+
+
+def _read_loose_files(parsed: Parsed, path: Path, terms: Path | None, images: Path | None) -> None:
+    folder, files = (path, files_in(path)) if path.is_dir() else (path.parent, [path])
+    given = files if images is None else files_in(images) if images.is_dir() else [images]
+    pictures = list(filter(is_image, given))
+    texts = [each for each in files if not (is_image(each) or ABOUT_THE_DATA.fullmatch(each.name))]
+    terms = terms or (find_term_list(texts, folder) if len(texts) > 1 else None)
+    if (terms is None or terms in texts) and _read_annotated(parsed, texts):
+        return
+    if terms is None and len(texts) == 1 and (path.is_file() or table_stem(texts[0])):
+        terms = texts[0]
+    if terms is None:
+        raise UserError(
+            tr(
+                "No term list was found in “{name}”. Call it terms.txt, terms.csv or "
+                "terms.xlsx, or name it with --terms. Other layouts need entities.jsonl and "
+                "sentences.jsonl, entity2id.txt, ent2sents.json, or PubTator or CoNLL files.",
+                name=folder.name,
+            )
+        )
+    documents = [each for each in texts if not each.samefile(terms)]
+    parsed.reading.layout = (
+        tr_noop("Documents and a term list") if documents else tr_noop("Term list")
+    )
+    read_terms(parsed, terms, documents, pictures, folder)
+
+
+def _read_annotated(parsed: Parsed, texts: list[Path]) -> bool:
+    # A few files tell, so that a folder of many documents is not read twice.
+    layout = next(filter(None, map(annotated.layout_of, texts[:10])), None)
+    if layout:
+        fitting = [path for path in texts if annotated.layout_of(path) == layout]
+        if others := sorted({*texts} - {*fitting}):
+            names = ", ".join(path.name for path in others[:5])
+            parsed.reading.notes.append(
+                tr("Files left out, not being {layout}: {names}.", layout=layout, names=names)
+            )
+        parsed.reading.layout = layout
+        annotated.read_annotated(parsed, layout, fitting)
+    return bool(layout)

@@ -1,0 +1,1 @@
+"""The layouts in which question-answer pairs, graphs and synonyms arrive."""

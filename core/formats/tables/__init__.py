@@ -1,0 +1,1 @@
+"""Users' tables: CSV, JSON, Parquet and spreadsheets, as named columns of text."""

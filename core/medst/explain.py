@@ -1,0 +1,120 @@
+"""Ways to question a trained model about one visit or one patient."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from core.medst import lexicon, losses
+from core.medst.network import Framed, phrase_vectors
+from core.medst.predictor import Model, Sight
+
+HIDDEN_SHARE = 0.08
+RANDOM_REGIONS = 9
+
+
+def in_context(model: Model, report: str, first: int, last: int) -> torch.Tensor:
+    """The vector of a report's words `first` to `last`, as the paper reads them: in their sentence.
+
+    A phrase that was taught as such keeps its own vector, since that is the map that was measured.
+    """
+    phrase = " ".join(lexicon.words(report)[first : last + 1])
+    if (
+        model.was_taught(phrase)
+        or not model.knowledge.vocabulary
+        or last >= len(words := model.report(report)[1])
+    ):
+        return model.phrase(phrase)
+    return phrase_vectors(words[None, first : last + 1])[0]
+
+
+def hot_region(attention: np.ndarray) -> np.ndarray:
+    """The patches around one view's peak that reach half of it."""
+    parts, _ = ndimage.label(attention >= attention.max() / 2)
+    return parts == parts.flat[attention.argmax()]
+
+
+@torch.no_grad()
+def weights(model: Model, sight: Sight, text: str) -> tuple[np.ndarray, np.ndarray]:
+    """The local loss's ω for the text's words, and for the patches as [views, grid, grid]."""
+    words = model.report(text)[1][None]
+    every = torch.ones(words.shape[:2], dtype=torch.bool, device=words.device)
+    patches, real = sight.patches.flatten(0, 1)[None], sight.real.flatten()[None]
+    of_words = model.network.words_to_patches.attend(words, every, patches, real)[1]
+    of_patches = model.network.patches_to_words.attend(patches, real, words, every)[1]
+    grid = math.isqrt(sight.real.shape[1])
+    return of_words[0].cpu().numpy(), of_patches.view(-1, grid, grid).cpu().numpy()
+
+
+def patch_at(sight: Sight, view: int, x: float, y: float) -> np.ndarray | None:
+    """A boolean grid with the patch under this pixel, if the model saw that pixel."""
+    frame, grid = sight.frames[view], math.isqrt(sight.real.shape[1])
+    if frame is None:
+        return None
+    covered = frame.coverage([(x, y, 1, 1)], grid) * frame.real_patches(grid)
+    return (np.arange(grid**2) == covered.argmax()).reshape(grid, grid) if covered.any() else None
+
+
+def patch_to_words(sight: Sight, view: int, patch: np.ndarray, words: torch.Tensor) -> np.ndarray:
+    """The patch's attention over these words or phrases."""
+    vector = sight.patches[view, int(patch.argmax())]
+    return (words @ vector / losses.LOCAL_TEMPERATURE).softmax(0).cpu().numpy()
+
+
+@dataclass(frozen=True)
+class Occlusion:
+    """Logits: with nothing hidden, with the hot region hidden, and with random regions of its shape."""
+
+    whole: float
+    without_hot: float
+    without_random: list[float]
+    view: int
+    is_probability: bool
+
+    @property
+    def beaten(self) -> int:
+        return sum(self.without_hot < min(other, self.whole) for other in self.without_random)
+
+
+def occlusion(
+    model: Model, pixels: Sequence[np.ndarray | None], phrase: str, query: torch.Tensor
+) -> Occlusion:
+    """Grey out the map's hottest patches in the image itself, and read the whole visit again."""
+    frontal, lateral = (None if each is None else model.framed(each) for each in pixels)
+    [sight] = model.see([model.through_experts((frontal, lateral))])
+    attention = model.maps(sight, query)
+    view = int(attention.max((1, 2)).argmax())
+    source, frame, grid = pixels[view], sight.frames[view], attention.shape[1]
+    assert source is not None and frame is not None
+    real = frame.real_patches(grid)
+    hot = attention[view] >= np.quantile(attention[view][real], 1 - HIDDEN_SHARE)
+    moved = [np.roll(hot, shift, (0, 1)) for shift in np.ndindex(grid, grid)]
+    np.random.default_rng(0).shuffle(moved)
+    # Elsewhere on the image: neither over the hot region nor over padding.
+    moved.sort(key=lambda region: (region & (hot | ~real)).sum())
+    square = model.image_stem.square(source)
+    cell = np.ones((len(square) // grid,) * 2, bool)
+    grey = np.float32(square[np.kron(real, cell)].mean())
+    hidden = [
+        np.where(np.kron(region, cell), grey, square) for region in [hot, *moved[:RANDOM_REGIONS]]
+    ]
+    changed = [Framed(model.image_stem.encode(each), frame) for each in hidden]
+    visits = [(frontal, each) if view else (each, lateral) for each in changed]
+    sights = [sight, *model.see(list(map(model.through_experts, visits)))]
+    findings, name = model.knowledge.findings, model.finding_name(phrase)
+    whole, without_hot, *others = (
+        float(each.logits[findings.index(name)])
+        if name in findings
+        else float(model.fit_of(each, query[None]).flatten().logsumexp(0))
+        for each in sights
+    )
+    return Occlusion(whole, without_hot, others, view, name in findings)
+
+
+def alignment(images: np.ndarray, reports: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """α, each image's weights over the reports, and by how many visits each image's cycle misses."""
+    log_forward, error, _ = losses.cycle(torch.from_numpy(images), torch.from_numpy(reports))
+    return log_forward.exp().numpy(), error.numpy()

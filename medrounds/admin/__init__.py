@@ -1,0 +1,1 @@
+"""Looking after a workspace: backups, checks, erasure, pruning and the move to PostgreSQL."""

@@ -1,0 +1,87 @@
+"""Writes a run's snapshot."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+import sqlalchemy as sa
+
+from core.common.files import written_whole
+from medrounds.store import item_table, log
+from medrounds.store.bulk import read_frame
+from medrounds.store.schema import item, label, label_event, label_request, snapshot_label
+from training.job import Job
+from training.snapshot import ITEMS
+
+if TYPE_CHECKING:
+    from medrounds.dataset import Dataset
+
+
+class Frozen(NamedTuple):
+    """`corrections` are the last events of the labels in which a person had a hand.
+
+    The others may be millions, so `details` only counts them and names the latest. Imports take
+    turns, so an imported label that stands today was in the snapshot if it is no later than that.
+    """
+
+    corrections: list[int]
+    details: dict[str, Any]
+
+
+def freeze(dataset: "Dataset", job: Job) -> Frozen:
+    current = (
+        sa.select(item.c.key.label("item"), *label.c["question", "value", "source", "event_id"])
+        .join_from(label, item)
+        .where(label.c.dataset_id == dataset.id)
+    )
+    by_people = (
+        sa.select(label_event.c.id)
+        .join(label_request)
+        .where(label_request.c.dataset_id == dataset.id, label_event.c.lane != log.IMPORT)
+    )
+    with dataset.reading() as connection:
+        # The labels come from one read: PostgreSQL commits ids out of order.
+        labels = read_frame(connection, current).sort_values("event_id")
+        is_disputed = labels["value"].isna()
+        labels, disputes = labels[~is_disputed], labels[is_disputed]
+        events: pd.Series = labels.pop("event_id")
+        touched = events.isin(connection.scalars(by_people).all()) | (
+            labels["source"] != log.IMPORT
+        )
+    revision = dataset.revision
+    with written_whole(job.snapshot.folder) as scratch:
+        snapshot = replace(job.snapshot, folder=scratch)
+        snapshot.write_labels(pd.concat([labels, disputes.drop(columns="event_id")]))
+        _write_items(dataset, revision, scratch / ITEMS)
+        snapshot.write_table_names(dataset.table_names())
+    imported = events[~touched].to_numpy()
+    details = {"imported_labels": len(imported), "last_imported": int(imported.max(initial=0))}
+    return Frozen(events[touched].tolist(), details | {"revision": revision})
+
+
+def copy_snapshot(dataset: "Dataset", run_id: int, job: Job) -> Frozen:
+    """Give the job an earlier run's snapshot, or today's if that one has been deleted."""
+    earlier = dataset.runs.get(run_id)
+    if not earlier.job.snapshot.is_whole:
+        return freeze(dataset, job)
+    with written_whole(job.snapshot.folder) as scratch:
+        shutil.copytree(earlier.job.snapshot.folder, scratch)
+    with dataset.reading() as connection:
+        events = connection.scalars(sa.select(snapshot_label.c.event_id).filter_by(run_id=run_id))
+        names = {"imported_labels", "last_imported", "revision", "labels_state"}
+        details = {name: value for name, value in earlier.settings.items() if name in names}
+        return Frozen(list(events), details)
+
+
+def _write_items(dataset: "Dataset", revision: str, path: Path) -> None:
+    """Runs on the same items share one file, which at a million rows is most of a gigabyte."""
+    for run in dataset.runs.all():
+        if run.kind == "train" and run.settings.get("revision") == revision:
+            with suppress(OSError):
+                return path.hardlink_to(run.job.snapshot.folder / ITEMS)
+    workspace = dataset.workspace
+    with dataset.reading() as connection:
+        return item_table.load(connection, workspace.cache, workspace.folder, dataset.id).save(path)

@@ -1,0 +1,122 @@
+"""A version's model card: its data, licences, scores and limits, as plain text."""
+
+from typing import TYPE_CHECKING
+
+from core.common.language import tr, tr_parts
+from core.metrics import FEWEST_UNITS, LIVE, MODEL
+from medrounds.models import lineage
+
+if TYPE_CHECKING:
+    from medrounds.dataset import Dataset
+    from medrounds.models.registry import Version
+    from training.export import Exported
+
+
+def system_name(system: str, version: int | None, against: int | None) -> str:
+    numbers = {MODEL: version, LIVE: against}
+    if system not in numbers:
+        return tr_parts(system)
+    return (
+        tr("No training")
+        if numbers[system] is None
+        else tr("Version {number}", number=numbers[system])
+    )
+
+
+def model_card(dataset: "Dataset", version: "Version", exported: "Exported | None" = None) -> str:
+    """The card of a version or, with `exported`, of the files that were exported from it."""
+    origin = lineage.origin(dataset, version)
+    splits = (
+        dataset.runs.get(version.run_id).job.snapshot.item_table["split"].to_pandas().value_counts()
+    )
+    names = {
+        system: system_name(system, version.number, version.compared_with)
+        for system in (MODEL, LIVE)
+    }
+    measures = version.measures
+    if exported and exported.measures is not None:
+        measures = exported.measures
+        names = {
+            MODEL: tr("This export"),
+            LIVE: tr("Version {number} in the workspace", number=version.number),
+        }
+    measures = [measure for measure in measures if measure.part is None]
+    backbones = {name: value for name, value in origin["settings"].items() if "backbone" in name}
+    start = origin["started_from"]
+    licence = dataset.models.data_licence or tr("not recorded. Check it before sharing this model.")
+    limits = [
+        tr("For research. It is no medical device, and is not for diagnosis or treatment."),
+        tr("It was scored on this data set alone, and may do worse at another site."),
+    ]
+    for measure in measures[:1]:
+        limits.append(
+            tr("Its scores rest on {count:,} {units}.", count=measure.units, units=tr(measure.unit))
+        )
+        limits += [tr("That is too few to rely on.")] * (measure.units < FEWEST_UNITS)
+    if dataset.is_sample:
+        limits.append(
+            tr("The data is a model-written sample: the scores say nothing about real data.")
+        )
+    sections = {
+        tr("Data"): [
+            f"{splits.sum():,} {tr(dataset.item_noun)}: "
+            + ", ".join(f"{n:,} {s}" for s, n in splits.items()),
+            tr("Labels as of {frozen_at}, kept in {snapshot}", **origin),
+            *(
+                tr(
+                    "{count:,} labels rest on {name}",
+                    count=count,
+                    name=tr(name) if name == lineage.IMPORTED else name,
+                )
+                for name, count in origin["labels_by"].items()
+            ),
+        ],
+        tr("Licences"): [
+            tr("Data: {licence}", licence=licence),
+            *(
+                tr("{role}: {name}, under its publisher's licence", role=role, name=name)
+                for role, name in backbones.items()
+                if name
+            ),
+        ],
+        tr("Scores on held-out labels, out of 100, with 95% intervals"): [
+            f"{tr_parts(measure.metric)}: "
+            + "; ".join(
+                f"{names.get(system) or tr_parts(system)} {score}"
+                for system, score in measure.scores.items()
+            )
+            for measure in measures
+        ]
+        or [tr("None: there were no held-out labels.")],
+        tr("Limits"): limits,
+        **(_privacy(exported) if exported else {}),
+        tr("Training"): [
+            tr("Quick retrain") if version.quick else tr("Full training"),
+            tr("Started from version {number}", number=start) if start else "",
+            tr("Seed {seed}; {code}", **origin),
+            ", ".join(
+                f"{name}={value}"
+                for name, value in origin["settings"].items()
+                if name not in backbones
+            ),
+        ],
+    }
+    body = (
+        "\n".join([title, *(f"  {line}" for line in lines if line)])
+        for title, lines in sections.items()
+    )
+    return (
+        "\n\n".join([f"{dataset.name} · {system_name(MODEL, version.number, None)}", *body]) + "\n"
+    )
+
+
+def _privacy(exported: "Exported") -> dict[str, list[str]]:
+    weights = tr(
+        "It was trained without differential privacy. Someone who has a text or an image may be "
+        "able to tell whether the model learned from it, and weights can memorise parts of rare "
+        "examples. Share it only as far as the data's own terms allow."
+    )
+    return {
+        tr("What this export holds"): exported.holds,
+        tr("What it can still reveal"): [*exported.reveals, weights],
+    }

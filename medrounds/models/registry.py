@@ -1,0 +1,307 @@
+"""A data set's model versions, and which of them is live."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import sqlalchemy as sa
+
+from core.common.errors import UserError
+from core.common.language import tr
+from core.common.progress import Progress
+from core.metrics import Measure
+from medrounds.store import log
+from medrounds.store.schema import dataset as dataset_table
+from medrounds.store.schema import (
+    label_event,
+    model_version,
+    now,
+    promotion,
+    run,
+    snapshot_label,
+    user,
+)
+from medrounds.team.roles import Role
+
+if TYPE_CHECKING:
+    from medrounds.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Version:
+    """Weights and index lie in one folder that never changes, so they go live together."""
+
+    number: int
+    run_id: int
+    folder: Path
+    quick: bool
+    compared_with: int | None
+    measures: list[Measure]
+    created_at: datetime
+    pruned: bool
+    lacks_vocabulary: bool = False
+    """It was trained with a tokenizer that knew no words, and is never used."""
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it can go live, be scored or be exported."""
+        return not (self.pruned or self.lacks_vocabulary)
+
+    def __int__(self) -> int:
+        return self.number
+
+    def __str__(self) -> str:
+        return str(self.number)
+
+
+class Registry:
+    def __init__(self, dataset: "Dataset") -> None:
+        self._dataset = dataset
+        self._workspace = dataset.workspace
+
+    def versions(self) -> list[Version]:
+        """Oldest first."""
+        return self._versions()
+
+    def version(self, version: Version | int) -> Version:
+        if found := self._versions(model_version.c.number == int(version)):
+            return found[0]
+        numbers = ", ".join(map(str, self.versions())) or tr("none yet")
+        raise UserError(
+            tr(
+                "“{name}” has no version {version}. Its versions: {numbers}.",
+                name=self._dataset.name,
+                version=version,
+                numbers=numbers,
+            )
+        )
+
+    def usable(self, version: Version | int) -> Version:
+        if (found := self.version(version)).pruned:
+            raise UserError(
+                tr(
+                    "Version {version} was pruned: its scores remain, its weights do not.",
+                    version=version,
+                )
+            )
+        if found.lacks_vocabulary:
+            raise UserError(
+                tr(
+                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
+                    "MedRounds. It cannot tell words apart, so it is not used. Use its successor.",
+                    version=version,
+                )
+            )
+        return found
+
+    def evaluate(
+        self,
+        version: Version | int | None,
+        against: Version | int | None,
+        progress: Progress | None,
+    ) -> list[Measure]:
+        """Score two versions, each by default the live one, on today's held-out labels."""
+        subject, other = (
+            self.live() if each is None else self.usable(each) for each in (version, against)
+        )
+        outcome = self._dataset.runs.perform(
+            "evaluate", progress, subject=subject, against=other
+        ).job.outcome()
+        if not (outcome and outcome.measures):
+            raise UserError(
+                tr(
+                    "“{name}” has no held-out labels to score on yet. Label more.",
+                    name=self._dataset.name,
+                )
+            )
+        return outcome.measures
+
+    def live(self) -> Version | None:
+        number = self.live_number()
+        return None if number is None else self.version(number)
+
+    def live_number(self) -> int | None:
+        with self._workspace.database.read() as connection:
+            return next(reversed(self._promoted(connection)), None)
+
+    def promote(self, version: Version | int, reason: str = "") -> Version:
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            found = self.usable(version)
+            if self._promoted(connection)[-1:] != [found.number]:
+                record_promotion(connection, self._dataset.id, found.number, self._author, reason)
+        return found
+
+    def rollback(self, reason: str = "") -> Version | None:
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            promoted = self._promoted(connection)
+            if not promoted:
+                raise UserError(
+                    tr("“{name}” has no live model to roll back.", name=self._dataset.name)
+                )
+            if (earlier := next(reversed(promoted[:-1]), None)) is not None:
+                self.usable(earlier)
+            record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
+        return self.live()
+
+    def promotions(self) -> pd.DataFrame:
+        query = (
+            sa.select(*promotion.c["created_at", "version", "is_rollback", "reason"], user.c.name)
+            .join(user)
+            .where(promotion.c.dataset_id == self._dataset.id)
+            .order_by(promotion.c.id)
+        )
+        columns = ["time", "version", "is_rollback", "reason", "author"]
+        return pd.DataFrame(self._workspace.database.rows(query), columns=columns)
+
+    def mark_pruned(self, keep: int, spared: Collection[int] = ()) -> list[Version]:
+        """All but the `keep` newest, the `spared`, the live one, and the one live before it."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            versions, needed = self.versions(), {*self._promoted(connection)[-2:], *spared}
+            old = [
+                v
+                for v in versions[: max(0, len(versions) - keep)]
+                if not v.pruned and v.number not in needed
+            ]
+            record_pruning(connection, self._dataset.id, [version.number for version in old])
+        return old
+
+    def mark_one_pruned(self, version: Version | int) -> Version:
+        """Any version but the live one, even if a rollback would return to it."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            found = self.version(version)
+            if self._promoted(connection)[-1:] == [found.number]:
+                raise UserError(
+                    tr(
+                        "Version {version} is live. Promote another or roll back first.",
+                        version=found.number,
+                    )
+                )
+            record_pruning(connection, self._dataset.id, [found.number])
+        return found
+
+    def withdraw(self, numbers: Collection[int], reason: str) -> None:
+        """Mark these as pruned, having rolled back past them to a version that has its weights."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            gone = {
+                *numbers,
+                *(each.number for each in self.versions() if not each.is_usable),
+            }
+            self._roll_back_past(connection, gone, reason)
+            record_pruning(connection, self._dataset.id, numbers)
+
+    def record_vocabularies(self, found: Mapping[int, bool]) -> None:
+        """Save which versions have a vocabulary, and roll back past a live one that has none."""
+        with self._dataset.write(Role.OWNER) as connection:
+            self._lock(connection)
+            unusable = {v.number for v in self.versions() if not v.is_usable}
+            unusable |= {number for number, has in found.items() if not has}
+            self._roll_back_past(connection, unusable, "Trained without a vocabulary")
+            for number, has in found.items():
+                own = model_version.update().filter_by(dataset_id=self._dataset.id, number=number)
+                connection.execute(own.values(has_vocabulary=has))
+
+    def unlearned_corrections(self) -> int:
+        """People's labels that the live version's snapshot did not hold."""
+        live = self.live()
+        return self._dataset.runs.corrections_since(live.run_id if live else None)
+
+    def corrections_learned(self, version: Version | int) -> int:
+        """The labels in a version's snapshot that a person had the last word on."""
+        count = sa.select(sa.func.count()).join_from(snapshot_label, label_event)
+        own = snapshot_label.c.run_id == self.version(version).run_id
+        return self._workspace.database.scalar(count.where(own, label_event.c.lane != log.IMPORT))
+
+    @property
+    def data_licence(self) -> str | None:
+        query = sa.select(dataset_table.c.licence).filter_by(id=self._dataset.id)
+        return self._workspace.database.scalar(query)
+
+    def set_data_licence(self, licence: str) -> None:
+        with self._dataset.write(Role.OWNER) as connection:
+            connection.execute(
+                dataset_table.update().filter_by(id=self._dataset.id).values(licence=licence)
+            )
+
+    def _roll_back_past(
+        self, connection: sa.Connection, numbers: Collection[int], reason: str
+    ) -> None:
+        promoted = self._promoted(connection)
+        while promoted and promoted.pop() in numbers:
+            earlier = next(reversed(promoted), None)
+            record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
+
+    def _lock(self, connection: sa.Connection) -> None:
+        """So that a version cannot be pruned while it is being promoted."""
+        connection.execute(
+            sa.select(dataset_table.c.id)
+            .filter_by(id=self._dataset.id)
+            .with_for_update(key_share=True)
+        )
+
+    @property
+    def _author(self) -> int:
+        return self._workspace.user.id
+
+    def _promoted(self, connection: sa.Connection) -> list[int]:
+        """The versions that rollbacks would return through, the live one last."""
+        stack: list[int] = []
+        query = sa.select(*promotion.c["version", "is_rollback"]).filter_by(
+            dataset_id=self._dataset.id
+        )
+        for number, is_rollback in connection.execute(query.order_by(promotion.c.id)):
+            stack = stack[:-1] if is_rollback else [*stack, number]
+        return stack
+
+    def _versions(self, *where: sa.ColumnElement[bool]) -> list[Version]:
+        query = (
+            sa.select(
+                *model_version.c["number", "run_id", "measures", "created_at", "pruned_at"],
+                model_version.c.has_vocabulary,
+                *run.c["folder", "settings", "live_version"],
+            )
+            .join(run)
+            .where(model_version.c.dataset_id == self._dataset.id, *where)
+            .order_by(model_version.c.number)
+        )
+        return [
+            Version(
+                number=row.number,
+                run_id=row.run_id,
+                folder=self._workspace.folder / "models" / row.folder,
+                quick=row.settings.get("quick", False),
+                compared_with=row.live_version,
+                measures=list(map(Measure.model_validate, row.measures)),
+                created_at=row.created_at,
+                pruned=row.pruned_at is not None,
+                lacks_vocabulary=row.has_vocabulary is False,
+            )
+            for row in self._workspace.database.rows(query)
+        ]
+
+
+def record_promotion(
+    connection: sa.Connection,
+    dataset_id: int,
+    version: int | None,
+    author_id: int,
+    reason: str,
+    is_rollback: bool = False,
+) -> None:
+    values = {"version": version, "is_rollback": is_rollback, "reason": reason}
+    connection.execute(
+        promotion.insert().values(dataset_id=dataset_id, author_id=author_id, **values)
+    )
+
+
+def record_pruning(connection: sa.Connection, dataset_id: int, numbers: Collection[int]) -> None:
+    """Mark these versions as pruned. Their folders are removed after the commit."""
+    own = model_version.update().filter_by(dataset_id=dataset_id, pruned_at=None)
+    connection.execute(own.where(model_version.c.number.in_(numbers)).values(pruned_at=now()))

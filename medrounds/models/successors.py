@@ -1,0 +1,77 @@
+"""Takes versions that were trained without a vocabulary out of use, and trains their successors.
+
+Only the first release made such versions. Each keeps its record, scores, snapshot and files.
+"""
+
+import logging
+from functools import cache
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from filelock import FileLock
+from safetensors import SafetensorError
+
+from core.common.errors import UserError
+from core.common.vocabulary_check import has_vocabulary
+from medrounds.models.registry import Version
+from medrounds.store.database import is_unwritable
+from medrounds.store.schema import model_version
+
+if TYPE_CHECKING:
+    from medrounds.dataset import Dataset
+    from medrounds.workspace import Workspace
+
+_UNCHECKED = (
+    sa.select(*model_version.c["dataset_id", "number"])
+    .filter_by(has_vocabulary=None, pruned_at=None)
+    .order_by(model_version.c.number.desc())
+)
+
+
+def check_versions(workspace: "Workspace") -> None:
+    """Check each version that has not been checked yet. Normally there is none.
+
+    A version whose text backbone is not on this machine waits for a later call. Until then it
+    cannot answer either, because loading it makes the same check.
+    """
+    if not workspace.database.rows(_UNCHECKED):
+        return
+    try:
+        with FileLock(workspace.folder / "successors.lock"):
+            unchecked = workspace.database.rows(_UNCHECKED)
+            for dataset in workspace.datasets():
+                numbers = [number for owner, number in unchecked if owner == dataset.id]
+                _check(dataset, list(map(dataset.models.version, numbers)))
+    except Exception as error:
+        # A full or read-only workspace must still open, to be exported. Its versions wait too.
+        if not is_unwritable(error.__cause__ if isinstance(error, UserError) else error):
+            raise
+
+
+def _check(dataset: "Dataset", versions: list[Version]) -> None:
+    live = dataset.models.live_number()
+    versions.sort(key=lambda version: version.number != live)  # Its successor is needed first.
+    found = {version.number: _has_vocabulary(version) for version in versions}
+    # The runs are queued before the findings are saved, so that a crash in between loses neither.
+    succeeded = {run.settings.get("succeeds") for run in dataset.runs.all()}
+    for version in versions:
+        if found[version.number] is False and version.number not in succeeded:
+            dataset.runs.start_successor(version, promote=version.number == live)
+    if known := {number: has for number, has in found.items() if has is not None}:
+        dataset.models.record_vocabularies(known)
+
+
+def _has_vocabulary(version: Version) -> bool | None:
+    if not version.folder.exists():
+        return None
+    try:
+        return has_vocabulary(version.folder)
+    except (OSError, ValueError, KeyError, SafetensorError, UserError) as error:
+        # One damaged folder must not keep the whole workspace closed.
+        _warn_once(version.folder.name, type(error).__name__)
+        return None
+
+
+@cache
+def _warn_once(folder: str, cause: str) -> None:
+    logging.warning("The model in models/%s could not be checked: %s", folder, cause)

@@ -1,0 +1,162 @@
+"""The entities as they stand after people's merges and splits, and finding one by name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import merge
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from core.common.errors import UserError
+from core.common.language import tr
+from core.formats.entities.parsed import Span
+from core.formats.entities.prose import TermFinder
+from core.multiexpan.corpus import Corpus
+from core.multiexpan.terms import Term, Terms, fold, key_of
+
+MOST_NAMESAKES = 20
+
+
+class UnknownEntityError(UserError):
+    """`suggestions` holds the ids of the entities that may have been meant."""
+
+    def __init__(self, message: str, suggestions: list[str]) -> None:
+        super().__init__(message)
+        self.suggestions = suggestions
+
+
+class Match(NamedTuple):
+    """An entity's id, and the name or alias by which it was found."""
+
+    entity: str
+    term: str
+
+
+class Matches(NamedTuple):
+    hits: list[Match]
+    total: int
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """`corpus` has the split senses. A merged entity keeps its row there, and is hidden."""
+
+    corpus: Corpus
+    merged: dict[str, str]
+    terms: Callable[[], list[Terms]]
+
+    def name(self, entity: str) -> str:
+        return self.corpus.names[self.corpus.rows[entity]]
+
+    def names(self, entities: Iterable[str]) -> list[str]:
+        return self.corpus.names.take(self.corpus.rows.of(entities))
+
+    def aliases(self, entity: str) -> list[str]:
+        """Its other names, those of the entities merged into it included."""
+        rows = self.corpus.rows.among([entity, *self._sources.get(entity, [])]).values()
+        own = zip(self.corpus.names.take(rows), self.corpus.aliases.take(rows), strict=True)
+        return other_names(term for name, aliases in own for term in [name, *aliases])
+
+    def resolve(self, text: object) -> str:
+        """The id of the entity with this id, or else this name, or else this alias."""
+        text = str(text).strip().encode(errors="replace").decode()
+        if text in self.corpus.rows:
+            return self.merged.get(text, text)
+        called = self._called(text)
+        found = self._entities([term for term in called if term.is_name] or called)
+        found = [entity for entity in found if self.name(entity) == text] or found
+        if len(found) == 1:
+            return found[0]
+        if found := found[:MOST_NAMESAKES]:
+            options = ", ".join(f"{self.name(entity)} (id {entity})" for entity in found)
+            raise UnknownEntityError(
+                tr("“{text}” could be {options}. Give its id.", text=text, options=options), found
+            )
+        close = self.suggest(text)
+        hint = tr(" Did you mean: {close}?", close=", ".join(self.names(close))) if close else ""
+        raise UnknownEntityError(
+            tr("There is no entity called “{text}”.{hint}", text=text, hint=hint), close
+        )
+
+    def named(self, text: str) -> list[str]:
+        """The entities that have this name or alias, in any letter case."""
+        return self._entities(self._called(text))
+
+    def suggest(self, text: str, count: int = 5) -> list[str]:
+        """Near spellings first, then names that contain the text."""
+        found = chain(self._resembling(text, count), self._holding([text] if text else [])[0])
+        return [match.entity for match in islice(self._matches(found), count)]
+
+    def complete(self, typed: str, count: int) -> list[Match]:
+        """For a type-ahead: what begins so, then what holds the words, then near spellings."""
+
+        def found() -> Iterator[Term]:
+            yield from _shortest((each, each.beginning(key_of(typed))) for each in self.terms())
+            yield from self._holding(typed.split())[0]
+            yield from self._resembling(typed, count)
+
+        return list(islice(self._matches(found()), count))
+
+    def holding(self, words: Sequence[str], top: int | None) -> Matches:
+        """The entities with a name or an alias that holds every word, the shortest first."""
+        terms, rows = self._holding(words)
+        is_found = np.zeros(len(self.corpus), bool)
+        is_found[rows] = True
+        merged = (self.corpus.rows.find(each) for each in (self.merged, self.merged.values()))
+        for source, target in zip(*merged, strict=True):
+            if min(source, target) >= 0 and is_found[source]:
+                is_found[[source, target]] = False, True
+        return Matches(list(islice(self._matches(terms), top)), int(is_found.sum()))
+
+    def mentioned_in(self, text: str) -> list[Span]:
+        """By the rules that find a corpus's mentions."""
+        found = self._entities(t for each in self.terms() for t in each.at(each.within(text)))
+        entities = {e: {"name": self.name(e), "aliases": self.aliases(e)} for e in found}
+        return TermFinder(entities).find(text) if entities else []
+
+    def _called(self, text: str) -> list[Term]:
+        found = (term for each in self.terms() for term in each.at(each.called([key_of(text)])))
+        return [term for term in found if fold(term.text) == fold(text)]
+
+    def _resembling(self, text: str, count: int) -> Iterator[Term]:
+        for each in self.terms():
+            yield from each.at(each.resembling(key_of(text), count))
+
+    def _holding(self, words: Sequence[str]) -> tuple[Iterator[Term], np.ndarray]:
+        """The terms, which are read as they are asked for, and the rows of them all."""
+        found = [(each, each.holding(words)) for each in self.terms()]
+        return _shortest(found), np.concatenate([each.rows[at] for each, at in found])
+
+    def _matches(self, terms: Iterable[Term]) -> Iterator[Match]:
+        """An entity once."""
+        seen = set()
+        for term in terms:
+            entity = self.corpus.ids[term.row]
+            if (entity := self.merged.get(entity, entity)) not in seen:
+                seen.add(entity)
+                yield Match(entity, term.text)
+
+    def _entities(self, terms: Iterable[Term]) -> list[str]:
+        return [match.entity for match in self._matches(terms)]
+
+    @cached_property
+    def _sources(self) -> dict[str, list[str]]:
+        sources = defaultdict(list)
+        for source, target in self.merged.items():
+            sources[target].append(source)
+        return sources
+
+
+def other_names(terms: Iterable[str]) -> list[str]:
+    """The terms after the first, without those that only repeat an earlier one."""
+    distinct: dict[str, str] = {}
+    for term in terms:
+        distinct.setdefault(fold(term), term)
+    return list(distinct.values())[1:]
+
+
+def _shortest(found: Iterable[tuple[Terms, np.ndarray]]) -> Iterator[Term]:
+    return merge(*(terms.at(at) for terms, at in found), key=lambda term: len(term.text))

@@ -1,0 +1,249 @@
+"""The class tree and every edit to it. An edit is one request in the log, so one undo reverts it."""
+
+import uuid
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from core.common.errors import UserError
+from core.common.language import tr
+from core.formats.imported import WHOLE_DATASET
+from core.multiexpan import classes as questions
+from core.multiexpan.classes import CLASS, HARD_NEGATIVE, MEMBER, EntityClass
+from core.multiexpan.terms import fold
+from medrounds.labelling import Decision
+from medrounds.tasks.entities.edits import record_edit
+from medrounds.tasks.entities.state import Standing
+
+if TYPE_CHECKING:
+    from medrounds.tasks.entities.dataset import EntityDataset
+
+
+def _fact(prefix: str, key: str, value: Any) -> Decision:
+    return Decision(WHOLE_DATASET, prefix + key, value)
+
+
+class ClassTree:
+    """The classes as they stood when this was made. A class is given by its name or its key."""
+
+    def __init__(self, dataset: "EntityDataset", standing: Standing) -> None:
+        self._dataset, self._catalogue = dataset, standing.catalogue
+        self.classes = standing.classes
+
+    def find(self, name: str) -> EntityClass | None:
+        named = [
+            each for each in self.classes.values() if each.name and fold(each.name) == fold(name)
+        ]
+        return min(named, key=lambda each: each.archived) if named else self.classes.get(name)
+
+    def get(self, name: str) -> EntityClass:
+        if found := self.find(name):
+            return found
+        names = ", ".join(each.name for each, _ in self.walk()[:20] if each.name) or tr("none yet")
+        raise UserError(tr("There is no class “{name}”. Classes: {names}.", name=name, names=names))
+
+    def title(self, found: EntityClass) -> str:
+        if found.name:
+            return found.name
+        first = self._catalogue.names(self._catalogue.corpus.rows.among(found.members[:2]))
+        return tr("Unsaved: {first}…", first=", ".join(first))
+
+    def walk(self) -> list[tuple[EntityClass, int]]:
+        """The classes in use, each with its depth, parents before their children."""
+        active = {key: each for key, each in self.classes.items() if not each.archived}
+        ordered: dict[str, tuple[EntityClass, int]] = {}
+
+        def visit(found: EntityClass, depth: int) -> None:
+            if found.key not in ordered:
+                ordered[found.key] = found, depth
+                for child in found.children:
+                    visit(active[child], depth + 1)
+
+        # Roots first. Two people's moves can still close a loop, whose classes are listed last.
+        for found in sorted(active.values(), key=lambda each: each.parent in active):
+            visit(found, 0)
+        return list(ordered.values())
+
+    def judgements(self, key: str) -> dict[str, str]:
+        """What steers the class: see `effective_judgements`. A set nobody judged has none."""
+        return questions.effective_judgements(self.classes, key) if key in self.classes else {}
+
+    def judged(self, key: str, value: str) -> list[str]:
+        """Those of its `judgements` that have this value and are still entities."""
+        judged = (entity for entity, each in self.judgements(key).items() if each == value)
+        return list(self._catalogue.corpus.rows.among(judged))
+
+    def others(self, key: str) -> list[EntityClass]:
+        """The saved classes with members that lie neither above nor below this one."""
+        related, above = set(questions.subtree(self.classes, key)), self.classes.get(key)
+        while above and not above.archived and above.parent and above.parent not in related:
+            related.add(above.parent)
+            above = self.classes.get(above.parent)
+        return [
+            each
+            for each in self.classes.values()
+            if each.name and not each.archived and each.key not in related
+            if MEMBER in each.judgements.values()
+        ]
+
+    def siblings(self, key: str) -> list[EntityClass]:
+        """Other classes under the same parent, and those linked as hard negatives."""
+        own = self.classes.get(key, EntityClass(key))
+        return [
+            each for each in self.others(key) if each.parent == own.parent or each.key in own.rivals
+        ]
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (
+                each.key,
+                self.title(each),
+                self.classes[each.parent].name if each.parent in self.classes else None,
+                depth,
+                list(self.judgements(each.key).values()).count(MEMBER),
+                len(each.judged(HARD_NEGATIVE)),
+                [self.title(rival) for rival in self._rivals(each)],
+            )
+            for each, depth in self.walk()
+        ]
+        return pd.DataFrame(
+            rows, columns=["key", "name", "parent", "depth", "members", "hard_negatives", "linked"]
+        )
+
+    def creation(
+        self, name: str, parent: str | None = None, key: str | None = None
+    ) -> tuple[str, list[Decision]]:
+        """The key of a new class, or of the unsaved set `key`, and the decisions that name it."""
+        name = self._free_name(name)
+        key = key or (f"{name}-{uuid.uuid4().hex[:6]}" if name in self.classes else name)
+        placing = [] if parent is None else [_fact(questions.PARENT, key, self.get(parent).key)]
+        return key, [_fact(questions.NAME, key, name), *placing]
+
+    def create(
+        self,
+        name: str,
+        members: Sequence[str] = (),
+        *,
+        parent: str | None = None,
+        key: str | None = None,
+    ) -> str:
+        key, decisions = self.creation(name, parent, key)
+        self._dataset.record(decisions + self._judge(key, members, MEMBER))
+        return key
+
+    def rename(self, name: str, new_name: str) -> None:
+        found = self.get(name)
+        self._dataset.record([_fact(questions.NAME, found.key, self._free_name(new_name, found))])
+
+    def move(self, name: str, parent: str | None) -> None:
+        key, target = self.get(name).key, "" if parent is None else self.get(parent).key
+        if target in questions.subtree(self.classes, key):
+            raise UserError(tr("A class cannot be moved into itself or one of its subclasses."))
+        self._dataset.record([_fact(questions.PARENT, key, target)])
+
+    def archive(self, name: str) -> None:
+        """It stops being trained on and offered. Its judgements stay."""
+        self._dataset.record([_fact(questions.ARCHIVED, self.get(name).key, True)])
+
+    def restore(self, name: str) -> None:
+        found = self.classes.get(name) or self.get(name)
+        if found.name:
+            self._free_name(found.name, found)
+        self._dataset.record([_fact(questions.ARCHIVED, found.key, False)])
+
+    def link(self, name: str, rivals: Sequence[str]) -> None:
+        """Make exactly these classes and this one each other's hard negatives."""
+        found = self.get(name)
+        wanted = {self.get(rival).key for rival in rivals}
+        if any(self._are_nested(found.key, key) for key in wanted):
+            raise UserError(
+                tr("A class cannot be the hard negative of itself, its parents or its subclasses.")
+            )
+        self._dataset.record(self._linking(found, wanted))
+
+    def merge(self, name: str, into: str) -> None:
+        """Hand over its judgements, subclasses and links, and archive it.
+
+        A member of either class is a member afterwards, whoever said otherwise before.
+        """
+        source, target = self.get(name), self.get(into)
+        below = questions.subtree(self.classes, source.key)
+        if target.key in below:
+            raise UserError(tr("A class cannot be merged into itself or one of its subclasses."))
+        members, question = set(self.judged(target.key, MEMBER)), CLASS + target.key
+        joining = [
+            Decision(entity, question, MEMBER)
+            for entity in self.judged(source.key, MEMBER)
+            # A subclass brings its members along, unless the target has rejected them.
+            if (entity in source.judgements or entity in target.judgements)
+            and target.judgements.get(entity) != MEMBER
+        ]
+        rejected = [
+            Decision(entity, question, value)
+            for entity, value in source.judgements.items()
+            if value != MEMBER and entity not in target.judgements and entity not in members
+        ]
+        children = [each.key for each in self.classes.values() if each.parent == source.key]
+        moved = [_fact(questions.PARENT, child, target.key) for child in children]
+        rivals = {
+            key
+            for key in source.rivals | target.rivals
+            if key not in below and not self._are_nested(key, target.key)
+        }
+        archived = _fact(questions.ARCHIVED, source.key, True)
+        edits = [*rejected, *moved, *self._linking(target, rivals), archived]
+        record_edit(self._dataset, edits, joining)
+
+    def split(self, name: str, new_name: str, members: Sequence[str]) -> str:
+        """Move `members` into a new sibling class, and link the two as hard negatives.
+
+        The new class also gets the links of the old one.
+        """
+        source = self.get(name)
+        leaving = set(map(self._catalogue.resolve, members))
+        if not leaving or not leaving < set(source.members):
+            raise UserError(
+                tr(
+                    "Choose some, but not all, of the members of “{source}”.",
+                    source=self.title(source),
+                )
+            )
+        key, decisions = self.creation(new_name, source.parent)
+        decisions += self._judge(key, members, MEMBER)
+        rivals = sorted([source.key, *(each.key for each in self._rivals(source))])
+        decisions.append(_fact(questions.RIVALS, key, rivals))
+        record_edit(self._dataset, decisions, self._judge(source.key, members, HARD_NEGATIVE))
+        return key
+
+    def _rivals(self, found: EntityClass) -> list[EntityClass]:
+        return [self.classes[key] for key in sorted(found.rivals) if not self.classes[key].archived]
+
+    def _are_nested(self, one: str, other: str) -> bool:
+        below_one, below_other = (questions.subtree(self.classes, key) for key in (one, other))
+        return other in below_one or one in below_other
+
+    def _linking(self, found: EntityClass, wanted: set[str]) -> list[Decision]:
+        """The decisions that leave the class with exactly these links, which either end may hold."""
+        unlinked = [
+            _fact(questions.RIVALS, key, sorted(self.classes[key].rivals - {found.key}))
+            for key in found.rivals - wanted
+        ]
+        return [_fact(questions.RIVALS, found.key, sorted(wanted)), *unlinked]
+
+    def _judge(self, key: str, entities: Sequence[str], value: str) -> list[Decision]:
+        resolve = self._catalogue.resolve
+        return [Decision(resolve(entity), CLASS + key, value) for entity in entities]
+
+    def _free_name(self, name: str, owner: EntityClass | None = None) -> str:
+        if not (name := name.strip()):
+            raise UserError(tr("A class needs a name."))
+        taken = self.find(name)
+        if (
+            taken
+            and taken is not owner
+            and not taken.archived
+            and fold(taken.name or "") == fold(name)
+        ):
+            raise UserError(tr("There is already a class “{name}”.", name=taken.name))
+        return name

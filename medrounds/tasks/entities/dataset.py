@@ -1,0 +1,231 @@
+"""An entity data set, as users of the Python API meet it."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
+from core.common.progress import Progress
+from core.formats.entities.reader import read_entities
+from core.formats.imported import WHOLE_DATASET
+from core.multiexpan import classes as questions
+from core.multiexpan.classes import (
+    CLASS,
+    HARD_NEGATIVE,
+    JUDGEMENTS,
+    MEMBER,
+    NOT_MEMBER,
+)
+from medrounds.dataset import Dataset
+from medrounds.labelling import Decision
+from medrounds.tasks.entities import sample
+from medrounds.tasks.entities.catalogue import Catalogue, other_names
+from medrounds.tasks.entities.class_tree import ClassTree
+from medrounds.tasks.entities.state import standing
+from medrounds.team.roles import Role
+from medrounds.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from medrounds.tasks.entities.ranking import Ranker
+
+LISTED = 20
+
+
+class EntityDataset(Dataset):
+    """An entity is given by its id, its name or an alias; a class by its name."""
+
+    task = "entities"
+    item_noun = tr_noop("entities")
+    identity = ("name",)
+    read = staticmethod(read_entities)
+    write_sample = staticmethod(sample.write)
+
+    def check_decision(self, decision: Decision) -> None:
+        item, question, value, _ = decision
+        if item == WHOLE_DATASET:
+            if not questions.is_well_formed(question, value):
+                raise UserError(
+                    tr(
+                        "“{question}” cannot be set to {value} for a set of entities.",
+                        question=question,
+                        value=value,
+                    )
+                )
+        elif not question.startswith(CLASS):
+            raise UserError(
+                tr(
+                    "Entities are judged under “{prefix}” and a class's key, not “{question}”.",
+                    prefix=CLASS,
+                    question=question,
+                )
+            )
+        elif value not in (*JUDGEMENTS, None):
+            raise UserError(
+                tr(
+                    "“{value}” is not a judgement. Choose from: {judgements}.",
+                    value=value,
+                    judgements=", ".join(JUDGEMENTS),
+                )
+            )
+
+    def trains_on(self, item: str) -> bool:
+        reference = self.table("reference")
+        return (reference is not None and not reference.empty) or super().trains_on(item)
+
+    def live_answer(self, item: str, question: str) -> Any:
+        """Whether, given the class's other judgements, the live model lists it near the top."""
+        judgements = self.classes.judgements(question.removeprefix(CLASS))
+        others = {entity: value for entity, value in judgements.items() if entity != item}
+        if self.models.live() is None or MEMBER not in others.values():
+            return None
+        if item in self.ranker().rank(others, LISTED)["id"].tolist():
+            return MEMBER
+        return HARD_NEGATIVE if judgements.get(item) == HARD_NEGATIVE else NOT_MEMBER
+
+    def catalogue(self) -> Catalogue:
+        return standing(self).catalogue
+
+    def ranker(self, progress: Progress | None = None) -> "Ranker":
+        from medrounds.tasks.entities.ranking import (
+            ranker,  # FAISS, which most commands do not need.
+        )
+
+        with progress_bar(progress) as report:
+            return ranker(self, self.catalogue(), report)
+
+    @property
+    def classes(self) -> ClassTree:
+        return ClassTree(self, standing(self))
+
+    def expand(
+        self,
+        seeds: Sequence[str],
+        rejected: Sequence[str] = (),
+        top: int = 100,
+        *,
+        method: str = "blend",
+    ) -> pd.DataFrame:
+        """`id`, `name` and `score` of the likeliest members, without the seeds and rejections.
+
+        `method` is blend (everything known), text, images, or paper (ProbExpan's window search).
+        """
+        members, others = self._resolve(seeds), self._resolve(rejected)
+        if both := set(members) & set(others):
+            raise UserError(
+                tr("“{both}” is both a seed and rejected.", both=self.catalogue().name(both.pop()))
+            )
+        judgements = dict.fromkeys(members, MEMBER) | dict.fromkeys(others, NOT_MEMBER)
+        return self.ranker().rank(judgements, top, method)
+
+    def expand_class(
+        self, name: str, top: int = 100, *, method: str = "blend", exclusive: bool = False
+    ) -> pd.DataFrame:
+        """Like `expand`, from the class's judgements. If `exclusive`, other classes compete."""
+        tree = self.classes
+        key = tree.get(name).key
+        if MEMBER not in tree.judgements(key).values():
+            raise UserError(tr("The class “{name}” has no members to expand from.", name=name))
+        competitors = tree.others(key) if exclusive else []
+        return self.ranker().rank(tree.judgements(key), top, method, competitors)
+
+    def judge(self, class_name: str, entity: str | Sequence[str], judgement: str) -> None:
+        """Judge one entity or several: member, not_member or hard_negative. Creates the class."""
+        found = self.classes.find(class_name)
+        key, creation = (
+            (found.key, []) if found and not found.archived else self.classes.creation(class_name)
+        )
+        self.record(
+            [*creation, *(Decision(each, CLASS + key, judgement) for each in self._resolve(entity))]
+        )
+
+    def merge_entities(self, entity: str, into: str) -> None:
+        """Make `entity` an alias of `into`, which takes over its mentions and judgements."""
+        source, target = self._resolve([entity, into])
+        if source == target:
+            raise UserError(
+                tr("“{entity}” and “{into}” are already the same entity.", entity=entity, into=into)
+            )
+        self.record([Decision(WHOLE_DATASET, questions.same_as(source, target), True)])
+
+    def split_entity(self, entity: str, new_name: str, sentences: Sequence[int]) -> str:
+        """Give these of its sentences (rows of `table("sentences")`) to a new entity; return its id."""
+        known = self.catalogue()
+        source, corpus = known.resolve(entity), known.corpus
+        own = {sentence for sentence, *_ in corpus.spans_of(corpus.rows[source])}
+        if not sentences or not set(sentences) < own:
+            raise UserError(tr("Choose some, but not all, of the entity's sentences."))
+        if not (new_name := new_name.strip()) or new_name in known.names(known.named(new_name)):
+            raise UserError(tr("The second sense needs a name that no other entity has."))
+        key = f"{source}-{uuid.uuid4().hex[:6]}"
+        self.add_item(
+            key, {"name": new_name, "aliases": [], "images": [], "sense_of": source}, like=source
+        )
+        sense = {
+            "of": source,
+            "name": new_name,
+            "sentences": sorted(map(corpus.sentence_key, sentences)),
+        }
+        self.record([Decision(WHOLE_DATASET, questions.SENSE + key, sense)])
+        return key
+
+    def terms(self, class_name: str) -> list[str]:
+        """The names and aliases of the class's members, its subclasses' included."""
+        self.audit(Role.REVIEWER, "export", format="terms")
+        known, tree = self.catalogue(), self.classes
+        members = tree.judged(tree.get(class_name).key, MEMBER)
+        return list(
+            dict.fromkeys(term for e in members for term in [known.name(e), *known.aliases(e)])
+        )
+
+    def triplets(self, class_name: str | None = None) -> pd.DataFrame:
+        """`class`, `anchor`, `positive`, `negative`: each hard negative with two members in turn."""
+        self.audit(Role.REVIEWER, "export", format="triplets")
+        tree, names = self.classes, self.catalogue().names
+        rows = []
+        for found in [tree.get(class_name)] if class_name else [each for each, _ in tree.walk()]:
+            members, negatives = (names(tree.judged(found.key, v)) for v in (MEMBER, HARD_NEGATIVE))
+            for turn, negative in enumerate(negatives if len(members) > 1 else []):
+                pair = (members[(turn + step) % len(members)] for step in (0, 1))
+                rows.append((tree.title(found), *pair, negative))
+        return pd.DataFrame(rows, columns=["class", "anchor", "positive", "negative"])
+
+    def labelled_items(self) -> pd.DataFrame:
+        """A row an entity, with the classes of which it is a member, no member or a hard negative."""
+        known, tree, items = self.catalogue(), self.classes, self.items()
+        senses = items["sense_of"].notna() if "sense_of" in items else False
+        gone = items["id"].isin(known.merged) | (senses & ~items["id"].isin(known.corpus.senses))
+        items = items[~gone]
+        ids, receivers = items["id"].tolist(), set(known.merged.values())
+        columns = {
+            "classes": MEMBER,
+            "not_member_of": NOT_MEMBER,
+            "hard_negative_of": HARD_NEGATIVE,
+        }
+        titled = [(found, tree.title(found)) for found, _ in tree.walk()]
+        # With the keys, importing this table again updates these classes and makes no second ones.
+        keys: dict[str, dict[str, str]] = defaultdict(dict)
+        for column, value in columns.items():
+            titles = defaultdict(list)
+            for found, title in titled:
+                for entity in found.judged(value):
+                    titles[entity].append(title)
+                    if found.key != title:
+                        keys[entity][title] = found.key
+            items[column] = [titles.get(entity, []) for entity in ids]
+        aliases = [
+            known.aliases(entity) if entity in receivers else own and other_names([name, *own])
+            for entity, name, own in zip(ids, items["name"].tolist(), items["aliases"], strict=True)
+        ]
+        return items.assign(aliases=aliases, class_ids=[keys.get(entity, {}) for entity in ids])
+
+    def _resolve(self, entities: str | Sequence[str]) -> list[str]:
+        return list(
+            map(
+                self.catalogue().resolve,
+                [entities] if isinstance(entities, str | int) else entities,
+            )
+        )

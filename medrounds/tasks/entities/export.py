@@ -1,0 +1,168 @@
+"""An entity data set as it stands, with people's merges and splits, in two corpus layouts."""
+
+import json
+import random
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import Any
+
+from core.formats.entities.expansion_sets import GRADES
+from core.formats.entities.prose import HAN
+from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from medrounds.tasks.entities.dataset import EntityDataset
+
+TOKEN = re.compile(rf"[^\W{HAN}]+(?:[-'’][^\W{HAN}]+)*|\S")
+QUERY_FOLDERS = {"query": 3, "query_seed=5": 5}
+QUERIES = 5
+NOT_IN_A_CORPUS = ["classes", "not_member_of", "hard_negative_of", "class_ids", "group", "split"]
+
+Mention = tuple[int, int, str, str]
+"""Start, end, the entity's id, and the mention's own image or ""."""
+
+
+def write_corpus(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -> None:
+    """The plain corpus. Importing it gives the same entities, sentences, classes and labels."""
+
+    def copied(image: str) -> str:
+        copies[f"images/{image}"] = dataset.workspace.files.path(image)
+        return f"images/{image}"
+
+    items = dataset.labelled_items().drop(columns=[*NOT_IN_A_CORPUS, "sense_of"], errors="ignore")
+    items["images"] = [list(map(copied, images)) for images in items["images"]]
+    _write_lines(folder / "entities.jsonl", items.fillna("").to_dict("records"))
+    _write_lines(
+        folder / "sentences.jsonl",
+        (
+            {
+                "text": text,
+                "doc": doc,
+                "mentions": [
+                    {"entity": entity, "start": start, "end": end}
+                    | ({"image": copied(image)} if image else {})
+                    for start, end, entity, image in mentions
+                ],
+            }
+            for text, doc, mentions in _sentences(dataset)
+        ),
+    )
+    tree, present = dataset.classes, set(items["id"])
+    classes = {each.key: each for each, _ in tree.walk()}
+    lists = {"members": MEMBER, "not_members": NOT_MEMBER, "hard_negatives": HARD_NEGATIVE}
+    _write_lines(
+        folder / "classes.jsonl",
+        (
+            {
+                "id": key,
+                "name": tree.title(each),
+                "parent": each.parent if each.parent in classes else None,
+                "rivals": sorted(each.rivals & classes.keys()),
+            }
+            | {
+                name: [e for e in each.judged(value) if e in present]
+                for name, value in lists.items()
+            }
+            for key, each in classes.items()
+        ),
+    )
+    _write_reference(dataset, folder)
+
+
+def _write_reference(dataset: EntityDataset, folder: Path) -> None:
+    reference, queries = dataset.table("reference"), dataset.table("queries")
+    if reference is None or queries is None or reference.empty:
+        return
+    merged = dataset.catalogue().merged
+
+    def current(entities: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(merged.get(entity, entity) for entity in entities))
+
+    classes = reference.groupby("class", sort=False)["entity"]
+    _write_lines(
+        folder / "reference.jsonl", ({"id": key, "members": current(rows)} for key, rows in classes)
+    )
+    _write_lines(
+        folder / "queries.jsonl",
+        ({"class": key, "seeds": current(seeds)} for key, seeds in queries.to_numpy()),
+    )
+
+
+def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -> None:
+    """MESED's ids are whole numbers, and its images belong to mentions."""
+    items = dataset.labelled_items().set_index("id")
+    is_numbered = items.index.str.fullmatch(r"0|[1-9][0-9]{0,8}").all()
+    numbers = {key: int(key) if is_numbered else at for at, key in enumerate(items.index)}
+    names = {key: " ".join(name.split()) for key, name in items["name"].items()}
+    _write_text(folder / "entity2id.txt", (f"{names[key]}\t{at}" for key, at in numbers.items()))
+    own_images = items["images"].to_dict()
+
+    def samples() -> Iterator[dict[str, Any]]:
+        for row, (text, _, mentions) in enumerate(_sentences(dataset)):
+            for tokens, first, last, (_, _, entity, image) in _tokenised(text, mentions):
+                spot = {"entityId": numbers[entity], "start": first, "end": last}
+                sample = {"tokens": tokens, "entityMentions": [spot]}
+                if pictures := [image] if image else own_images[entity]:
+                    name = pictures[row % len(pictures)]
+                    copies[f"image/{name}"] = dataset.workspace.files.path(name)
+                    sample["image"] = f"image/{name}"
+                yield sample
+
+    _write_lines(folder / "sentences.json", samples())
+    tree, taken = dataset.classes, set[str]()
+    for found, _ in tree.walk():
+        if judged := {key: value for key, value in found.judgements.items() if key in numbers}:
+            file = _file_name(tree.title(found), taken)
+            lines = (
+                f"{numbers[key]}\t{names[key]}\t{GRADES[value]}" for key, value in judged.items()
+            )
+            _write_text(folder / "gt" / file, lines)
+            members = [str(numbers[key]) for key, value in judged.items() if value == MEMBER]
+            for name, size in QUERY_FOLDERS.items():
+                if len(members) > size:
+                    draw = random.Random(file).sample
+                    queries = [" ".join(draw(members, size)) for _ in range(QUERIES)]
+                    _write_text(folder / name / file, [*queries, "EXIT"])
+
+
+def _sentences(dataset: EntityDataset) -> Iterator[tuple[str, str, list[Mention]]]:
+    known, sentences = dataset.catalogue(), dataset.table("sentences")
+    corpus, docs = known.corpus, [] if sentences is None else sentences["doc"].tolist()
+    ids = [known.merged.get(entity, entity) for entity in corpus.ids]
+    mentions = corpus.mentions.sort_values("sentence", kind="stable")
+    columns = (mentions[name].tolist() for name in ("sentence", "start", "end", "entity", "image"))
+    for row, held in groupby(zip(*columns, strict=True), key=lambda mention: mention[0]):
+        found = [(start, end, ids[entity], image) for _, start, end, entity, image in held]
+        yield corpus.sentences[row], docs[row], found
+
+
+def _tokenised(text: str, mentions: list[Mention]) -> Iterator[tuple[list[str], int, int, Mention]]:
+    """The tokens, and each mention's first and last. No token crosses the edge of a mention."""
+    edges = sorted({0, len(text), *(edge for mention in mentions for edge in mention[:2])})
+    tokens: list[str] = []
+    before = {0: 0}
+    for start, end in pairwise(edges):
+        tokens += TOKEN.findall(text[start:end])
+        before[end] = len(tokens)
+    for mention in mentions:
+        if before[mention[0]] < before[mention[1]]:
+            yield tokens, before[mention[0]], before[mention[1]] - 1, mention
+
+
+def _file_name(title: str, taken: set[str]) -> str:
+    """A class is known by its file's name up to the first dot."""
+    stem = name = re.sub(r"[^\w ()-]+", "_", title).strip()[:60] or "class"
+    while name.casefold() in taken:
+        name = f"{stem} {len(taken)}" if name == stem else f"{name}_"
+    taken.add(name.casefold())
+    return f"{name}.txt"
+
+
+def _write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    _write_text(path, (json.dumps(record, ensure_ascii=False) for record in records))
+
+
+def _write_text(path: Path, lines: Iterable[str]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.writelines(f"{line}\n" for line in lines)

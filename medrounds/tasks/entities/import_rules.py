@@ -1,0 +1,139 @@
+"""How files are compared with an entity corpus."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
+from core.formats.reading import Mapping
+from core.multiexpan import classes as questions
+from core.multiexpan.classes import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
+from medrounds.data.importing.rules.base import Rules, TableChoice, free_id, row_hashes, with_ids
+
+CORPUS = ("sentences", "mentions")
+
+
+class EntityRules(Rules):
+    question_columns: ClassVar = {"classes": (CLASS,)}
+    id_columns: ClassVar = {"mentions": "entity", "reference": "entity"}
+    labels_accumulate = True
+
+    def content(self, items: pd.DataFrame) -> pd.Series:
+        return super().content(items).str.lower()
+
+    def answered(self, mappings: Sequence[Mapping], asked: pd.Series) -> pd.Series:
+        """An export leaves archived classes out, which says nothing of their members."""
+        archived = questions.under(questions.ARCHIVED, self.dataset.facts())
+        left_out = [CLASS + key for key, is_archived in archived.items() if is_archived]
+        return super().answered(mappings, asked) & ~asked.isin(left_out)
+
+    def without_corrections(self, imported: Imported, facts: pd.DataFrame) -> Imported:
+        """An export gives an entity the names and judgements of those merged into it."""
+        if not (merged := questions.merge_targets(self.dataset.facts())):
+            return imported
+        taken_over = with_ids(self.dataset.labels(among=list(merged)), "item", merged)
+        labels = imported.labels
+        is_theirs = row_hashes(labels).isin(row_hashes(taken_over[LABEL_COLUMNS]))
+        own = self.dataset.labels(among=list(merged.values()))[LABEL_COLUMNS]
+        is_theirs &= ~row_hashes(labels).isin(row_hashes(own))
+        return self._as_imported(replace(imported, labels=labels[~is_theirs]), ["aliases"])
+
+    def renamed(self, imported: Imported, ids: dict[str, str]) -> Imported:
+        imported = self._with_own_classes(super().renamed(imported, ids))
+        if not ids or (queries := imported.tables.get("queries")) is None:
+            return imported
+        seeds = [[ids.get(seed, seed) for seed in own] for own in queries["seeds"]]
+        return replace(imported, tables=imported.tables | {"queries": queries.assign(seeds=seeds)})
+
+    def refers_to(self, labels: pd.DataFrame, ids: Collection[str]) -> pd.Series:
+        def named(question: str, value: Any) -> list[str]:
+            if question.startswith(SAME_AS):
+                return json.loads(question.removeprefix(SAME_AS))
+            return [json.loads(value)["of"]] if isinstance(value, str) else []
+
+        edits = labels.loc[labels["question"].str.startswith((SAME_AS, SENSE))]
+        wanted, pairs = set(ids), zip(edits["question"], edits["value"], strict=True)
+        found = pd.Series([bool(wanted & {*named(*pair)}) for pair in pairs], edits.index, bool)
+        return found.reindex(labels.index, fill_value=False)
+
+    def scoring_labels(self, reference: pd.DataFrame) -> pd.DataFrame:
+        asked = CLASS + reference["class"].astype("str")
+        return pd.DataFrame({"item": reference["entity"], "question": asked})
+
+    def combine(
+        self, stored: dict[str, pd.DataFrame], given: dict[str, pd.DataFrame]
+    ) -> dict[str, TableChoice]:
+        others = {name: rows for name, rows in given.items() if name not in CORPUS}
+        corpus = self._corpus(stored, given) if "sentences" in given else {}
+        return super().combine(stored, others) | corpus
+
+    def _corpus(
+        self, stored: dict[str, pd.DataFrame], given: dict[str, pd.DataFrame]
+    ) -> dict[str, TableChoice]:
+        """Mentions name their sentence by its row, so the two tables change together."""
+        if all(stored[name].equals(given[name]) for name in CORPUS):
+            return {name: TableChoice(stored[name], stored[name]) for name in CORPUS}
+        old, new = (_sentence_keys(each["sentences"]) for each in (stored, given))
+        places = old.get_indexer(new)
+        is_fresh = places < 0
+        places[is_fresh] = len(old) + np.arange(is_fresh.sum())
+        mentions = given["mentions"].assign(sentence=places[given["mentions"]["sentence"]])
+        # In an export, mentions have followed people's merges and splits.
+        facts = self.dataset.facts()
+        origins = {key: sense["of"] for key, sense in questions.under(SENSE, facts).items()}
+        mentions = with_ids(mentions, "entity", origins)
+        was, now = (
+            row_hashes(with_ids(rows, "entity", questions.merge_targets(facts)))
+            for rows in (stored["mentions"], mentions)
+        )
+        fresh = {"sentences": given["sentences"][is_fresh], "mentions": mentions[~now.isin(was)]}
+        lost = {"sentences": (~old.isin(new)).sum(), "mentions": (~was.isin(now)).sum()}
+        added = {name: pd.concat([stored[name], fresh[name]], ignore_index=True) for name in CORPUS}
+        replaced = given if any(lost.values()) else added
+        return {name: TableChoice(added[name], replaced[name], int(lost[name])) for name in CORPUS}
+
+    def _with_own_classes(self, imported: Imported) -> Imported:
+        """A class with the id of a stored one, and a name that this never had, is another class."""
+        labels, events = imported.labels, self.dataset.history(WHOLE_DATASET)
+        is_fact = labels["item"] == WHOLE_DATASET
+        facts = dict(labels.loc[is_fact, ["question", "value"]].to_numpy().tolist())
+        naming = events[events["question"].str.startswith(NAME)].dropna(subset="value")
+        past = set(zip(naming["question"].str.removeprefix(NAME), naming["value"], strict=True))
+        given, held = questions.under(NAME, facts), {key for key, _ in past}
+        by_name = {name: key for key, name in sorted(past)}
+        keys = {
+            key: by_name.get(name) or free_id(key, held | given.keys())
+            for key, name in given.items()
+            if key in held and name != key and (key, name) not in past
+        }
+        if not keys:
+            return imported
+        asked = {
+            start + old: start + new
+            for start in (CLASS, NAME, PARENT, RIVALS)
+            for old, new in keys.items()
+        }
+
+        def value_of(question: str, value: Any) -> Any:
+            if question.startswith(RIVALS):
+                return [keys.get(key, key) for key in value]
+            return keys.get(value, value) if question.startswith(PARENT) else value
+
+        values = pd.Series(map(value_of, labels["question"], labels["value"]), labels.index, object)
+        labels = with_ids(labels.assign(value=values), "question", asked)
+        tables = {
+            name: with_ids(rows, "class", keys) if "class" in rows else rows
+            for name, rows in imported.tables.items()
+        }
+        labels = labels.drop_duplicates(["item", "question"])
+        return replace(imported, labels=labels, tables=tables)
+
+
+def _sentence_keys(sentences: pd.DataFrame) -> pd.Index:
+    """A document may repeat a sentence, so each has its turn as well."""
+    hashes = row_hashes(sentences)
+    return pd.Index(hashes.to_numpy() + hashes.groupby(hashes).cumcount().to_numpy(np.uint64))

@@ -1,0 +1,213 @@
+"""Ranks a data set's entities with the live model, or with what there is before one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from core.common.cache_files import is_intact
+from core.common.errors import UserError
+from core.common.language import tr
+from core.common.progress import Progress, silent
+from core.multiexpan import window
+from core.multiexpan.classes import MEMBER, EntityClass
+from core.multiexpan.corpus import Corpus
+from core.multiexpan.frozen import Frozen
+from core.multiexpan.space import Space
+from core.multiexpan.spaces import MODALITIES, Spaces, with_senses
+from core.multiexpan.vectors import BLOCK
+from core.multiexpan.window import WindowSearch
+from medrounds.cache import MODEL, cached_until
+from medrounds.dataset import Dataset
+from medrounds.models.registry import Version
+from medrounds.tasks.entities.catalogue import Catalogue
+
+METHODS = ("blend", "text", "images", "paper")
+
+
+class _Loaded:
+    """The spaces of one corpus and one model, each loaded when it is first asked for."""
+
+    def __init__(self, corpus: Corpus, cache: Path, model: Path | None, complete: bool) -> None:
+        self._corpus, self._cache, self._model, self._complete = corpus, cache, model, complete
+        self._spaces: dict[str, Space] = {}
+        self.directions: dict[tuple[str, str], tuple[dict[str, str], np.ndarray]] = {}
+
+    def space(self, method: str, progress: Progress = silent) -> Space:
+        if method not in self._spaces:
+            spaces = Spaces(self._corpus.imported, self._cache, progress)
+            space = (
+                spaces.of_model(self._model) if self._model else spaces.untrained(self._complete)
+            )
+            if method in MODALITIES:
+                space = spaces.restricted(space, MODALITIES[method])
+            self._spaces[method] = with_senses(space, Frozen(self._corpus, self._cache, progress))
+        return self._spaces[method]
+
+    @cached_property
+    def withdrawn(self) -> list[str]:
+        """Senses that the model was trained with, and whose split has been undone."""
+        senses = self.space("blend").ids[len(self._corpus.imported) :]
+        return [entity for entity in senses if entity not in self._corpus.rows]
+
+    @cached_property
+    def window(self) -> tuple[Space, WindowSearch, list[int]]:
+        """The model's own space, its search, and its rows that are no entity any more."""
+        assert self._model is not None
+        trained = Space.load(self._model)
+        gone = np.flatnonzero(self._corpus.rows.find(trained.ids) < 0).tolist()
+        return trained, WindowSearch.load(self._model / window.FOLDER), gone
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """One reading of what is live. A promotion changes the next ranker, never this one."""
+
+    catalogue: Catalogue
+    version: Version | None
+    has_read_contexts: bool
+    _loaded: _Loaded
+
+    @property
+    def space(self) -> Space:
+        """Its rows are its own: go through an entity's id to reach the corpus's."""
+        return self._loaded.space("blend")
+
+    @cached_property
+    def hidden(self) -> list[int]:
+        """The rows of `space` that are no entity any more."""
+        return [*self.space.rows.among([*self.catalogue.merged, *self._loaded.withdrawn]).values()]
+
+    @property
+    def methods(self) -> list[str]:
+        """Those of `METHODS` that this corpus and model allow."""
+        pictured = "picture" in set(self.space.signals)
+        encoded = self.version is not None and (self.version.folder / window.FOLDER).exists()
+        return ["blend", *(["text", "images"] if pictured else []), *(["paper"] if encoded else [])]
+
+    def direction(self, found: EntityClass, method: str = "blend") -> np.ndarray:
+        """The query of the class's own judgements, which is kept until they change."""
+        space, held = self._loaded.space(method), self._loaded.directions.get((found.key, method))
+        if held is None or not (held[0] is found.judgements or held[0] == found.judgements):
+            held = found.judgements, space.query(space.by_row(found.judgements))
+            self._loaded.directions[found.key, method] = held
+        return held[1]
+
+    def rank(
+        self,
+        judgements: Mapping[str, str],
+        top: int,
+        method: str = "blend",
+        competitors: Sequence[EntityClass] = (),
+    ) -> pd.DataFrame:
+        """`id`, `name`, `score`. No entity is listed that one of the `competitors` would claim."""
+        if method not in METHODS:
+            raise UserError(
+                tr(
+                    "There is no method “{method}”. Choose from: {methods}.",
+                    method=method,
+                    methods=", ".join(METHODS),
+                )
+            )
+        if method not in [*self.methods, "text"]:
+            need = (
+                tr("a live model trained on sentences")
+                if method == "paper"
+                else tr("pictures that have been read")
+            )
+            raise UserError(tr("The method “{method}” needs {need}.", method=method, need=need))
+        if top < 1:
+            raise UserError(tr("Ask for at least one result, not {top}.", top=top))
+        if MEMBER not in judgements.values():
+            raise UserError(tr("Give at least one seed."))
+        rank = self._by_paper if method == "paper" else self._by_space
+        ids, scores = rank(judgements, top, method, competitors)
+        return pd.DataFrame({"id": ids, "name": self.catalogue.names(ids), "score": scores})
+
+    def _by_space(
+        self,
+        judgements: Mapping[str, str],
+        top: int,
+        method: str,
+        competitors: Sequence[EntityClass],
+    ) -> tuple[list[str], np.ndarray]:
+        space = self._loaded.space(method)
+        judged = space.by_row(judgements)
+        if method == "images" and not space.signal("picture", _members(judged)).any():
+            raise UserError(tr("None of the seeds has a picture."))
+        claimed = space.rows.among(entity for rival in competitors for entity in rival.members)
+        hidden = [*self.hidden, *claimed.values()]
+        rows, scores = space.rank(judged, top * (5 if competitors else 1), hidden)
+        kept = np.ones(len(rows), bool)
+        if method == "images":
+            kept &= space.signal("picture", rows).any(axis=1)
+        if competitors:
+            directions = np.stack([self.direction(rival, method) for rival in competitors])
+            kept &= scores >= (directions @ space.vectors(rows).T).max(0)
+        return space.ids.take(rows[kept][:top]), scores[kept][:top]
+
+    def _by_paper(
+        self,
+        judgements: Mapping[str, str],
+        top: int,
+        _method: str,
+        competitors: Sequence[EntityClass],
+    ) -> tuple[list[str], np.ndarray]:
+        trained, search, gone = self._loaded.window
+        judged = trained.by_row(judgements)
+        if not search.sample_counts[_members(judged)].any():
+            raise UserError(
+                tr("The paper's ranking needs a seed that the model met in a sentence.")
+            )
+        closed = [*judged, *gone, *trained.rows.among(self.catalogue.merged).values()]
+        seed_sets = [judged, *(trained.by_row(each.judgements) for each in competitors)]
+        rows = search.expand_together(list(map(_members, seed_sets)), top, closed)[0]
+        return trained.ids.take(rows), 1 / np.arange(1, len(rows) + 1)
+
+
+def _members(judged: Mapping[int, str]) -> list[int]:
+    return [row for row, value in judged.items() if value == MEMBER]
+
+
+def ranker(dataset: Dataset, catalogue: Catalogue, progress: Progress) -> Ranker:
+    version, corpus, cache = dataset.models.live(), catalogue.corpus, dataset.workspace.cache
+    folders = [Spaces(corpus.imported, cache).folder(complete) for complete in (False, True)]
+    present = tuple(filter(Path.exists, folders))
+    for folder in present:
+        os.utime(folder)  # Pruning goes by when a cache was last used.
+    # Reading the contexts takes minutes, so it is left to the background job that an import starts.
+    complete = version is not None or folders[-1] in present
+    model = version.folder if version else None
+    state = corpus, model, present
+    held = _held(dataset)
+    if (loaded := held.get(state)) is None:
+        held.clear()
+        held[state] = loaded = _Loaded(corpus, cache, model, complete)
+    loaded.space("blend", progress)
+    return Ranker(catalogue, version, complete, loaded)
+
+
+@cached_until(attrgetter("lineage"), MODEL)
+def _model_covers(dataset: Dataset, imported: Corpus) -> bool:
+    version = dataset.models.live()
+    return version is not None and Space.load(version.folder).rows.begins_with(imported.rows)
+
+
+def is_long_wait(dataset: Dataset, corpus: Corpus) -> bool:
+    """Whether `ranker` would first have to read more entities than anyone should wait for."""
+    if len(imported := corpus.imported) <= BLOCK or _model_covers(dataset, imported):
+        return False
+    enough = [True] if dataset.models.live() else [False, True]
+    spaces = Spaces(imported, dataset.workspace.cache)
+    return not any(is_intact(spaces.folder(complete)) for complete in enough)
+
+
+@cached_until()
+def _held(dataset: Dataset) -> dict[object, _Loaded]:
+    """At most one, so that an earlier model's index is let go."""
+    return {}

@@ -1,0 +1,71 @@
+"""A data set's entities and classes as they stand, kept up with the log and not read anew."""
+
+import threading
+from dataclasses import dataclass, field
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any
+
+from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET
+from core.multiexpan import classes as questions
+from core.multiexpan.classes import CLASS, SENSE, EntityClass, Judged
+from core.multiexpan.corpus import Corpus
+from core.multiexpan.terms import Terms
+from medrounds.cache import cached_until
+from medrounds.dataset import Dataset
+from medrounds.store.change_feed import Mark
+from medrounds.tasks.entities.catalogue import Catalogue
+
+MOST_HELD = 24
+"""Links between the workspaces ask every entity set in turn."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    facts: dict[str, Any]
+    classes: dict[str, EntityClass]
+    catalogue: Catalogue
+
+
+@dataclass
+class _Follower:
+    imported: Corpus
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    mark: Mark | None = None
+    judged: Judged = field(default_factory=dict)
+    standing: Standing | None = None
+
+    def current(self, dataset: Dataset) -> Standing:
+        with self.lock:
+            before = self.standing
+            if before and self.mark and self.mark.requests == dataset.log_length:
+                return before
+            changes, mark = dataset.label_changes(self.mark)
+            labels = dataset.labels(prefix=CLASS) if changes is None else changes
+            rows = zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
+            judged = questions.judged_after({} if changes is None else self.judged, rows)
+            if before and changes is not None and WHOLE_DATASET not in changes["item"].tolist():
+                facts, known = before.facts, before.catalogue
+            else:
+                known = self._catalogue(facts := dataset.facts())
+            self.standing = Standing(facts, questions.collect_classes(facts, judged), known)
+            self.mark, self.judged = mark, judged
+            return self.standing
+
+    def _catalogue(self, facts: dict[str, Any]) -> Catalogue:
+        before, merged = self.standing, questions.merge_targets(facts)
+        if before and questions.under(SENSE, before.facts) == questions.under(SENSE, facts):
+            return Catalogue(before.catalogue.corpus, merged, before.catalogue.terms)
+        corpus = self.imported.with_senses(facts)
+        return Catalogue(corpus, merged, cache(partial(Terms.of, corpus)))
+
+
+def standing(dataset: Dataset) -> Standing:
+    return _follower(dataset).current(dataset)
+
+
+@cached_until(attrgetter("lineage"), most=MOST_HELD)
+def _follower(dataset: Dataset) -> _Follower:
+    workspace = dataset.workspace
+    tables = dataset.item_table(), dataset.table_names()
+    return _Follower(Corpus.open(*tables, workspace.files, workspace.cache))

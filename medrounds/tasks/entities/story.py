@@ -1,0 +1,132 @@
+"""An expansion as a case: a few examples, and the first entities that the model adds to them."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from core.common.errors import UserError
+from core.common.language import tr
+from core.multiexpan.classes import CLASS, MEMBER, NOT_MEMBER, EntityClass
+from medrounds.stories.case import Ask, Case, Offer, Passage, Worth, live_version
+from medrounds.tasks.entities.class_tree import ClassTree
+from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.evidence import evidence
+from medrounds.tasks.entities.ranking import Ranker
+
+SUGGESTIONS, SEEDS, MOST_EXAMPLES = 8, 3, 8
+MOST_CLASSES_TRIED = 40
+
+
+def freeze(
+    dataset: EntityDataset,
+    subject: str | Sequence[str],
+    *,
+    of_class: str | None = None,
+    method: str = "blend",
+    exclusive: bool = False,
+) -> Case:
+    """`subject` is a class, or a list of seeds.
+
+    Seeds `of_class` are a fair trial of it: nothing on which the model was taught is suggested.
+    """
+    version, ranker, tree = live_version(dataset), dataset.ranker(), dataset.classes
+    if isinstance(subject, str):
+        key: str | None = subject if subject in tree.classes else tree.get(subject).key
+        judgements = tree.judgements(key or "")
+    else:
+        key, judgements = of_class, dict.fromkeys(map(ranker.catalogue.resolve, subject), MEMBER)
+    rows, learned = ranker.catalogue.corpus.rows, ranker.space.learned_entities
+    members = list(rows.among(e for e, value in judgements.items() if value == MEMBER))
+    rivals = tree.others(key or "") if exclusive else []
+    found = _suggested(ranker, judgements, learned if of_class else (), method, rivals)
+    if not found:
+        raise UserError(tr("The model has nothing more to suggest for this class."))
+    truth = _truth(tree, key, _references(dataset), found)
+    asks = [
+        Ask(
+            topic="member",
+            about=each.name,
+            item=each.entity,
+            question=CLASS + key if key in tree.classes else "",
+            options=(MEMBER, NOT_MEMBER),
+            model=MEMBER,
+            label=truth.get(each.entity),
+            evidence=_passage(*each.sentence) if each.sentence else None,
+        )
+        for each in evidence(ranker, members, found)
+    ]
+    first_ten = (m for m in version.measures if m.metric.startswith("P@10,") and not m.part)
+    return Case(
+        task=dataset.task,
+        item="",
+        subject=subject if isinstance(subject, str) else list(subject),
+        options={"of_class": of_class, "method": method, "exclusive": exclusive},
+        version=version.number,
+        is_sample=dataset.is_sample,
+        is_held_out=learned.isdisjoint(found),
+        about=_name(tree, key),
+        examples=ranker.catalogue.names(members[:MOST_EXAMPLES]),
+        asks=asks,
+        worth=Worth.of(next(first_ten, None)),
+    )
+
+
+def candidates(dataset: EntityDataset) -> list[Offer]:
+    """Each class from three of its members. It fails if any suggestion is wrong that could be right."""
+    ranker, tree, references = dataset.ranker(), dataset.classes, _references(dataset)
+    learned, rows, found = ranker.space.learned_entities, ranker.catalogue.corpus.rows, []
+    keys = dict.fromkeys([*(each.key for each, _ in tree.walk()), *references])
+    for key in list(keys)[:MOST_CLASSES_TRIED]:
+        judged = tree.classes[key].members if key in tree.classes else []
+        members = list(rows.among([*judged, *references.get(key, [])]))
+        seeds = sorted(members, key=lambda entity: entity not in learned)[:SEEDS]
+        if not (findable := set(members) - learned - set(seeds)):
+            continue
+        suggested = _suggested(ranker, dict.fromkeys(seeds, MEMBER), learned)
+        right = len(findable.intersection(suggested))
+        wrong = list(_truth(tree, key, references, suggested).values()).count(NOT_MEMBER)
+        missed = min(wrong, len(findable) - right)
+        if right or missed:
+            margin = (-missed or right) / SUGGESTIONS
+            found.append(Offer(seeds, {"of_class": key}, _name(tree, key), margin))
+    return found
+
+
+def _suggested(
+    ranker: Ranker,
+    judgements: Mapping[str, str],
+    left_out: Collection[str],
+    method: str = "blend",
+    rivals: Sequence[EntityClass] = (),
+) -> list[str]:
+    top = 8 * SUGGESTIONS
+    while True:
+        ranked = ranker.rank(judgements, top, method, rivals)["id"].tolist()
+        found = [entity for entity in ranked if entity not in left_out][:SUGGESTIONS]
+        if len(found) == SUGGESTIONS or top >= SUGGESTIONS + len(left_out):
+            return found
+        top *= 8
+
+
+def _references(dataset: EntityDataset) -> dict[str, list[str]]:
+    table = dataset.table("reference")
+    return (
+        {} if table is None else {key: list(own) for key, own in table.groupby("class")["entity"]}
+    )
+
+
+def _truth(
+    tree: ClassTree, key: str | None, references: dict[str, list[str]], found: list[str]
+) -> dict[str, str]:
+    """A reference lists a class in full. Elsewhere, an entity that nobody judged stays unknown."""
+    known = dict.fromkeys(found, NOT_MEMBER) if key in references else {}
+    known |= dict.fromkeys(references.get(key or "", []), MEMBER)
+    known |= tree.judgements(key or "")
+    return {e: MEMBER if known[e] == MEMBER else NOT_MEMBER for e in found if e in known}
+
+
+def _name(tree: ClassTree, key: str | None) -> str:
+    known = tree.classes.get(key or "")
+    return (known.name if known else key) or ""
+
+
+def _passage(before: str, mention: str, after: str) -> Passage:
+    return Passage(text=before + mention + after, marks=[(len(before), len(before + mention))])

@@ -1,0 +1,111 @@
+"""What is known of each pair, as arrays beside `items`. No Python object is held for a pair."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from core.common.cache_files import made_once
+from core.common.files import text_digest
+from core.kkbert import predictions
+from core.kkbert.calibration import Calibration
+from core.kkbert.injection import SIDES
+from core.kkbert.keys import joined, text_keys
+from medrounds.cache import ITEMS, cached_until
+from medrounds.dataset import Dataset
+
+
+class Catalogue:
+    """`folder` is for files about the rows, to which more rows may have been added since."""
+
+    def __init__(self, items: pd.DataFrame, folder: Path) -> None:
+        self.items, self.folder = items, folder
+
+    @cached_property
+    def side_keys(self) -> np.ndarray:
+        """[2, rows]: the keys of the questions and of the answers."""
+        path = self.folder / "keys.npy"
+        try:
+            made_once(path, lambda scratch: np.save(scratch, _side_keys(self.items)))
+        except OSError:  # The disk is full or read-only.
+            return _side_keys(self.items)
+        stored = np.load(path)[:, : len(self.items)]
+        return np.hstack([stored, _side_keys(self.items[stored.shape[1] :])])
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return joined(*self.side_keys)
+
+    def rows_with(self, *texts: str) -> np.ndarray:
+        """The rows with this question or, given an answer too, with both."""
+        return np.flatnonzero((self.side_keys[: len(texts)] == text_keys(texts)[:, None]).all(0))
+
+    @cached_property
+    def splits(self) -> pd.Categorical:
+        return pd.Categorical(self.items["split"])
+
+    @cached_property
+    def departments(self) -> pd.Categorical:
+        names = self.items.get("department", pd.Series(dtype="str"))
+        return pd.Categorical(names.reindex(self.items.index))
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """Questions in their order, and each one's answers mixed, as files put the right one first."""
+        groups = pd.factorize(self.side_keys[0])[0].astype(np.uint64)
+        # Hashed again, since sampled negatives are the answers whose keys follow the right one's.
+        return np.argsort(groups << 32 | pd.util.hash_array(self.keys) >> 32)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The live version's stored predictions for each row. Without one, `threshold` is NaN."""
+
+    table: pd.DataFrame
+    threshold: float
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        return self.table["probability"].to_numpy()
+
+    @cached_property
+    def is_known(self) -> np.ndarray:
+        return ~np.isnan(self.probability)
+
+    @cached_property
+    def is_match(self) -> np.ndarray:
+        return self.probability >= self.threshold
+
+    @cached_property
+    def by_doubt(self) -> np.ndarray:
+        """Nearest the threshold first (Lewis and Gale, 1994)."""
+        return np.argsort(np.abs(self.probability - self.threshold))
+
+
+@cached_until(ITEMS)
+def catalogue(dataset: Dataset) -> Catalogue:
+    return Catalogue(dataset.items(), dataset.workspace.cache / text_digest("qa", dataset.lineage))
+
+
+def _predictions_written(dataset: Dataset) -> tuple[Path, int] | None:
+    if (version := dataset.models.live()) is None:
+        return None
+    path = predictions.latest_file(version.folder, dataset.workspace.cache)
+    return path, path.stat().st_mtime_ns
+
+
+@cached_until(ITEMS, _predictions_written)
+def predicted(dataset: Dataset) -> Predictions:
+    """Loads no model."""
+    pairs = catalogue(dataset)
+    if (version := dataset.models.live()) is None:
+        return Predictions(predictions.none(len(pairs.items)), np.nan)
+    stored = pd.read_parquet(predictions.latest_file(version.folder, dataset.workspace.cache))
+    threshold = Calibration.load(version.folder).threshold
+    return Predictions(predictions.aligned(stored, pairs.keys), threshold)
+
+
+def _side_keys(items: pd.DataFrame) -> np.ndarray:
+    return np.stack([text_keys(items[side]) for side in SIDES])

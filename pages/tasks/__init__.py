@@ -1,0 +1,1 @@
+"""Each task's own page, cards, routes and widgets."""

@@ -1,0 +1,81 @@
+"""Entities in work queues and on the Review page: see `pages.ui.cards`."""
+
+from collections.abc import Sequence
+
+from core.common.language import tr
+from core.multiexpan.classes import CLASS, MEMBER
+from core.multiexpan.corpus import Corpus
+from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.evidence import evidence
+from pages.tasks.entities.queues import JUDGE
+from pages.ui.cards import Topic
+from pages.web.routes import image_url
+from pages.widgets.labeler import Row, Run
+
+SENTENCES = 4
+
+
+def topics(dataset: EntityDataset) -> list[Topic]:
+    tree = dataset.classes
+    return [
+        Topic(CLASS + found.key, tr("Does it belong to “{name}”?", name=tree.title(found)), JUDGE)
+        for found, _ in tree.walk()
+    ]
+
+
+def candidates(dataset: EntityDataset, question: str) -> list[str]:
+    """The likeliest members that nobody has judged. Without members to go by, all in turn."""
+    known, judgements = (
+        dataset.catalogue(),
+        dataset.classes.judgements(question.removeprefix(CLASS)),
+    )
+    if MEMBER in judgements.values():
+        return dataset.ranker().rank(judgements, len(known.corpus.ids))["id"].tolist()
+    return [e for e in known.corpus.ids if e not in judgements and e not in known.merged]
+
+
+def cards(dataset: EntityDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
+    known = dataset.catalogue()
+    corpus = known.corpus
+    present = [entity for entity in items if entity in corpus.rows]
+    views = {} if blind else _model_views(dataset, question, present)
+    rows = {
+        entity: Row(
+            entity,
+            [question],
+            [None],
+            known.name(entity),
+            [*_sentences(corpus, entity), *views.get(entity, [])],
+            note=", ".join(known.aliases(entity)[:5]),
+            image=next(
+                (image_url(dataset, name) for name in corpus.images[corpus.rows[entity]]), None
+            ),
+        )
+        for entity in present
+    }
+    # A sense whose split was undone is no entity any more, yet it may still be in a queue.
+    return [rows.get(entity) or Row(entity, [question], [None], entity) for entity in items]
+
+
+def _sentences(corpus: Corpus, entity: str) -> list[list[Run]]:
+    lines: list[list[Run]] = []
+    for at, start, end in corpus.spans_of(corpus.rows[entity], SENTENCES):
+        text = corpus.sentences[at]
+        lines.append([(text[:start], ""), (text[start:end], "mark"), (text[end:], "")])
+    return lines or [[(tr("No sentence mentions it."), "muted")]]
+
+
+def _model_views(
+    dataset: EntityDataset, question: str, entities: Sequence[str]
+) -> dict[str, list[list[Run]]]:
+    judgements = dataset.classes.judgements(question.removeprefix(CLASS))
+    members = [entity for entity, value in judgements.items() if value == MEMBER]
+    if not (members and entities):
+        return {}
+    return {
+        each.entity: [
+            [(tr("The model's nearest members: {names}", names=", ".join(each.nearest)), "muted")]
+        ]
+        for each in evidence(dataset.ranker(), members, entities)
+        if each.nearest
+    }

@@ -1,0 +1,75 @@
+"""One name with two senses: its mentions clustered, and split in two."""
+
+import streamlit as st
+
+from core.common.language import tr
+from medrounds.tasks.entities import hard_cases
+from pages.tasks.entities.context import Context
+from pages.tasks.entities.name_box import name_box
+from pages.ui import controls
+
+
+def show(context: Context) -> None:
+    dataset = context.dataset
+    ranker = dataset.ranker()
+    known = ranker.catalogue
+    if not len(known.corpus.mentions) or not ranker.has_read_contexts:
+        st.info(
+            tr("Senses are found in the sentences. Come back when the contexts have been read.")
+        )
+        return
+    likely = hard_cases.ambiguous(ranker)
+    wishes = [st.query_params.get("senses", ""), *likely[:1], known.corpus.ids[0]]
+    entity = next(iter(known.corpus.rows.among(wishes)))
+    listing, typing = st.columns(2, vertical_alignment="bottom")
+    st.session_state["likely"] = entity if entity in likely else None
+    listing.selectbox(
+        tr("The likeliest to have two senses"),
+        likely,
+        format_func=known.name,
+        key="likely",
+        placeholder=tr("Choose an entity"),
+        on_change=lambda: st.query_params.update(senses=st.session_state["likely"] or ""),
+    )
+    with typing:
+        name_box(
+            dataset,
+            tr("Entity"),
+            [entity],
+            lambda ids: st.query_params.update(senses=ids[0]),
+            key="senses",
+        )
+    with controls.page_progress() as progress:
+        table = hard_cases.senses(ranker, dataset.workspace.cache, entity, progress)
+    if (count := known.corpus.sentence_counts[known.corpus.rows[entity]]) > len(table):
+        st.caption(
+            tr(
+                "The first {shown:,} of {count:,} sentences. The others stay with it.",
+                shown=len(table),
+                count=count,
+            )
+        )
+    edited = st.data_editor(
+        table,
+        column_order=["second_sense", "text"],
+        column_config={
+            "second_sense": st.column_config.CheckboxColumn(tr("Second sense"), width=110),
+            "text": st.column_config.TextColumn(tr("Sentence"), width=1200, disabled=True),
+        },
+        hide_index=True,
+        height=controls.table_height(len(table), 400),
+        key=f"senses_{entity}_{len(table)}",
+    )
+    sentences = edited["sentence"][edited["second_sense"]].tolist()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input(tr("Name of the second sense"), key="sense_name", max_chars=200)
+        split = controls.attempt(
+            lambda: dataset.split_entity(entity, st.session_state["sense_name"], sentences),
+            tr("Split in two."),
+        )
+        st.button(
+            tr("Split off {sentences} sentences", sentences=len(sentences)),
+            type="primary",
+            on_click=split,
+        )
+        st.button(tr("Undo"), on_click=controls.attempt(dataset.undo, tr("Undone.")))

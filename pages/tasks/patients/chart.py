@@ -1,0 +1,156 @@
+"""One patient as the viewer shows them before any model is asked: visits, images, reports, labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from core.common.language import tr, tr_noop
+from core.medst import lexicon, questions
+from core.medst.visits import Radiograph, Visit, clock_of
+from medrounds.tasks.patients.dataset import PatientDataset
+
+SPLITS = {
+    "train": tr_noop("Used for training, so scores here flatter the model"),
+    "dev": tr_noop("Held out for tuning"),
+    "test": tr_noop("Held out for scoring"),
+}
+VIEWS = {questions.FRONTAL: tr_noop("Frontal"), questions.LATERAL: tr_noop("Lateral")}
+
+
+def image_url(dataset: PatientDataset, stored: str, *, small: bool = False) -> str:
+    return f"/api/patients/{dataset.id}/{'thumbnails' if small else 'images'}/{stored}"
+
+
+def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
+    visits = dataset.timeline(patient, every_image=True)
+    images = {image.id: image for visit in visits for image in visit.images}
+    leads, held = dataset.catalogue().leads, dataset.labels_of(list(images))
+    for item, image in images.items():
+        held[item] = {q: v for q, v in held[item].items() if not q.startswith(questions.OF_VISIT)}
+        held[item] |= image.of_visit if leads.of(item) == item else {}
+    own = dataset.own_answers_on(list(images))
+    # People see their own answers, also where a colleague's differs.
+    answers = {item: held[item] | own[item] for item in images}
+    keys = {q.partition(":")[2] for each in answers.values() for q in each}
+    phrases = dataset.phrases()
+    first, handle = visits[0].main, dataset.catalogue().handle
+
+    def described(image: Radiograph) -> dict[str, Any]:
+        unrecorded = not image.get("view") and questions.VIEW not in image.answers
+        corrected = image.view != (image.get("view") or image.view)
+        return {
+            "item": image.id,
+            "handle": handle(image.id),
+            "url": image_url(dataset, image.stored),
+            "thumbnail": image_url(dataset, image.stored, small=True),
+            "size": image.size,
+            "view": image.view,
+            "title": tr("View not recorded")
+            if unrecorded
+            else f"{tr(VIEWS[image.view])} {'' if corrected else _projection(image)}".strip(),
+        }
+
+    return {
+        "patient": patient,
+        "about": " · ".join(
+            filter(None, [first.get("sex"), first.get("age"), tr(SPLITS[first.record["split"]])])
+        ),
+        "order": _order(visits),
+        "visits": [
+            {
+                "title": when(visit),
+                "step": visit.step,
+                "position": visit.day if visit.day is not None else visit.main.get("order"),
+                "gap": _gap(before, visit),
+                "images": [image and described(image) for image in (visit.frontal, visit.lateral)],
+                "leads": (own_leads := leads.among(image.id for image in visit.as_imported)),
+                "tags": list(map(questions.tag, own_leads)),
+                "imported": {
+                    leads.question(question): value
+                    for question, value in visit.answers.items()
+                    if question not in visit.by_people
+                },
+                "report": (text := _shown_report(visit, [answers[lead] for lead in own_leads])),
+                "words": _words(text, phrases),
+                "credit": " · ".join(
+                    filter(None, map(visit.main.get, ["other_notes", "license", "url"]))
+                ),
+            }
+            for before, visit in zip([None, *visits], visits, strict=False)
+        ],
+        "answers": answers,
+        "disputed": {
+            item: [q for q, value in held[item].items() if value is None] for item in images
+        },
+        "phrases": {key: first.text(key) for key in keys if questions.is_stored_text(key)},
+    }
+
+
+def _projection(image: Radiograph) -> str:
+    return (image.get("projection") or "").upper() if image.view == questions.FRONTAL else ""
+
+
+def _shown_report(visit: Visit, answers: list[dict[str, Any]]) -> str:
+    corrected = next(filter(None, (each.get(questions.REPORT) for each in answers)), None)
+    return visit.main.text(corrected) if corrected else visit.report
+
+
+def _words(report: str, phrases: dict[str, str]) -> list[dict[str, Any]]:
+    """The report in pieces. Clicking a word of a finding's name selects from `first` to `last`."""
+    words = [unit for unit in lexicon.units(report) if unit.is_word]
+    terms: dict[int, tuple[int, int]] = {}
+    for mention in lexicon.mentions(report, phrases=phrases):
+        own = [at for at, word in enumerate(words) if mention.start <= word.start < mention.end]
+        terms |= dict.fromkeys(own, (own[0], own[-1]))
+    ends = [word.start for word in words[1:]] + [len(report)]
+    return [
+        {
+            "before": "" if at else report[: word.start],
+            "text": report[word.start : word.end],
+            "after": report[word.end : end],
+            "term": terms.get(at),
+        }
+        for at, (word, end) in enumerate(zip(words, ends, strict=False))
+    ]
+
+
+def when(visit: Visit) -> str:
+    if visit.step is None:
+        return tr("Time unknown")
+    if visit.day is None:
+        return tr("No. {number:g}", number=visit.main.get("order") or 0)
+    return (visit.main.get("date") or "")[:10] or tr("Day {day:g}", day=visit.day)
+
+
+def _gap(before: Visit | None, visit: Visit) -> str:
+    if before is None or before.step is None or visit.step is None:
+        return ""
+    if before.step == visit.step:
+        return tr("same visit")
+    return (
+        ""
+        if visit.day is None or before.day is None
+        else tr("+{days:g} d", days=visit.day - before.day)
+    )
+
+
+def _order(visits: Sequence[Visit]) -> dict[str, Any]:
+    placed = [visit for visit in visits if visit.step is not None]
+    if not placed:
+        doubt = len({visit.key for visit in visits}) > 1 or len(visits) > 1
+        text = (
+            tr("The order of these images is unknown.")
+            if doubt
+            else tr("The time of this visit is unknown.")
+        )
+        return {"text": text, "doubt": doubt}
+    images = [image for visit in placed for image in visit.images]
+    sources = [
+        image.get("order_from") for image in images if image.get(clock_of(images)) is not None
+    ]
+    sentences = [tr("Ordered by {source}.", source=tr(sources[0] or ""))]
+    if unplaced := len(visits) - len(placed):
+        sentences.append(tr("Images of unknown time, shown last: {count:,}.", count=unplaced))
+    moments = [(visit.step, visit.main.get("date")) for visit in placed]
+    if tied := len(set(moments)) < len(moments):
+        sentences.append(tr("The order within one visit is unknown."))
+    return {"text": " ".join(sentences), "doubt": bool(unplaced or tied)}

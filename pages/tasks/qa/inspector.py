@@ -1,0 +1,110 @@
+"""One pair: what the model is given, what-ifs, and the panels below them."""
+
+from typing import Any
+
+import streamlit as st
+
+from core.common.files import text_digest
+from core.common.language import tr, tr_noop
+from core.kkbert.explain import Explanation, without
+from core.kkbert.questions import LABEL, corrected_pair
+from medrounds.tasks.qa import live
+from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
+from medrounds.team.roles import Role
+from pages.present.pin import pin_control
+from pages.tasks.qa import figures, graph_editor
+from pages.tasks.qa.pair_view import pair_view, switched_off
+from pages.tasks.qa.wording import LABELS, describe_question
+from pages.ui import controls, joining
+from pages.ui.lineage import show_label_lineage
+
+PANELS = {
+    "rejected": tr_noop("Rejected triples"),
+    "graph": tr_noop("Local graph"),
+    "attention": tr_noop("Attention"),
+    "edit": tr_noop("Edit the text"),
+    "add": tr_noop("Add knowledge"),
+    "history": tr_noop("History"),
+}
+EDITS = "qa_edits"
+
+
+def show(dataset: QADataset, question: str, answer: str, item: str | None) -> None:
+    answers = {} if item is None else dataset.answers_about(item)
+    pair = corrected_pair(question, answer, answers)
+    key = text_digest(str(dataset.id), question, answer)
+    texts = st.session_state.get(EDITS, {}).get(key, (question, answer))
+    edited, off = pair._replace(question=texts[0], answer=texts[1]), switched_off(key)
+
+    with st.spinner(tr("Loading the model…")):
+        inspect = live.live(dataset).inspect
+        (stored, _), (whole, effects) = inspect(pair), inspect(edited)
+    shown = dataset.explain_pair(without(edited, *off)) if off else whole
+    # Corrections point into the stored text, so none are made on an edited one.
+    correctable = item if edited == pair and dataset.may(Role.ANNOTATOR) else None
+    facts = _facts(dataset, item, answers) if edited == pair else tr("The text is edited.")
+    pair_view(dataset, key, correctable, answers, stored, whole, shown, effects, facts)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        panel = st.segmented_control(
+            tr("Details"),
+            PANELS,
+            format_func=lambda name: tr(PANELS[name]),
+            key="qa_panel",
+            label_visibility="collapsed",
+        )
+        pin_control(dataset, item or (question, answer))
+    joining.term_links(dataset, question, answer)
+    if panel == "rejected":
+        figures.rejected(shown)
+    elif panel == "graph":
+        figures.local_graph(shown)
+    elif panel == "attention":
+        figures.attention(dataset, shown)
+    elif panel == "edit":
+        _editor(key, whole)
+    elif panel == "add":
+        graph_editor.forms(dataset, correctable)
+    elif panel == "history" and item is None:
+        st.caption(tr("This pair is not in the data set. Judging it adds it."))
+    elif panel == "history" and item is not None:
+        show_label_lineage(
+            dataset, item, lambda asked: describe_question(asked, (question, answer))
+        )
+
+
+def _facts(dataset: QADataset, item: str | None, answers: dict[str, Any]) -> str:
+    if item is None:
+        return tr("Not in the data set")
+    [place] = dataset.rows_of([item])
+    row = dataset.items("split", "sampled_negative").iloc[place]
+    facts = [
+        tr(LABELS[answers.get(LABEL)]),
+        tr("sampled negative") if row.get("sampled_negative") == "yes" else "",
+        tr("for training") if row["split"] == "train" else tr("held out"),
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _editor(key: str, whole: Explanation) -> None:
+    fields = [f"qa_{side}_{key}" for side in ("question", "answer")]
+
+    def apply() -> None:
+        st.session_state[EDITS] = {key: tuple(st.session_state[field] for field in fields)}
+
+    def reset() -> None:
+        for name in (EDITS, *fields):
+            st.session_state.pop(name, None)
+
+    with st.form("qa_edit", border=False):
+        for column, label, text, field in zip(
+            st.columns(2), (tr("Question"), tr("Answer")), whole.pair, fields, strict=False
+        ):
+            st.session_state.setdefault(field, text)
+            column.text_area(label, key=field, max_chars=MAX_TYPED_LENGTH)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.form_submit_button(
+                tr("Try this text"), type="primary", on_click=controls.attempt(apply)
+            )
+            st.form_submit_button(tr("Back to the original"), on_click=reset)
+            st.caption(tr("Nothing is saved: the new score appears beside the old."))

@@ -1,0 +1,1 @@
+"""Navigation, and the controls that several pages share."""

@@ -1,0 +1,206 @@
+"""Pieces that several pages share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from core.common.errors import UserError
+from core.common.language import tr, tr_parts
+from core.common.progress import Progress
+from medrounds.dataset import Dataset
+from medrounds.jobs import heartbeats
+from medrounds.jobs.runs import Run
+from medrounds.jobs.states import State
+from medrounds.team.roles import Role
+from pages.ui import navigation
+from pages.ui.text import literal
+from pages.web import session
+
+REFRESH_SECONDS = 1.5
+SAVE_AS_PNG = {"displaylogo": False, "modeBarButtons": [["toImage"]]}
+
+
+def choose_dataset(task: str | None = None) -> Any:
+    """A select box tied to the address. With nothing to choose, says what to do and stops."""
+    datasets = {dataset.id: dataset for dataset in session.workspace().datasets(task)}
+    if not datasets:
+        invite_import()
+        st.stop()
+    remembered = st.session_state.setdefault("chosen_datasets", {})
+    asked = st.query_params.get("dataset", "")
+    wishes = [int(asked) if asked.isdecimal() else None, remembered.get(task), *datasets]
+    key = f"dataset_{task}"
+
+    def switch() -> None:
+        st.query_params.from_dict({"dataset": st.session_state[key]})
+
+    st.session_state[key] = chosen = next(wish for wish in wishes if wish in datasets)
+    st.selectbox(
+        tr("Data set"),
+        datasets,
+        format_func=lambda dataset_id: datasets[dataset_id].name,
+        key=key,
+        on_change=switch,
+        label_visibility="collapsed",
+    )
+    remembered[None] = remembered[datasets[chosen].task] = chosen
+    if asked != str(chosen):
+        st.query_params["dataset"] = str(chosen)
+    return datasets[chosen]
+
+
+def invite_import() -> None:
+    if not session.workspace().is_admin:
+        st.info(tr("No data set here has been shared with you. Ask its owner for a role in it."))
+        return
+    st.info(
+        tr("There is no data here yet. Import your own files, or start with the built-in sample.")
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button(tr("Load the sample"), type="primary"):
+            session.workspace().import_samples()
+            st.rerun()
+        navigation.link("data", tr("Import data"))
+
+
+def sample_badge(dataset: Dataset) -> None:
+    if dataset.is_sample:
+        st.badge(
+            tr("Model-written sample, not clinical data"), color="orange", icon=":material/science:"
+        )
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Show a problem that the user can mend in place, and carry on with the page."""
+    try:
+        yield
+    except UserError as error:
+        st.error(literal(str(error)))
+
+
+@contextmanager
+def page_progress() -> Iterator[Progress]:
+    slot = st.empty()
+
+    def show(stage: str, done: int, total: int) -> None:
+        progress_bar(slot, stage, done, total)
+
+    try:
+        yield show
+    finally:
+        slot.empty()
+
+
+def run_progress(dataset: Dataset, run: Run) -> None:
+    database, queue = dataset.workspace.database, run.settings.get("queue", heartbeats.CPU)
+    if run.worker_id and run.worker_id not in heartbeats.alive(database):
+        adopt = "medrounds worker \\--adopt " + literal(run.worker_id)
+        st.progress(
+            0,
+            tr(
+                "Its worker has stopped. Start it again, or let another take over: {adopt}",
+                adopt=adopt,
+            ),
+        )
+    elif run.state == State.RUNNING:
+        progress_bar(st, *run.job.last_progress())
+    elif heartbeats.is_served(database, queue):
+        st.progress(0, tr("Waiting for its turn"))
+    else:
+        st.progress(
+            0,
+            tr(
+                "No worker serves the {queue} queue yet. `medrounds worker` starts one.",
+                queue=queue,
+            ),
+        )
+
+
+def background_work(dataset: Dataset) -> None:
+    """A live bar for the data set's current run. The page reloads when that run ends."""
+    active = dataset.runs.active()
+
+    @st.fragment(run_every=REFRESH_SECONDS)
+    def watch() -> None:
+        run = dataset.runs.get(active[-1].id)
+        if not run.active:
+            st.rerun()
+        run_progress(dataset, run)
+
+    if active:
+        watch()
+
+
+def run_problems(dataset: Dataset) -> None:
+    """Say why the last run failed and offer to try again, or why a version is being replaced."""
+    runs = dataset.runs.all()
+    for run in runs:
+        if run.active and run.settings.get("succeeds") and run.settings["promote"]:
+            st.warning(
+                tr(
+                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
+                    "MedRounds, and is no longer used. Its successor goes live once it is trained.",
+                    version=run.settings["succeeds"],
+                )
+            )
+    if runs and (last := runs[0]).state == State.FAILED:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            cause = tr(last.error or "")
+            st.error(literal(tr("The last background job failed. {error}", error=cause)))
+            try_again_button(dataset, last)
+
+
+def try_again_button(dataset: Dataset, run: Run) -> None:
+    """A button that starts a failed run again, with the same settings."""
+    st.button(
+        tr("Try again"),
+        key=f"try_again_{run.id}",
+        disabled=not dataset.may(Role.OWNER if run.settings["promote"] else Role.REVIEWER),
+        on_click=attempt(lambda: dataset.runs.start_again(run.id)),
+    )
+
+
+def progress_bar(where: Any, stage: str, done: int, total: int) -> None:
+    counted = (
+        f": {done:,} / {total:,}" if total > 1 else f": {done:,}" if done and not total else ""
+    )
+    where.progress(min(1.0, done / total) if total else 0, literal(tr_parts(stage)) + counted)
+
+
+def table_height(rows: int, most: int) -> int:
+    """Pixels for a table with no empty rows."""
+    return min(most, 35 * (rows + 1) + 3)
+
+
+def choose_view(labels: dict[str, str]) -> str:
+    """Tabs that are tied to the address, and of which only the open one is computed."""
+    asked = st.query_params.get("view")
+    st.session_state["view"] = view = asked if asked in labels else next(iter(labels))
+    st.segmented_control(
+        tr("View"),
+        labels,
+        format_func=lambda view: tr(labels[view]),
+        key="view",
+        required=True,
+        on_change=lambda: st.query_params.update(view=st.session_state["view"]),
+        label_visibility="collapsed",
+    )
+    return view
+
+
+def attempt(action: Callable[[], object], done: str | None = None) -> Callable[[], None]:
+    """A callback for a button, which reports the outcome without moving anything on the page."""
+
+    def callback() -> None:
+        try:
+            action()
+        except UserError as error:
+            st.toast(literal(str(error)), icon=":material/error:", duration="long")
+        else:
+            if done:
+                st.toast(done, icon=":material/check:")
+
+    return callback

@@ -1,0 +1,213 @@
+"""The controls and links that join the three workspaces, for their pages to call."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from core.common.language import tr, tr_noop, trn
+from core.common.scratch import scratch_folder
+from core.medst import questions
+from medrounds import joining
+from medrounds.dataset import Dataset
+from medrounds.joining import origins, search
+from medrounds.joining.classes import USES
+from medrounds.joining.corpora import TEXTS
+from medrounds.joining.texts import text_of
+from medrounds.team.roles import Role
+from pages.search import results
+from pages.ui import controls, navigation
+from pages.ui.text import literal
+
+MOST_LINKS = 14
+USE_NAMES = {
+    "keywords": tr_noop("Keywords"),
+    "synonyms": tr_noop("Synonyms"),
+    "types": tr_noop("Graph types"),
+}
+TEXT_NAMES = {
+    "both": tr_noop("Questions and answers"),
+    "answers": tr_noop("Answers"),
+    "questions": tr_noop("Questions"),
+}
+
+
+def term_links(dataset: Dataset, *texts: str) -> None:
+    """A line of links to the entities that the texts mention. With none, nothing."""
+    text = "\n".join(texts)
+    spans = search.entity_spans(dataset.workspace, text) if text else []
+    own = {corpus.id for corpus in joining.corpora_of(dataset)} if spans else set()
+    links: dict[str, tuple[Any, str]] = {}
+    for corpus, entity, start, end in sorted(spans, key=lambda span: span[0].id not in own):
+        links.setdefault(text[start:end].casefold(), (corpus, entity))
+    if not links:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
+        st.caption(tr("Entities:"), width="content")
+        # A longer term says more, so the shortest are the ones left out.
+        shown = set(sorted(links, key=len, reverse=True)[:MOST_LINKS])
+        for corpus, entity in dict.fromkeys(links[term] for term in links if term in shown):
+            st.page_link(
+                navigation.page("entities"),
+                label=results.coloured("primary", corpus.catalogue().name(entity)),
+                icon="",
+                help=literal(corpus.name),
+                query_params=results.entity_address(corpus, entity),
+            )
+
+
+def item_links(dataset: Dataset, item: str | None) -> None:
+    """`term_links` for a pair or an image's report."""
+    if item and dataset.task in USES:
+        term_links(dataset, text_of(dataset, item))
+
+
+def mentions(dataset: Dataset, entity: str) -> None:
+    """The pairs and reports that mention an entity."""
+    if not any(each.task in USES for each in dataset.workspace.datasets()):
+        return
+    key = f"mentions {dataset.id} {entity}"
+    found = search.mention_hits(dataset, entity, results.MOST)
+    st.subheader(tr("Pairs and reports that mention it"), anchor=False)
+    if not found:
+        st.caption(tr("No pair or report that is shared with you mentions it."))
+    for each in found:
+        results.show(each, key)
+
+
+def origin(dataset: Dataset) -> None:
+    """Says of a corpus that was made from another data set what it holds."""
+    if (made := joining.origin(dataset)) is None:
+        return
+    if made.task == "patients":
+        st.badge(tr("Patient data: sentences of reports"), color="red", icon=":material/lock:")
+    if source := origins.visible(dataset.workspace, made.source):
+        navigation.link(made.task, literal(tr("Made from {name}", name=source.name)), source)
+
+
+def erasure_warning(dataset: Dataset, whole: bool) -> None:
+    if names := ", ".join(corpus.name for corpus in joining.corpora_of(dataset)):
+        st.warning(
+            literal(
+                tr("The entity corpora made from it are erased too: {names}.", names=names)
+                if whole
+                else tr("The patient's sentences also leave these corpora: {names}.", names=names)
+            )
+        )
+
+
+def use_class(dataset: Any, key: str) -> None:
+    """A button on a class, which copies it into a QA or patient data set."""
+    every = dataset.workspace.datasets() if dataset.may(Role.REVIEWER) else []
+    targets = {each.id: each for each in every if each.task in USES and each.may(Role.ANNOTATOR)}
+    if not targets:
+        return
+    with st.popover(tr("Use in QA or patients"), icon=":material/move_down:"):
+        made = joining.origin(dataset)
+        first = list(targets).index(made.source) if made and made.source in targets else 0
+        target = targets[
+            st.selectbox(tr("Use it in"), targets, first, lambda at: targets[at].name, width=380)
+        ]
+        options: dict[str, Any] = {}
+        if target.task == "qa":
+            with st.container(horizontal=True):
+                options["uses"] = [
+                    use for use in USE_NAMES if st.checkbox(tr(USE_NAMES[use]), True)
+                ]
+        else:
+            options["finding"] = st.selectbox(
+                tr("As phrases of one finding"),
+                target.finding_names(),
+                format_func=questions.title,
+                index=None,
+                accept_new_options=True,
+                placeholder=tr("No: each member is a finding"),
+            )
+        st.button(
+            tr("Use the class"),
+            type="primary",
+            on_click=controls.attempt(
+                partial(joining.use_class, dataset, key, target, **options),
+                literal(tr("{name} uses the class now. It can be withdrawn.", name=target.name)),
+            ),
+        )
+        used = joining.classes_in_use(target)
+        for row in used[(used["source"] == dataset.name) & (used["key"] == key)].to_dict("records"):
+            _in_use(target, row)
+            navigation.link(target.task, literal(target.name), target)
+
+
+def entities_popover(dataset: Dataset, shown: str = "") -> None:
+    """A button on a QA or patient data set: links from the text `shown`, classes in use, and corpora."""
+    popover = st.popover(tr("Entities"), icon=":material/hub:", on_change="rerun", key="joining")
+    if not popover.open:
+        return
+    with popover, st.container(width=440):
+        term_links(dataset, shown)
+        st.subheader(tr("Entity classes in use"), anchor=False)
+        used = joining.classes_in_use(dataset).to_dict("records")
+        if not used:
+            st.caption(tr("None yet. Open a class under Entities, Classes, and use it from there."))
+        for row in used:
+            _in_use(dataset, row)
+        st.subheader(tr("Entity corpus"), anchor=False)
+        if dataset.workspace.is_admin:
+            with controls.errors_shown():
+                _make_corpus(dataset)
+        else:
+            st.caption(tr("An administrator can make an entity corpus of these texts."))
+        for corpus in joining.corpora_of(dataset):
+            navigation.link("entities", literal(tr("Open {name}", name=corpus.name)), corpus)
+
+
+def _in_use(target: Dataset, row: dict[str, Any]) -> None:
+    if target.task == "qa":
+        gave = tr("Keywords: {keywords:,}. Synonyms: {synonyms:,}. Graph types: {types:,}.", **row)
+    else:
+        gave = tr("Findings: {findings:,}. Phrases: {phrases:,}.", **row)
+    whence = tr(
+        "From {source}, by {person} on {time:%Y-%m-%d}.",
+        **row | {"source": row["source"] or tr("a data set that you cannot open")},
+    )
+    title = trn(
+        "{name}: {count:,} member", "{name}: {count:,} members", row["members"], name=row["class"]
+    )
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{literal(title)}**")
+        st.caption(literal(f"{gave} {whence}"))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            actions: dict[str, Any] = {tr("Withdraw"): joining.withdraw_class}
+            if row["outdated"]:
+                st.badge(tr("The class has changed since"), color="orange")
+                actions = {tr("Update"): joining.update_class} | actions
+            for label, action in actions.items():
+                st.button(
+                    label,
+                    key=f"joining {label} {row['question']}",
+                    on_click=controls.attempt(partial(action, target, row["question"])),
+                    disabled=not target.may(Role.ANNOTATOR),
+                )
+
+
+def _make_corpus(dataset: Dataset) -> None:
+    with st.form(f"corpus_{dataset.id}", border=False):
+        name = st.text_input(tr("Name of the corpus"), f"{dataset.name}-entities")
+        choices = TEXTS[dataset.task]
+        texts = choices[0]
+        if len(choices) > 1:
+            texts = st.radio(
+                tr("Texts"), choices, format_func=lambda c: tr(TEXT_NAMES[c]), horizontal=True
+            )
+        upload = st.file_uploader(
+            tr("Term list (without one, terms are discovered)"), ["txt", "csv", "tsv", "xlsx"]
+        )
+        if not st.form_submit_button(tr("Make the corpus"), type="primary"):
+            return
+    with scratch_folder() as scratch, controls.page_progress() as progress:
+        terms = None
+        if upload:
+            terms = scratch / f"terms{Path(upload.name).suffix}"
+            terms.write_bytes(upload.getvalue())
+        corpus = joining.make_corpus(dataset, name, terms=terms, texts=texts, progress=progress)
+    st.success(literal(" ".join(corpus.import_notes)), icon=":material/check:")

@@ -1,0 +1,97 @@
+"""Scores in the user's words, always beside their baselines."""
+
+import pandas as pd
+import streamlit as st
+
+from core.common.language import tr, tr_parts
+from core.medst.questions import title
+from core.metrics import LIVE, MODEL, Measure
+from medrounds.models.card import system_name
+from medrounds.models.comparison import Comparison
+from medrounds.models.registry import Version
+from pages.ui.text import literal
+
+
+def headline(version: Version) -> str:
+    if not version.measures:
+        return tr(
+            "Version {version} has no score yet: there were no held-out labels.", version=version
+        )
+    measure = version.measures[0]
+    beside = ", ".join(
+        f"{tr_parts(system)} {100 * score.value:.1f}"
+        for system, score in measure.scores.items()
+        if system not in (MODEL, LIVE)
+    )
+    score = 100 * measure.scores[MODEL].value
+    return tr(
+        "Version {version}: {metric} {score:.1f}, beside {baselines}",
+        version=version,
+        metric=tr_parts(measure.metric),
+        score=score,
+        baselines=beside,
+    )
+
+
+def reference_system(measure: Measure) -> str:
+    """What "did it help?" is asked against: what was live, or else the strongest baseline."""
+    if LIVE in measure.gains:
+        return LIVE
+    return min(measure.gains, key=lambda system: measure.gains[system].value)
+
+
+def verdict(comparison: Comparison) -> None:
+    if not comparison.measures:
+        st.info(
+            tr(
+                "There are no held-out labels yet, so nobody can tell whether this helped. Label more."
+            )
+        )
+        return
+    measure = comparison.measures[0]
+    against = reference_system(measure)
+    other = f"“{system_name(against, comparison.version, comparison.against)}”"
+    show, opening = {
+        "better": (st.success, tr("Better than {other}.", other=other)),
+        "worse": (st.error, tr("Worse than {other}.", other=other)),
+        "within noise": (st.info, tr("The difference from {other} is within noise.", other=other)),
+        "too few labels": (
+            st.info,
+            tr("Too few held-out labels to tell it from {other}.", other=other),
+        ),
+    }[measure.verdict(against)]
+    change = f"{measure.gains[against]:+}"
+    detail = tr(
+        "{metric} changed by {change} points, on {count:,} {units}.",
+        metric=tr_parts(measure.metric),
+        change=change,
+        count=measure.units,
+        units=tr(measure.unit),
+    )
+    show(f"**{literal(opening)}** {literal(detail)}")
+
+
+def table(comparison: Comparison, measures: list[Measure]) -> pd.DataFrame:
+    """Metrics differ in their baselines, so each row names its own strongest one."""
+
+    def row(measure: Measure) -> dict[str, str]:
+        against = reference_system(measure)
+        versions = {
+            system_name(system, comparison.version, comparison.against): f"{score}"
+            for system, score in measure.scores.items()
+            if system in (MODEL, LIVE)
+        }
+        baseline = measure.best_baseline
+        return {
+            "": title(tr_parts(measure.part or measure.metric)),
+            **versions,
+            tr("Change"): f"{measure.gains[against]:+}",
+            tr("Verdict"): tr(measure.verdict(against)),
+            tr(
+                "Best baseline"
+            ): f"{100 * measure.scores[baseline].value:.1f} · {tr_parts(baseline)}"
+            if baseline
+            else "",
+        }
+
+    return pd.DataFrame(map(row, measures)).fillna("")

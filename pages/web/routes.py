@@ -1,0 +1,173 @@
+"""What the browser asks for outside Streamlit: saving decisions, the next items, images."""
+
+import json
+import time
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from core.common.errors import UserError
+from core.common.language import tr, tr_noop
+from medrounds.data.importing.history import check_not_replaced
+from medrounds.dataset import Dataset
+from medrounds.jobs import heartbeats
+from medrounds.labelling import ANYTHING, Decision
+from medrounds.store.database import Unavailable
+from medrounds.team.queues import WorkQueue
+from medrounds.workspace import SignedOutError, Workspace
+from pages.ui import cards
+from pages.web import downloads, session, sign_in
+from pages.web.guard import HEALTH
+from pages.widgets.labeler import row_data
+from pages.widgets.outbox import outbox_scope
+
+IMAGE_SUFFIXES = {".gif", ".jpeg", ".jpg", ".png", ".webp", ".bmp"}
+IMMUTABLE = {"Cache-Control": "private, max-age=86400, immutable"}
+
+
+class SentDecision(BaseModel):
+    item: str
+    question: str
+    value: Any
+    previous: Any = Field(default_factory=lambda: ANYTHING)
+
+
+class SentNote(BaseModel):
+    key: str = Field(alias="item")
+    question: str
+    kind: str
+    text: str = ""
+
+
+class Sent(BaseModel):
+    """One entry of a browser's outbox: decisions, rulings, a note, or an earlier entry's undoing."""
+
+    id: str = Field(pattern=r"^[\w.:-]{8,100}$")
+    dataset: int
+    decisions: list[SentDecision] = []
+    ruling: bool = False
+    note: SentNote | None = None
+    undo: str | None = Field(None, pattern=r"^[\w.:-]{1,100}$")
+    version: int | None = Field(None, ge=0, lt=2**31)
+    read_at: float | None = Field(None, alias="readAt", ge=0, lt=2**35)
+
+
+async def save_decisions(request: Request) -> Response:
+    """Answers only after the commits. On any failure the browser keeps and resends all."""
+    outbox = await _list_of(dict, request)
+    refused = await run_in_threadpool(_save, _sender(request), outbox)
+    # As ASCII, since a reason may quote text that is not valid Unicode.
+    answer = json.dumps({"refused": refused, "time": time.time()})
+    return Response(answer, media_type="application/json")
+
+
+def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
+    """A bad entry is refused alone, or it would hold up those behind it for good."""
+    refused = {}
+    for entry in outbox:
+        try:
+            sent = Sent.model_validate(entry)
+            _carry_out(workspace.dataset_by_id(sent.dataset), sent)
+        except SignedOutError:
+            raise
+        except UserError as error:
+            refused[str(entry.get("id"))] = str(error)
+        except ValidationError as error:
+            first = error.errors()[0]
+            refused[str(entry.get("id"))] = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    return refused
+
+
+def _carry_out(dataset: Dataset, sent: Sent) -> None:
+    decisions = [Decision(**dict(decision)) for decision in sent.decisions]
+    if sent.read_at is not None:
+        check_not_replaced(dataset, {each.item for each in decisions}, sent.read_at, sent.id)
+    if sent.undo:
+        dataset.undo(sent.undo, request_id=sent.id)
+    elif sent.note:
+        dataset.notes.add(**dict(sent.note), note_id=sent.id)
+    elif sent.ruling:
+        dataset.review.rule(decisions, request_id=sent.id, version_shown=sent.version)
+    else:
+        dataset.record(decisions, request_id=sent.id, version_shown=sent.version)
+
+
+def claim_url(queue: WorkQueue) -> str:
+    return f"/api/datasets/{queue.dataset_id}/queues/{queue.id}/claim"
+
+
+async def claim(request: Request) -> Response:
+    """The items that the user holds. The body lists those whose rows the browser has already."""
+    known = set(await _list_of(str, request))
+    place = request.path_params["dataset"], request.path_params["queue"]
+    return JSONResponse(await run_in_threadpool(_hand, _sender(request), *place, known))
+
+
+def _hand(workspace: Workspace, dataset_id: int, queue_id: int, known: set[str]) -> dict[str, Any]:
+    read_at, dataset = time.time(), workspace.dataset_by_id(dataset_id)
+    hand = dataset.queues.hand(queue_id)
+    queue, held = hand.queue, hand.items
+    new = [key for key in held if key not in known]
+    rows = cards.of(dataset).cards(dataset, queue.question, new, queue.hides_model) if new else []
+    return {
+        "held": held,
+        "rows": list(map(row_data, rows)),
+        "progress": vars(hand.progress),
+        "readAt": read_at,
+        # A claim renews any lease that is more than half over.
+        "safeSeconds": queue.lease_seconds / 2,
+    }
+
+
+def _sender(request: Request) -> Workspace:
+    """Signing in as someone else in another tab must not give them this tab's unsent work."""
+    workspace = request.state.workspace
+    if request.headers.get("x-outbox") not in (None, outbox_scope(workspace)):
+        raise SignedOutError
+    return workspace
+
+
+async def _list_of(kind: type, request: Request) -> list[Any]:
+    try:
+        body = await request.json()
+    except ValueError:
+        raise UserError(tr_noop("The request is not JSON.")) from None
+    if not isinstance(body, list) or not all(isinstance(each, kind) for each in body):
+        raise UserError(tr("The request must be a list of {kind}.", kind=kind.__name__))
+    return body
+
+
+def image_url(dataset: Dataset, name: str) -> str:
+    return f"/api/datasets/{dataset.id}/images/{name}"
+
+
+def image(request: Request) -> Response:
+    name = request.path_params["name"]
+    dataset = request.state.workspace.dataset_by_id(request.path_params["dataset"])
+    path = dataset.workspace.files.path(name)
+    if not (dataset.holds_file(name) and path.suffix in IMAGE_SUFFIXES and path.is_file()):
+        return Response(status_code=404)
+    return FileResponse(path, headers=IMMUTABLE)
+
+
+def health(_request: Request) -> Response:
+    """Open to all, so it says nothing about the data. Labelling works without a worker."""
+    try:
+        workers = heartbeats.alive(session.server_workspace().database)
+    except Unavailable:
+        return JSONResponse({"database": False, "worker": None}, status_code=503)
+    return JSONResponse({"database": True, "worker": bool(workers)})
+
+
+ROUTES = [
+    *sign_in.ROUTES,
+    *downloads.ROUTES,
+    Route(HEALTH, health),
+    Route("/api/decisions", save_decisions, methods=["POST"]),
+    Route("/api/datasets/{dataset:int}/queues/{queue:int}/claim", claim, methods=["POST"]),
+    Route("/api/datasets/{dataset:int}/images/{name}", image),
+]

@@ -1,0 +1,108 @@
+"""The web server around the pages: its guard, routes, worker and sign-in link."""
+
+import sys
+import threading
+import time
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, nullcontext
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.routing import Route
+
+import medrounds
+from medrounds import logs
+from medrounds.jobs import worker
+from medrounds.settings import Settings
+from medrounds.tasks import TASKS
+from medrounds.team import accounts
+from pages import shell
+from pages.web import language, session, single_sign_on
+from pages.web.guard import Guard
+from pages.web.routes import ROUTES
+
+CONFIG = Path(__file__).parents[1] / ".streamlit" / "config.toml"
+LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
+TRIM_SECONDS = 5
+EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+def app_options() -> dict[str, Any]:
+    logs.keep_private()
+    settings = Settings()
+    public = [urlsplit(settings.public_url).hostname or ""] if settings.public_url else []
+    hosts = [*LOOPBACK, *settings.allowed_hosts, *public]
+    return {
+        "secrets": single_sign_on.streamlit_secrets(),
+        "routes": list(routes()),
+        "middleware": [
+            Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
+            Middleware(language.LanguageOfRequest),
+            Middleware(Guard),
+        ],
+        "lifespan": _lifespan,
+        "on_script_error": shell.show_error,
+    }
+
+
+def serve(host: str, port: int | None) -> None:
+    config = dict(_dotted(tomllib.loads(CONFIG.read_text(encoding="utf-8"))))
+    config |= {"server.address": host} | ({} if port is None else {"server.port": port})
+    # Streamlit puts the launcher's folder first on the path; this one is there already.
+    sys.argv = [str(Path(medrounds.__file__).parents[1] / "app.py")]
+    st.App(shell.main, **app_options()).run(config=config)
+
+
+def routes() -> Iterator[Route]:
+    """A page that asks the server directly lists `ROUTES` in `pages/<page>_routes.py`."""
+    yield from (*ROUTES, *language.ROUTES)
+    for page in (*(f"tasks.{task}" for task in TASKS), "present"):
+        if find_spec(name := f"pages.{page}.routes"):
+            yield from import_module(name).ROUTES
+
+
+def _dotted(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in section.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+@asynccontextmanager
+async def _lifespan(_app: st.App) -> AsyncIterator[None]:
+    workspace = session.server_workspace()
+    host = st.get_option("server.address") or LOOPBACK[0]
+    host = LOOPBACK[0] if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+    settings = Settings()
+    link = (settings.public_url or f"http://{host}:{st.get_option('server.port')}").rstrip("/")
+    # Under a service manager this is printed into a log, which is no place for a key.
+    if not accounts.Authenticator(workspace.database).has_password(accounts.OWNER):
+        link += f"/sign-in?token={workspace.sign_in_link_token()}"
+    print(f"\nMedRounds is running on {workspace.folder}. Sign in at:\n\n    {link}\n", flush=True)
+    if st.get_option("server.address") not in (*LOOPBACK, "::1") and not settings.public_url:
+        print(
+            "Other machines can reach this without TLS, passwords and all. See docs/deployment.md."
+        )
+    if settings.open_browser:
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+    if hasattr(psutil, "heap_trim"):
+        threading.Thread(target=_give_memory_back, daemon=True).start()
+    with worker.start(workspace) if settings.start_worker else nullcontext():
+        yield
+
+
+def _give_memory_back() -> None:
+    """Each rerun has a thread of its own, and glibc keeps what each thread has freed."""
+    while True:
+        time.sleep(TRIM_SECONDS)
+        psutil.heap_trim()

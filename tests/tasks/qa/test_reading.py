@@ -1,0 +1,219 @@
+"""Segmentation, injection, keyphrases and masks, with no model."""
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from core.common.errors import UserError
+from core.kkbert import keyphrases
+from core.kkbert.injection import Place, Verdict
+from core.kkbert.keyphrases import Material, WordStatistics
+from core.kkbert.knowledge import Knowledge, Triple
+from core.kkbert.reading import Pair, Reader
+from core.kkbert.segmenter import RJIEBA, Segmenter, Word, segmenter_name
+from core.kkbert.settings import Settings
+from core.kkbert.text import fold
+from medrounds.tasks.qa import live
+
+COLD = [
+    ("感冒", "宜吃", "粥"),
+    ("感冒", "症状", "咳嗽"),
+    ("感冒", "症状", "发烧"),
+    ("感冒", "检查", "CT"),
+]
+
+
+def read(question, answer, triples=COLD, aliases=(), pair=None, **settings):
+    reader = Reader(Settings(**settings), Knowledge(triples, aliases), WordStatistics())
+    return reader.read(Pair(question, answer, **pair or {}), with_absent=True)
+
+
+def bits(mask):
+    return "".join(map(str, mask))
+
+
+@pytest.fixture(params=["rjieba", "pkuseg"])
+def either_segmenter(request):
+    if request.param == "pkuseg":
+        request.getfixturevalue("pkuseg")
+    assert segmenter_name().startswith(request.param)
+
+
+def test_the_papers_injection_example(either_segmenter):
+    reading = read("感冒发烧吃什么食物?", "应当饮食清淡,可以多喝点粥.")
+    assert reading.question == "感冒粥发烧发烧吃什么食物?"
+    assert reading.answer == "应当饮食清淡,可以多喝点粥."
+    assert reading.sides[0].origins() == [0, 1, None, None, None, *range(2, 10)]
+    assert [each.found for each in reading.kept] == [Place(1, 12, 13), Place(0, 2, 4)]
+
+
+def test_the_papers_mask_example(either_segmenter):
+    reading = read(
+        "胃反流吃什么药?", "可以吃奥美拉唑.", pair={"keywords": ("胃", "药", "奥美拉唑")}
+    )
+    assert bits(reading.question_mask) == "1000001000000000"
+    assert bits(reading.answer_mask) == "0000000000011110"
+    assert bits(reading.mask) == "1000001000011110"
+
+
+def test_heads_and_tails_are_keywords_wherever_they_occur():
+    reading = read("感冒了，感冒吃什么", "喝粥", pair={"keywords": ()})
+    assert reading.question == "感冒粥了，感冒吃什么"
+    assert reading.keywords == {"感冒": "graph", "粥": "graph"}
+    assert bits(reading.mask) == "111001100001"
+
+
+def test_each_rejection_has_its_reason():
+    tails = ["粥", "咳嗽", "冒", "水", "汤", "药"]
+    triples = [("感冒", "宜吃", "粥"), *(("感冒", "有关", tail) for tail in tails)]
+    wrong = {"wrong_triples": frozenset([Triple("感冒", "有关", "水")])}
+    reading = read("感冒", "粥、水、汤、药", triples, pair=wrong, tails_per_head=2)
+    assert [each.verdict for each in reading.candidates] == [
+        *("kept", "repeated", "absent", "inside_head", "wrong_here", "kept", "over_cap")
+    ]
+    assert reading.question == "感冒粥汤"
+
+
+def test_inserted_text_is_never_expanded():
+    reading = read(
+        "感冒",
+        "好",
+        [("感冒", "r", "好"), ("好", "r", "感冒"), ("咳嗽", "r", "好")],
+        knowledge="k-bert",
+    )
+    assert reading.question == "感冒好"
+
+
+def test_an_alias_finds_the_head_and_leaves_the_text_alone():
+    reading = read("伤风吃什么", "粥", aliases=[("伤风", "感冒")])
+    assert reading.question == "伤风粥吃什么"
+    assert reading.kept[0].by_alias
+
+
+def test_a_head_beats_an_alias_and_an_ambiguous_alias_is_ignored():
+    triples = [*COLD, ("伤风", "宜吃", "姜")]
+    assert read("伤风", "粥和姜", triples, [("伤风", "感冒")]).question == "伤风姜"
+    assert not read("着凉", "粥和姜", triples, [("着凉", "感冒"), ("着凉", "伤风")]).candidates
+
+
+def test_latin_tails_match_in_any_width_and_case_but_not_inside_words():
+    assert read("感冒", "做ｃｔ").question == "感冒CT"
+    assert read("感冒", "see a doctor").question == "感冒"
+
+
+def test_k_bert_attaches_two_tails_unfiltered():
+    assert read("感冒了", "休息", knowledge="k-bert", tails_per_head=2).question == "感冒粥咳嗽了"
+
+
+def test_edits_add_and_remove_knowledge_without_touching_the_original():
+    original = Knowledge(COLD)
+    edited = original.edited(
+        {Triple(*COLD[0]): False, Triple("感冒", "宜吃", "姜"): True}, {"着凉": "感冒"}
+    )
+    reading = Reader(Settings(), edited, WordStatistics()).read(Pair("着凉", "姜粥"))
+    assert reading.question == "着凉姜"
+    assert reading.candidates[1].verdict == Verdict.WRONG_EVERYWHERE
+    assert len(original.triples("感冒")) == 4
+    assert not original.triples("着凉")
+
+
+def material(*tagged):
+    words, text = [], ""
+    for word, tag in (each.split("/") for each in tagged):
+        words.append(Word(word, len(text), tag))
+        text += word
+    return Material.of(text, words)
+
+
+def test_ckpe_scores_follow_the_formula():
+    text = material("慢性/a", "胃炎/n", "吃/v", "胃炎/n", "药物/n", "。/x")
+    statistics = WordStatistics(
+        {"慢性": 1, "胃炎": 2, "药物": 3, "吃": 1}, {"慢性": 0.2, "胃炎": 0.6, "药物": 1}
+    )
+    assert keyphrases.ckpe([text], statistics) == pytest.approx(
+        {
+            "慢性胃炎": (1 + 4) / 6 * 5.6 * 0.93 + 0.5 * 0.4,
+            # Half of its words are in the first, and each single word is wholly in one.
+            "胃炎药物": ((4 + 3) / 6 * 5.6 * 0.75 + 0.5 * 0.8) * 0.5,
+        }
+    )
+
+
+def test_phrases_leave_out_brackets_numbers_stop_words_and_adjective_endings():
+    text = material("胃/n", "好转/a", "(/x", "附注/n", ")/x", "12/n", "医生/n", "三月/n")
+    assert [phrase.text for phrase in text.phrases] == ["胃"]
+
+
+def test_the_three_extractors_rank_differently():
+    text = material(
+        "罕见/n", *[word for other in "甲乙丙丁戊己" for word in (f"{other}/v", "中心/n")]
+    )
+    statistics = WordStatistics({"罕见": 9, "中心": 1} | dict.fromkeys("甲乙丙丁戊己", 1))
+    assert keyphrases.extract("tfidf", [text], statistics, 1) == ["罕见"]
+    assert keyphrases.extract("textrank", [text], statistics, 1) == ["中心"]
+    assert set(keyphrases.extract("ckpe", [text], statistics, 5)) == {"罕见", "中心"}
+
+
+AWKWARD = [
+    "感冒",
+    "粥",
+    "发烧",
+    "😀",
+    "𠮷",
+    "ＣＴ",
+    "[SEP]",
+    " ",
+    "\n",
+    "İ",
+    "ﬁ",
+    "㎎",
+    "e\u0301",
+    "\ud83d",
+    "\0",
+]
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=12).map("".join)
+
+
+@given(texts, texts)
+@example("", "")
+def test_masks_and_origins_stay_aligned(question, answer):
+    reading = read(question, answer)
+    assert len(reading.mask) == len(reading.question) + len(reading.answer)
+    for side, (typed, injected) in enumerate(zip((question, answer), reading.sides, strict=True)):
+        kept = [
+            c for c, at in zip(injected.text, injected.origins(), strict=True) if at is not None
+        ]
+        assert "".join(kept) == typed.replace("\ud83d", "\ufffd")
+        assert "".join(word.text for word in reading.texts[side].words) == fold(injected.original)
+        for character, marked in zip(fold(injected.text), reading.marks(side), strict=True):
+            assert not marked or any(character in keyword for keyword in reading.keywords)
+        assert all(reading.marks(side)[each.start : each.end].all() for each in injected.insertions)
+
+
+def test_words_are_those_of_pkuseg_with_the_terms_as_its_user_dictionary(
+    pkuseg, untrained, tmp_path
+):
+    import spacy_pkuseg
+
+    terms = sorted(term for term in live.knowledge(untrained).terms() if len(term) > 1)
+    texts = [fold(text) for text in untrained.items()["answer"].unique()[:80]]
+    texts.append(" 感冒  发烧\t😀𠮷 [sep] ")
+    theirs, ours = (
+        spacy_pkuseg.pkuseg(str(pkuseg), user_dict=terms),
+        Segmenter(segmenter_name(), terms),
+    )
+    for _ in ("computed", "cached"):
+        for text, words in zip(texts, map(ours.words, texts), strict=True):
+            assert [word.text for word in words if word.text.strip()] == theirs.cut(text)
+            assert "".join(word.text for word in words) == text
+        ours.keep(texts, tmp_path / "cache")
+
+
+def test_a_recorded_segmenter_is_never_replaced(pkuseg, monkeypatch):
+    recorded = segmenter_name()
+    assert segmenter_name(RJIEBA) == RJIEBA
+    with pytest.raises(UserError, match="pkuseg:0000"):
+        segmenter_name("pkuseg:0000")
+    monkeypatch.delenv("MEDROUNDS_PKUSEG_MODEL")
+    with pytest.raises(UserError, match="medrounds fetch pkuseg"):
+        Reader(Settings(segmenter=recorded), Knowledge(), WordStatistics())

@@ -1,0 +1,200 @@
+"""The recipe, in this process and mostly on a tiny backbone."""
+
+import numpy as np
+import pytest
+from safetensors.torch import load_file
+
+from core.common.errors import UserError
+from core.common.weights import WEIGHTS
+from core.formats.qa.reader import read_qa
+from core.formats.reading import Reading
+from core.kkbert.calibration import Calibration
+from core.kkbert.evidence import Evidence
+from core.kkbert.predictor import Matcher
+from core.kkbert.settings import PROFILES, VARIANTS
+from medrounds.tasks.qa import sample
+from training.qa import recipe, trainer
+from training.qa.data import QAData
+from training.qa.paper_table import paper_table
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """Twenty-five of the sample's pairs, which all match."""
+    lines = [line for line in sample.SOURCE.read_text("utf-8").splitlines() if " | " in line]
+    return [(f"s{at}", *line.split(" | "), 1) for at, line in enumerate(lines[:25], 1)]
+
+
+@pytest.fixture
+def small(workspace, write_table, rows):
+    pairs = write_table("pairs.csv", rows, ["id", "question", "answer", "label"])
+    graph = write_table("graph.spo", [("感冒", "宜吃", "粥"), ("感冒", "症状", "发烧")], sep="\t")
+    return workspace.import_dataset("qa", pairs, name="small", graph=graph)
+
+
+@pytest.fixture
+def train(tiny_bert):
+    def run(dataset, profile="compact", **options):
+        options = {"backbone": tiny_bert, "epochs": 1, "topics": 3} | options
+        job = dataset.runs.start("train", profile=profile, options=options).job
+        job.model_folder.mkdir()
+        recipe.train(job, job.model_folder)
+        return job
+
+    return run
+
+
+def weights(job):
+    return np.concatenate([each.ravel() for each in load_file(job.model_folder / WEIGHTS).values()])
+
+
+def test_each_kind_of_correction_changes_what_is_trained(small, train):
+    assert small.trains_on("s1")
+    wrong = small.find().query("label == 'no_match' and split == 'train'")["id"].iloc[0]
+    before = weights(train(small))
+    assert np.array_equal(before, weights(train(small))), (
+        "the same snapshot must give the same weights"
+    )
+    corrections = {
+        "no match": lambda: small.judge("s1", "no_match"),
+        "match": lambda: small.judge(wrong, "match"),
+        "hard negative": lambda: small.judge(wrong, "hard_negative"),
+        "keyword": lambda: small.mark_keyword("s1", "比较"),
+        "wrong here": lambda: small.reject_triple(("感冒", "宜吃", "粥"), "s1"),
+        "wrong everywhere": lambda: small.reject_triple(("感冒", "宜吃", "粥")),
+        "new triple": lambda: small.add_triple(("感冒", "宜喝", "温水")),
+        "synonym": lambda: small.add_synonym("出汗", "感冒"),
+    }
+    for kind, correct in corrections.items():
+        correct()
+        # With a weight of 1, only what the correction says can make a difference.
+        assert not np.array_equal(before, weights(train(small, correction_weight=1))), kind
+        small.undo()
+
+
+def test_a_large_set_is_sampled_by_question_and_keeps_every_correction(untrained):
+    def sample(most):
+        data = QAData(untrained.runs.start("train").job.snapshot, most)
+        return set(data.train_and_dev[0]["id"]), data.left_out, data.train_and_dev[0]
+
+    (everything, none, _), (few, left_out, rows), (more, *_) = map(sample, (10**6, 60, 120))
+    assert (len(few), left_out, none) == (60, len(everything) - 60, 0)
+    assert few < more < everything
+    assert rows["question"].nunique() <= 11
+    untrained.judge(corrected := min(everything - more), "match")
+    assert sample(60)[0] == few | {corrected}
+
+
+def test_a_quick_retrain_of_a_large_set_weighs_only_what_has_changed(trained, monkeypatch):
+    weighed, features = [], Evidence.features
+
+    def counted(self, readings):
+        weighed.extend(each.texts[0].original for each in readings)
+        return features(self, readings)
+
+    monkeypatch.setattr(trainer, "QUICK_TEXTS", 0)
+    monkeypatch.setattr(Evidence, "features", counted)
+    live = trained.models.live().folder
+    trained.mark_keyword("s1", "比较"), trained.judge("s3", "no_match")
+    job = trained.runs.start("train", quick=True, options={"quick_steps": 2}).job
+    quick = trainer.Trainer(job, QAData(job.snapshot), job.settings(PROFILES), live)
+    quick.run()
+    assert weighed == [trained.texts("s1")[0]]
+    assert quick.matcher.score([trained.texts("s3")]) < quick.matcher.calibration.threshold
+    test = trained.find().query("split == 'test'")
+    scores = quick.matcher.score(test[["question", "answer"]].to_numpy())
+    assert np.abs(scores - test["probability"]).mean() < 0.02
+
+
+def test_an_overruled_pair_and_its_near_copy_change_sides_and_others_do_not(small, train):
+    question, answer = small.texts("s1")
+    others = small.find().query("split == 'test'")[["question", "answer"]].to_numpy()
+    small.judge("s1", "hard_negative")
+    matcher = Matcher.load(train(small).model_folder)
+    pairs = [(question, answer), (f"请问{question}", answer), *others]
+    remembered, matcher.overrules = matcher.score(pairs), None
+    general = matcher.score(pairs)
+    assert remembered[0] < matcher.calibration.threshold
+    assert (remembered[:2] < 0.9 * general[:2]).all()
+    assert remembered[2:] == pytest.approx(general[2:], abs=0.01)
+
+
+def test_test_labels_do_not_reach_the_model(small, train):
+    before = train(small)
+    for item in small.find().query("split == 'test'")["id"]:
+        small.judge(item, "match")
+    after = train(small)
+    assert np.array_equal(weights(before), weights(after))
+    assert Calibration.load(before.model_folder) == Calibration.load(after.model_folder)
+
+
+def test_a_question_in_the_test_file_is_not_learned_from_the_training_file(
+    workspace, write_table, rows
+):
+    columns = ["id", "question", "answer", "label"]
+    test = write_table("test.csv", [("t", rows[0][1], "别的回答", 0)], columns)
+    dataset = workspace.import_dataset(
+        "qa", write_table("a.csv", rows, columns), name="a", test=test
+    )
+    for part in QAData(dataset.runs.start("train").job.snapshot).train_and_dev:
+        assert rows[0][1] not in set(part["question"])
+
+
+def test_with_no_graph_and_only_reference_labels_pairs_are_presumed_to_match(
+    workspace, write_table, rows, train
+):
+    pairs = write_table("pairs.csv", rows, ["id", "question", "answer", "label"])
+    dataset = workspace.import_dataset("qa", pairs, name="bare", reference=True)
+    assert dataset.labels().empty
+    job = train(dataset)
+    assert Calibration.load(job.model_folder).presumed
+    assert recipe.evaluate(job, job.model_folder)[0].metric == "F1"
+
+
+def test_too_little_to_learn_from_is_said(workspace, write_table, train):
+    pairs = write_table("one.csv", [("感冒", "粥", 1)], ["question", "answer", "label"])
+    with pytest.raises(UserError, match="too little to learn from"):
+        train(workspace.import_dataset("qa", pairs, name="one"))
+
+
+def test_the_paper_profile_trains_bert_base_chinese(workspace, write_table, rows, train):
+    table = [(q[:8], a[:8], 1, "train") for _, q, a, _ in rows[:4]]
+    pairs = write_table("few.csv", table, ["question", "answer", "label", "split"])
+    dataset = workspace.import_dataset("qa", pairs, name="few")
+    job = train(dataset, "paper", backbone="google-bert/bert-base-chinese")
+    matcher = Matcher.load(job.model_folder)
+    assert (len(matcher.network.layers), matcher.network.head.in_features) == (12, 5 * 768)
+    assert 0 < matcher.score([table[0][:2]])[0] < 1
+
+
+def test_the_papers_table_runs_every_variant(tmp_path, tiny_bert):
+    path, options = sample.write(tmp_path)
+    imported = Reading().run(read_qa, path, **options)
+    settings = {"backbone": tiny_bert, "epochs": 1, "topics": 3}
+    rows = list(
+        paper_table(
+            imported, tmp_path, tmp_path, size=108, profile="paper", runs=1, options=settings
+        )
+    )
+    assert [row["variant"] for row in rows] == ["TF-IDF", "Always no", *VARIANTS]
+    assert all((row["train_pairs"], row["test_pairs"]) == (96, 12) for row in rows)
+    assert all(row["train_seconds"] > 0 and 0 <= row["F1"] <= 100 for row in rows[2:])
+
+
+def test_calibration_recovers_true_probabilities_and_a_threshold_near_the_best():
+    random = np.random.default_rng(0)
+    true_log_odds = random.normal(-2.5, 2.5, 20_000)
+    is_match = random.random(len(true_log_odds)) < 1 / (1 + np.exp(-true_log_odds))
+    overconfident = 3 * true_log_odds + 2
+    calibration = Calibration.fit(overconfident, is_match)
+    probability = calibration.probability(overconfident)
+    assert np.abs(probability - 1 / (1 + np.exp(-true_log_odds))).max() < 0.03
+
+    def f1(threshold):
+        return (
+            2
+            * (is_match & (probability >= threshold)).sum()
+            / (is_match.sum() + (probability >= threshold).sum())
+        )
+
+    assert f1(calibration.threshold) > max(map(f1, np.linspace(0.05, 0.95, 19))) - 0.005

@@ -1,0 +1,90 @@
+"""What is fitted once the encoders are fixed: the progression head and the index."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+
+from core.medst import held_out, questions
+from core.medst.predictor import Model
+from core.medst.progression import ProgressionHead
+from core.medst.similar import VisitIndex
+from core.medst.visits import Progression, Visit
+from training.job import Job
+from training.patients.data import PatientData
+
+PENALTIES = (0.3, 0.03, 3.0, 30.0)
+FEWEST_PAIRS_TO_TUNE = 15
+
+
+def finish(
+    job: Job,
+    model: Model,
+    data: PatientData,
+    taught: Sequence[Visit],
+    output: Path,
+    rest: Path | None,
+) -> None:
+    """If `taught` is only a sample, the model in `rest` speaks for the other visits."""
+    read = {visit.main.id: visit for visit in (*taught, *data.visits("dev"), *data.visits("test"))}
+    labels = {
+        split: [
+            each
+            for each in data.progressions(split)
+            if each.finding in model.knowledge.progressions and each.current.main.id in read
+            if each.stated or each.prior.main.id in read
+        ]
+        for split in ("train", "dev")
+    }
+    visits = list((read | {each.prior.main.id: each.prior for each in labels["train"]}).values())
+    paired = {v.main.id for own in labels.values() for p in own for v in (p.prior, p.current)}
+    vectors, logits, evidence = [], [], {}
+    for visit, sight in zip(visits, model.sights(visits, job.progress), strict=True):
+        vectors.append(sight.vector)
+        logits.append(sight.logits)
+        if visit.main.id in paired:
+            evidence[visit.main.id] = model.evidence(sight)
+    tags = [questions.tag(visit.main.id) for visit in visits]
+    if rest:
+        VisitIndex.copy(rest, output)
+    else:
+        VisitIndex.write(output, pd.DataFrame(np.stack(vectors), tags))
+    fresh = {questions.tag(image.id) for visit in visits for image in visit.images} if rest else ()
+    earlier = [each for each in held_out.doubts(rest) if each.image not in fresh] if rest else []
+    scores = pd.DataFrame(np.stack(logits), tags, model.knowledge.findings)
+    held_out.write_doubts(output, visits, scores, earlier)
+    held_out.write_predictions(output, visits, scores)
+    if labels["train"]:
+        _fit_progression(model, labels, evidence)
+
+
+def _fit_progression(
+    model: Model, labels: dict[str, list[Progression]], evidence: dict[str, torch.Tensor]
+) -> None:
+    def tensors(split: str) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
+        own = labels[split]
+        rows = [model.knowledge.progressions.index(each.finding) for each in own]
+        pairs = list(zip(own, rows, strict=True))
+        return (
+            torch.stack([evidence[each.prior.main.id][row] for each, row in pairs]),
+            torch.stack([evidence[each.current.main.id][row] for each, row in pairs]),
+            torch.tensor(rows),
+            torch.tensor([questions.CHANGES.index(each.change) for each in own]),
+        )
+
+    training = tensors("train")
+    if len(labels["dev"]) < FEWEST_PAIRS_TO_TUNE:
+        model.progression.fit(*training, PENALTIES[0])
+        return
+    *tuning, change = tensors("dev")
+
+    def held_out_loss(head: ProgressionHead) -> float:
+        weights = 1 / change.bincount(minlength=3).clamp_min(1)
+        return functional.cross_entropy(head(*tuning), change, weights).item()
+
+    heads = [copy.deepcopy(model.progression).fit(*training, penalty) for penalty in PENALTIES]
+    model.progression = min(heads, key=held_out_loss)
