@@ -64,7 +64,7 @@ def standing(dataset: Dataset) -> Standing:
     return _follower(dataset).current(dataset)
 
 
-@cached_until(attrgetter("lineage"), most=MOST_HELD)
+@cached_until(attrgetter("lineage"), maxsize=MOST_HELD)
 def _follower(dataset: Dataset) -> _Follower:
     workspace = dataset.workspace
     tables = dataset.item_table(), dataset.table_names()

@@ -42,7 +42,7 @@ def knowledge(dataset: Dataset) -> Knowledge:
     return imported_knowledge(dataset).edited(*questions.graph_edits(dataset.facts()))
 
 
-@cached_until(knowledge, MODEL, LINEAGE, lambda _: segmenter_name(), most=2)
+@cached_until(knowledge, MODEL, LINEAGE, lambda _: segmenter_name(), maxsize=2)
 def live(dataset: Dataset) -> Live:
     if matcher := _loaded(dataset):
         matcher = matcher.with_knowledge(knowledge(dataset))
