@@ -4,6 +4,8 @@ Each page's `sh` and `python` blocks run in order, in a copy of the demo's train
 that follows a file's name and a colon is that file, and every page finds it there.
 """
 
+import ast
+import copy
 import csv
 import io
 import re
@@ -11,12 +13,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import NamedTuple
 
+import pandas as pd
 import pytest
 from PIL import Image
 from typer.main import get_group
@@ -40,6 +44,43 @@ NOT_RUN = {
     "medrounds worker --workspace /srv/study --adopt": "it needs a worker that died",
     "medrounds qa-table cMedQA2/ ": "it needs a GPU and cMedQA2",
     "medrounds train ward --profile paper ": "it needs a GPU",
+}
+# What a reader of the example should see.
+PRINTS = {
+    "medrounds datasets": r"(?s)drugs.*clinic.*ward",
+    "medrounds imports trial": r"pairs\.csv",
+    "medrounds expand sample-entities warfarin heparin --reject aspirin": "apixaban",
+    "medrounds search effusion": "sample-patients",
+    "medrounds card sample-entities 2": "MAP@",
+    "medrounds promote sample-entities 2": r"2\b.* live",
+    "medrounds rollback sample-entities": r"1\b.* live",
+    "medrounds terms sample-entities Anticoagulants": "dabigatran",
+}
+RETURNS = {
+    'terms.expand(["warfarin", "heparin"], rejected=["aspirin"], top=10)': lambda found: (
+        len(found) == 10
+        and "apixaban" in set(found["name"])
+        and not {"warfarin", "heparin", "aspirin"} & set(found["name"])
+        and found["score"].is_monotonic_decreasing
+    ),
+    'terms.expand_class("Anticoagulants", top=10, exclusive=True)': lambda found: (
+        "dabigatran" not in set(found["name"])
+    ),
+    "e.question, e.answer, e.triples, e.keywords": lambda parts: (
+        len(parts[0] + parts[1]) > len("感冒发烧吃什么可以多喝点粥") and all(parts)
+    ),
+    "e.question_mask, e.answer_mask, e.mask, e.probability": lambda parts: (
+        set(parts[0]) == {0, 1} and 0 < parts[3] < 1
+    ),
+    'patients.attention("films/1.png", "effusion")': lambda found: (
+        found.shape == Image.open("films/1.png").size[::-1] and found.max() == pytest.approx(1)
+    ),
+    'patients.findings(["films/1.png", "films/3.png"])': lambda found: (
+        len(found) == 2 and found["effusion"].between(0, 1).all()
+    ),
+    'Matcher.load("qa-model").score([("感冒发烧吃什么", "可以多喝点粥")])': lambda found: (
+        0 < found["probability"][0] < 1
+    ),
 }
 TRIED_ELSEWHERE = {"/etc/systemd/system/medrounds.service", "/etc/nginx/conf.d/medrounds.conf"}
 BLOCK = re.compile(r"(?:`([^`\s]+)`:\n\n)?^ *```(\w*)\n(.*?)```", re.DOTALL | re.MULTILINE)
@@ -140,9 +181,31 @@ def run_command(words, request, monkeypatch):
         arguments[1] = request.getfixturevalue("postgres").new_database()
     monkeypatch.setattr(sys, "stdin", io.StringIO("a password, piped in\n"))
     monkeypatch.setattr(sys, "argv", ["medrounds", *arguments])
-    with pytest.raises(SystemExit) as ended:
+    with pytest.raises(SystemExit) as ended, redirect_stdout(io.StringIO()) as printed:
         cli.main()
     assert not ended.value.code
+    assert re.search(PRINTS.get(shlex.join(words), ""), printed.getvalue()), printed.getvalue()
+
+
+def run_python(block, names):
+    """Run each statement, and hold its value against its comment and against RETURNS."""
+    for statement in ast.parse(block.text).body:
+        if not isinstance(statement, ast.Expr):
+            exec(ast.unparse(statement), names)
+            continue
+        comment = block.text.splitlines()[statement.end_lineno - 1].partition("  # ")[2]
+        if comment.startswith("or "):
+            for word in comment.removeprefix("or ").split(", "):
+                other = copy.deepcopy(statement.value)
+                other.args[-1] = ast.Constant(word)
+                eval(ast.unparse(other), names)
+        source = ast.get_source_segment(block.text, statement)
+        value = eval(source, names)
+        if isinstance(value, pd.DataFrame):
+            assert len(value), source
+            if re.fullmatch(r"\w+(, \w+)+", comment):
+                assert list(value.columns) == comment.split(", "), source
+        assert source not in RETURNS or RETURNS[source](value), (source, value)
 
 
 def has_examples(page):
@@ -154,7 +217,7 @@ def test_the_examples_run(page, demo_folder, request, monkeypatch):
     names = {}
     for block in blocks(page):
         if block.language == "python":
-            exec(compile(block.text, page.name, "exec"), names)
+            run_python(block, names)
         for words in block.commands():
             print("$", *words)
             parse(words) if reason_not_run(words) else run_command(words, request, monkeypatch)
@@ -168,6 +231,8 @@ def test_no_block_or_excuse_is_passed_over():
     assert {each.file for each in every if each.file.startswith("/")} == TRIED_ELSEWHERE
     used = {reason_not_run(words) for block in every for words in block.commands()}
     assert NOT_RUN.keys() - used <= {"python -m benchmarks"}
+    assert PRINTS.keys() <= {shlex.join(words) for block in every for words in block.commands()}
+    assert [each for each in RETURNS if not any(each in block.text for block in every)] == []
 
 
 def test_the_examples_in_help_parse(tmp_path, monkeypatch):
@@ -181,7 +246,7 @@ def test_the_examples_in_help_parse(tmp_path, monkeypatch):
 
 def test_every_command_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in COMMANDS if f"medrounds {name.split()[0]}" not in manual] == []
+    assert [name for name in COMMANDS if f"medrounds {name}" not in manual] == []
 
 
 @each_page
@@ -198,7 +263,10 @@ def test_quoted_commands_options_and_variables_exist(page):
     for words in map(str.split, quoted(page)):
         given = {word for word in words if word.startswith("--")}
         if words[0] == "medrounds" and len(words) > 1 and words[1] != "--help":
-            assert given <= options(command_of(words[1:])[0]), words
+            command, arguments = command_of(words[1:])
+            assert given <= options(command), words
+            # What follows a group, such as `user`, has to be one of its commands.
+            assert not hasattr(command, "commands") or set(arguments) <= given, words
         elif words[0] in given and page.name != "figures.md":  # Its options are the benchmarks'.
             assert any(given <= options(command) for command in COMMANDS.values()), words
 

@@ -1,6 +1,7 @@
 """Every service and route against every kind of caller."""
 
 import inspect
+import re
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -121,6 +122,21 @@ def services(corpus, scratch):
     }
 
 
+# What a service says of these arguments, and only to someone who may use it.
+PAST_THE_CHECK = {
+    **dict.fromkeys(["classes.create", "queues.create", "workspace.people.add"], "already"),
+    **dict.fromkeys(["export_model", "models.mark_one_pruned"], "has no version 7"),
+    # The test starts no trainer.
+    **dict.fromkeys(["evaluate", "prepare", "train"], "The run was cancelled"),
+    "erase": "is not a data set of patients",
+    "export": "exists already",
+    "review.undo_change": "has no change with the id",
+    "review.undo_person": "nothing to undo",
+    "rollback": "has no live model",
+    "workspace.fetch": "nothing to fetch",
+    "workspace.undo_import": "from the latest on",
+}
+
 # These are the checks themselves, or touch no workspace's rows. `dataset` is tried further down.
 EXEMPT = {
     *("check_decision", "lane", "live_answer", "write_sample", "may", "require", "reading"),
@@ -189,8 +205,9 @@ def outcome(dataset, service, arguments):
         return "signed out"
     except ForbiddenError:
         return "forbidden"
-    except UserError:
-        pass  # Such as "nothing to undo", which is only said to someone who may.
+    except UserError as error:
+        if service not in PAST_THE_CHECK or not re.search(PAST_THE_CHECK[service], str(error)):
+            return f"failed: {error}"
     return "allowed"
 
 
