@@ -70,6 +70,7 @@ class Measure(BaseModel, frozen=True):
 
     @property
     def best_baseline(self) -> str | None:
+        """The name of the baseline with the highest score, or None if there is no baseline."""
         baselines = (system for system in self.scores if system not in (MODEL, LIVE))
         return max(baselines, key=lambda system: self.scores[system].value, default=None)
 
@@ -102,6 +103,9 @@ F1 = OfSums(lambda hits, true, called: 2 * hits / (true + called) if true else n
 
 
 def f1_rows(is_true: np.ndarray, is_called: np.ndarray) -> np.ndarray:
+    """A row for each item: true positive, really positive, called positive. F1 follows from the
+    sums.
+    """
     return np.column_stack([is_true & is_called, is_true, is_called])
 
 
@@ -170,7 +174,7 @@ def compare_parts(
     statistic: Callable[[np.ndarray], float] = np.mean,
     **options: Any,
 ) -> list[Measure]:
-    """`compare` within each part of the rows, but for parts on which the statistic is undefined."""
+    """Run `compare` within each part of the rows. Parts with an undefined statistic are left out."""
     measures = []
     names, codes = np.unique(parts, return_inverse=True)
     groups = None if groups is None else np.asarray(groups)
@@ -192,6 +196,6 @@ def compare_with_parts(
     parts: Sequence[str] | np.ndarray | None,
     **options: Any,
 ) -> list[Measure]:
-    """The whole, and then each of the parts if there are any."""
+    """The measure of all rows, followed by that of each part."""
     within = [] if parts is None else compare_parts(metric, outcomes, parts, **options)
     return [compare(metric, outcomes, **options), *within]

@@ -95,7 +95,7 @@ class VectorIndex:
 
     @classmethod
     def load(cls, path: Path) -> "VectorIndex":
-        """The vectors stay in the file, and only those that a search meets are read."""
+        """Open an index that `save` wrote. Its vectors are memory-mapped, and read only when needed."""
         # Python opens the file, since FAISS's own calls fail on non-ASCII Windows paths.
         mapped = np.memmap(path, np.uint8, "r")
         index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), len(mapped)))
@@ -103,6 +103,7 @@ class VectorIndex:
         return cls(index)
 
     def save(self, path: Path) -> None:
+        """Write the index to a file, whole or not at all."""
         # Never in place, where another process may have the file mapped.
         with written_whole(path) as scratch, scratch.open("wb") as stream:
             faiss.write_index(self._cpu, faiss.PyCallbackIOWriter(stream.write))
@@ -112,6 +113,7 @@ class VectorIndex:
 
     @property
     def description(self) -> str:
+        """Which kind of search this is, and on which device, in words for the user."""
         return DESCRIPTIONS[isinstance(self._cpu, faiss.IndexFlat), self._gpu is not None]
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:

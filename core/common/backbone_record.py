@@ -11,7 +11,7 @@ from core.common.vocabulary_check import has_vocabulary
 
 
 class BackboneRecord(Saved, frozen=True):
-    """By backbone, the SHA-256 of each of its files. The first release's models have no record."""
+    """The SHA-256 of each file of each backbone. Models of release 0.1.0 have no record."""
 
     file = "backbones.json"
 

@@ -102,7 +102,7 @@ def length_batches(lengths: Sequence[int], tokens: int = 2048) -> Iterator[list[
 def by_length(
     lengths: Sequence[int], compute: Callable[[list[int]], Iterable[Result]], tokens: int = 2048
 ) -> list[Result]:
-    """`compute` over batches of positions of similar length, and its results in the first order."""
+    """Call `compute` on batches of similar length, and return its results in the original order."""
     found: dict[int, Result] = {}
     for batch in length_batches(lengths, tokens):
         found.update(zip(batch, compute(batch), strict=True))

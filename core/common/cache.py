@@ -70,7 +70,9 @@ class FrozenCache:
         return [rows[at][start:end] for at, start, end in zip(shards, starts, ends, strict=True)]
 
     def held(self, key: str) -> np.ndarray | None:
-        """A copy, which leaves nothing mapped. It never waits for a job that is writing."""
+        """Copies of the arrays that are cached for these keys. It never waits for a job that is
+        writing.
+        """
         index = self._index if self._index.find([key])[0, 0] >= 0 else self._listed()
         [(shard, start, end)] = index.find([key])
         with suppress(FileNotFoundError):  # It was pruned or erased since it was listed.

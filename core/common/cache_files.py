@@ -49,7 +49,9 @@ def is_intact(path: Path, *, thorough: bool = False) -> bool:
 
 
 def made_once(path: Path, write: Callable[[Path], object]) -> Path:
-    """A file or folder of the cache. If it is missing or damaged, one process writes it."""
+    """Return a file or folder of the cache. If it is missing or damaged, one process writes it
+    first.
+    """
     if not is_intact(path):
         with FileLock(private_folder(path.parent) / f"{path.stem}.lock"):
             if not is_intact(path):

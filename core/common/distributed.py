@@ -10,15 +10,17 @@ Rows = TypeVar("Rows")
 
 
 def rank_and_count() -> tuple[int, int]:
+    """This process's rank and the number of training processes: (0, 1) outside a cluster."""
     if distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
     return 0, 1
 
 
 def own_share(rows: Rows) -> Rows:
-    """This process's stretch of a global batch, which every process must have drawn alike.
+    """The rows of a global batch that this process works on.
 
-    A batch with fewer rows than there are processes goes to each of them whole.
+    Every process must have drawn the same batch. One with fewer rows than there are processes goes
+    to each of them whole.
     """
     rank, count = rank_and_count()
     size = len(rows)  # type: ignore[arg-type]

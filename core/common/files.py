@@ -14,10 +14,12 @@ from core.common.scratch import hidden_folder, scratch_folder
 
 
 def text_digest(*parts: str) -> str:
+    """A 128-bit hash of these texts, in hexadecimal, for use as a cache key or an id."""
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=16).hexdigest()
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -44,10 +46,10 @@ def make_private(path: Path) -> None:
 
 @contextmanager
 def written_whole(target: Path, *, in_workspace: bool = True) -> Iterator[Path]:
-    """Yield a scratch path, for a file or a folder, that becomes `target` if all goes well.
+    """Yield a scratch path, for a file or a folder, that becomes `target` if nothing is raised.
 
-    No other account can read it at any time. An erasure searches the workspace for what a killed
-    process left; any other place is noted for it.
+    No other account can read it at any time. A scratch path outside the workspace is recorded, so
+    that an erasure can find what a killed process left there.
     """
     with (hidden_folder if in_workspace else scratch_folder)(target.parent) as folder:
         yield (scratch := folder / target.name)
@@ -71,6 +73,7 @@ class FileStore:
     root: Path
 
     def path(self, name: str) -> Path:
+        """Where the file of that name is kept. It may be missing or damaged: see `checked`."""
         return self.root / name[:2] / name
 
     def holds(self, name: str) -> bool:

@@ -17,7 +17,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
 
 
 def as_table(frame: pd.DataFrame) -> pa.Table:
-    """Arrow would change the lists, objects and mixed values of a column, so those go as JSON."""
+    """The frame as an Arrow table. Lists and mixed values become JSON, or Arrow would alter them."""
     fields, columns = [], []
     for name, column in frame.items():
         is_loose = column.dtype == object
@@ -29,21 +29,25 @@ def as_table(frame: pd.DataFrame) -> pa.Table:
 
 
 def write_table(table: pa.Table, path: Path) -> None:
+    """Write an Arrow table as an uncompressed file, whole or not at all."""
     with written_whole(path) as scratch, pa.ipc.new_file(scratch, table.schema) as writer:
         writer.write(table)
 
 
 def open_table(path: Path) -> pa.Table:
+    """Map a file of `write_table` into memory, without copying it."""
     with pa.memory_map(str(path)) as mapped:
         return pa.ipc.open_file(mapped).read_all()
 
 
 def column_of(table: pa.Table, name: str) -> pd.Series:
+    """One column as a Series. Values that `as_table` stored as JSON are decoded."""
     if table.field(name).metadata == AS_JSON:
         return pd.Series(json.loads(f"[{','.join(table[name].to_pylist())}]"), dtype=object)
     return table[name].to_pandas()
 
 
 def read_frame(path: Path) -> pd.DataFrame:
+    """The frame that `write_frame` wrote. Its text columns stay memory-mapped."""
     table = open_table(path)
     return pd.DataFrame({name: column_of(table, name) for name in table.column_names}, copy=False)

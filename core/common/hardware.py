@@ -43,6 +43,7 @@ def fast_dtype() -> torch.dtype:
 
 
 def mixed_precision() -> torch.autocast:
+    """A context that computes in bfloat16 where that is faster, and changes nothing elsewhere."""
     return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
 
 

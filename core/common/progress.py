@@ -14,7 +14,7 @@ def silent(stage: str, done: int, total: int) -> None:
 
 
 def in_steps(rows: Rows, size: int, stage: str, progress: Progress) -> Iterator[Rows]:
-    """`size` rows at a time, with a report before each step."""
+    """Go through the rows `size` at a time, and report progress before each step."""
     for start in range(0, len(rows), size):
         progress(stage, start, len(rows))
         yield rows[start : start + size]  # type: ignore[misc]

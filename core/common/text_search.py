@@ -44,7 +44,7 @@ class TextSearch:
         self._columns = [pl.Series(pa.array(column.astype("str"))) for column in columns]
 
     def holding_any(self, terms: Iterable[str]) -> np.ndarray:
-        """Within a word or not. With no terms, no row."""
+        """A mask of the rows that contain any term, even inside a word. No terms match no row."""
         terms = set(terms)
         short = {term for term in terms if _SHORT.fullmatch(term)}
         found = self._matching(pattern(terms - short))
@@ -57,7 +57,9 @@ class TextSearch:
         return found
 
     def holding_all(self, words: Iterable[str]) -> np.ndarray:
-        """Each word may be in another column. With no words, every row."""
+        """A mask of the rows that contain every word, in any of the columns. No words match every
+        row.
+        """
         found = np.ones(len(self._columns[0]), bool)
         # A long word is likely to be rare, which leaves few rows for the others.
         for word in sorted(set(words), key=len, reverse=True):

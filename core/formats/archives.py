@@ -46,6 +46,7 @@ def files_in(folder: Path) -> list[Path]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip file. A fault in it, also while it is being read, becomes a `UserError`."""
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
@@ -138,6 +139,7 @@ def unpacked(path: Path, keep: tuple[str, ...] = ()) -> Iterator[Path]:
 
 
 def is_zipped_folder(path: Path, keep: tuple[str, ...]) -> bool:
+    """Whether this is a zip file to unpack: any but one that holds a single file ending in `keep`."""
     if path.suffix.lower() != ".zip" or not path.is_file():
         return False
     with opened(path) as archive:

@@ -19,17 +19,20 @@ IMAGE_PIXELS = 170_000_000
 
 
 def check_bytes(path: Path, size: int) -> None:
+    """Raise a `FileError` if a file, once unpacked, is larger than the limit."""
     if size > FILE_BYTES:
         raise FileError(path, None, tr("holds more than the limit of 2 GB. Split it."))
 
 
 def check_table(path: Path, rows: int, columns: int) -> None:
+    """Raise a `FileError` if a table has too many rows, columns or cells."""
     _check(path, rows, ROWS, tr_noop("has more than the limit of {limit:,} rows."))
     _check(path, columns, COLUMNS, tr_noop("has more than the limit of {limit:,} columns."))
     check_cells(path, rows * columns)
 
 
 def check_cells(path: Path, cells: int) -> None:
+    """Raise a `FileError` if a table has too many cells."""
     cause = tr_noop("has more than the limit of {limit:,} cells, empty ones counted.")
     _check(path, cells, CELLS, cause)
 

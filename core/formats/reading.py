@@ -23,6 +23,8 @@ PROBLEMS_IN_MESSAGE = 5
 
 
 class Problem(NamedTuple):
+    """A row or file that cannot be read, and why."""
+
     path: Path
     line: int | None
     cause: str
@@ -127,6 +129,7 @@ class Reading:
         return self.accept(self.attempt(reader, path, **options))
 
     def accept(self, imported: Imported) -> Imported:
+        """Return what was read, with a note of what was skipped. Raises `BadRows` if `is_blocked`."""
         if self.is_blocked:
             raise BadRows(self.problems)
         if not self.problems:
@@ -162,8 +165,10 @@ class Reading:
 
     @property
     def is_blocked(self) -> bool:
+        """Whether there are bad rows that the user has not agreed to skip."""
         return bool(self.problems) and not self.skip_bad_rows
 
     def problem_table(self) -> pd.DataFrame:
+        """The problems as a table of `file`, `line` and `problem`."""
         rows = [(path.name, line, cause) for path, line, cause in self.problems]
         return pd.DataFrame(rows, columns=["file", "line", "problem"]).astype({"line": "Int64"})

@@ -13,6 +13,7 @@ def split_of(group: str) -> str:
 
 
 def splits_of(groups: pd.Series) -> pd.Series:
+    """The split of each row, from its group."""
     codes, distinct = groups.factorize()
     drawn = pd.array(list(map(split_of, distinct.tolist())), "str")
     return pd.Series(drawn.take(codes), groups.index)

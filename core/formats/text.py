@@ -34,6 +34,7 @@ def inner_name(path: Path) -> str:
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if it is gzipped or zipped. Raises a `UserError` past the limit."""
     try:
         limits.check_bytes(path, path.stat().st_size)
         with ExitStack() as stack:
@@ -131,6 +132,7 @@ def _json_records(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    """Parse JSON that begins at `first_line` of a file. A fault is a `FileError` with its line."""
     try:
         value = json.loads(text)
         if text.count("[") + text.count("{") > limits.JSON_DEPTH and _is_too_deep(value):

@@ -69,6 +69,7 @@ class _Concepts:
 
 
 def read_annotated(parsed: Parsed, layout: str, paths: Sequence[Path]) -> None:
+    """Read PubTator or CoNLL files into `parsed`."""
     concepts, seen = _Concepts(), set[tuple[str, str]]()
     for path in paths:
         if layout == CONLL:

@@ -26,12 +26,16 @@ GRADES = {MEMBER: 1, NOT_MEMBER: 0, HARD_NEGATIVE: -1}
 
 
 class TokenMention(Record):
+    """A mention whose `start` and `end` count tokens, and not characters."""
+
     entity: Word = Field(alias="entityId")
     start: int
     end: int
 
 
 class TokenSentence(Record):
+    """A tokenised sentence with its mentions."""
+
     tokens: list[str]
     mentions: list[TokenMention] = Field(alias="entityMentions")
     doc: str = Field("", alias="articleId")
@@ -39,6 +43,8 @@ class TokenSentence(Record):
 
 
 class UltraQuery(Record):
+    """One of UltraWiki's queries: wanted and unwanted seeds, and the true entities of each."""
+
     group_id: Word
     pos_seeds: list[Word]
     pos_gt: list[Word]
@@ -189,6 +195,7 @@ def _read_queries(parsed: Parsed, path: Path) -> None:
 
 
 def read_ultrawiki(parsed: Parsed, sentences: Path) -> None:
+    """Read UltraWiki's `ent2sents.json`, and the files beside it, into `parsed`."""
     names = find_file(sentences.parent, "entities.txt")
     if names is None:
         raise UserError(

@@ -66,11 +66,13 @@ class Parsed:
     _stored_names: dict[Path, str] = field(default_factory=dict)
 
     def class_called(self, key: str) -> Class:
+        """The class with this key, which is created if it is new."""
         if key not in self.classes:
             self.classes[key] = Class(key)
         return self.classes[key]
 
     def check_ids(self, ids: Iterable[str], place: Place) -> None:
+        """Raise a `FileError` at `place` unless each id is that of an entity."""
         for entity in ids:
             if entity not in self.entities:
                 raise FileError(
@@ -78,6 +80,7 @@ class Parsed:
                 )
 
     def add_sentence(self, text: str, spans: Sequence[Span], doc: str = "", image: str = "") -> int:
+        """Add a sentence with its mentions, and return its row number."""
         row = len(self.sentences)
         self.sentences.append((text, doc))
         self.add_mentions(row, spans, image)
@@ -86,6 +89,7 @@ class Parsed:
         return row
 
     def add_mentions(self, row: int, spans: Sequence[Span], image: str) -> None:
+        """Add mentions to the sentence in that row."""
         self.mentions += [(row, entity, start, end, image) for start, end, entity in spans]
 
     def add_image(self, path: Path | None, written: str, place: Place) -> str:

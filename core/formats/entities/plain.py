@@ -36,6 +36,8 @@ ImagePath = Annotated[str, BeforeValidator(lambda v: v.get("path") if isinstance
 
 
 class Record(BaseModel, coerce_numbers_to_str=True):
+    """One line of a JSON Lines file. Numbers are taken as text, and null as a missing field."""
+
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, fields: Any) -> Any:
@@ -45,6 +47,8 @@ class Record(BaseModel, coerce_numbers_to_str=True):
 
 
 class Entity(Record, extra="allow"):
+    """A line of `entities.jsonl`. Further fields are kept as columns."""
+
     id: Word
     name: Word
     aliases: list[str] = Field(default_factory=list)
@@ -53,6 +57,8 @@ class Entity(Record, extra="allow"):
 
 
 class Mention(Record):
+    """Where a sentence names an entity, in characters."""
+
     entity: Word
     start: int
     end: int
@@ -60,6 +66,8 @@ class Mention(Record):
 
 
 class Sentence(Record):
+    """A line of `sentences.jsonl`."""
+
     text: str
     mentions: list[Mention]
     doc: str = ""
@@ -67,6 +75,8 @@ class Sentence(Record):
 
 
 class ClassRecord(Record):
+    """A line of `classes.jsonl`."""
+
     id: Word
     name: Word | None = None
     coarse: Word | None = None
@@ -78,6 +88,8 @@ class ClassRecord(Record):
 
 
 class Query(Record, alias_generator=lambda name: name.removesuffix("_")):
+    """A line of `queries.jsonl`: seeds, and the class that they should expand to."""
+
     class_: Word
     seeds: list[Word]
 
@@ -86,12 +98,14 @@ R = TypeVar("R", bound=Record)
 
 
 def find(folder: Path, name: str) -> Path | None:
+    """The folder's `name.jsonl`, plain or compressed and in any letter case, or None."""
     names = [f"{name}.jsonl{packed}" for packed in ("", ".gz", ".zip")]
     found = {path.name.lower(): path for path in folder.iterdir()}
     return next((found[each] for each in names if each in found), None)
 
 
 def read_plain(parsed: Parsed, folder: Path) -> None:
+    """Read a plain corpus folder into `parsed`."""
     for place, entity in _records(parsed, folder, "entities", Entity):
         with parsed.reading.row():
             _add_entity(parsed, folder, entity, place)
@@ -122,6 +136,7 @@ def read_plain(parsed: Parsed, folder: Path) -> None:
 
 
 def validated(kind: type[R], fields: Any, place: Place) -> R:
+    """The fields as a record of that kind. Raises a `FileError` that names the first bad field."""
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

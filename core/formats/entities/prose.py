@@ -102,6 +102,9 @@ class TermFinder:
         self._automaton = AhoCorasick(list(usable), store_patterns=False)
 
     def find(self, text: str) -> list[Span]:
+        """The terms in a text, from left to right. Of those that overlap, the first and longest
+        wins.
+        """
         folded = _folded(text)
         matches = self._automaton.find_matches_as_indexes(folded, overlapping=True)
         spans, reach = [], 0

@@ -74,12 +74,14 @@ def find_term_list(files: Sequence[Path], folder: Path) -> Path | None:
 
 
 def is_image(path: Path) -> bool:
+    """Whether the file's extension is that of an image."""
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def read_terms(
     parsed: Parsed, terms: Path, documents: Sequence[Path], images: Sequence[Path], folder: Path
 ) -> None:
+    """Read a term list into `parsed`, with its images and its mentions in the documents."""
     pictures = _Pictures(parsed, images, terms.parent)
     table = read_table(terms, TERM_COLUMNS, parsed.reading, positional=[NAME])
     _add_terms(parsed, table, pictures)

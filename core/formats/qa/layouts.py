@@ -56,6 +56,7 @@ TEXT_TABLES = {"question": QUESTION_ID, "answer": ANSWER_ID}
 
 
 def content_ids(rows: pd.DataFrame) -> list[str]:
+    """An id for each pair from a hash of its texts, for files that have no ids."""
     pairs = zip(rows["question"].tolist(), rows["answer"].tolist(), strict=True)
     return [text_digest(*pair)[:16] for pair in pairs]
 
@@ -68,6 +69,7 @@ class PairReader:
         self._texts: dict[Path, _Texts] = {}
 
     def read(self, path: Path) -> pd.DataFrame:
+        """One file's pairs, a row each, whatever its layout."""
         file = TableFile(path, self._reading)
         table = self._layout(file)
         if "label" not in table:

@@ -143,5 +143,6 @@ class Table:
 
 
 def shortened(value: Any) -> str:
+    """A value as text that is short enough to quote in a message."""
     text = str(value)
     return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"

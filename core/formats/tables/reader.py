@@ -190,6 +190,7 @@ def read_table(
     role: str = "",
     positional: bool | Sequence[Column] = False,
 ) -> Table:
+    """Read these columns from a table file. See `TableFile.read`."""
     return TableFile(path, reading, role).read(columns, positional)
 
 

@@ -32,6 +32,8 @@ Padded = dict[int, dict[int, str]]
 
 @dataclass(frozen=True)
 class Worksheet:
+    """One sheet of a workbook."""
+
     sheet: Any
     padded: Padded
     has_merges: bool

@@ -55,12 +55,14 @@ class Finder:
         return found
 
     def leaves(self, name: str) -> bool:
+        """Whether this path leads out of the data set's folder."""
         try:
             return inside(self._folders[0], name) is None
         except (OSError, ValueError):  # No file can have such a name, so it will not be found.
             return False
 
     def find(self, name: str) -> Path | None:
+        """The image file that a table means by this name, or None."""
         typed = Path(name.replace("\\", "/"))
         if os.path.isfile(exact := self._folders[0] / typed):  # noqa: PTH113 (it never raises)
             return exact
@@ -158,6 +160,7 @@ class Collector:
         return stored
 
     def imported(self) -> Imported:
+        """The items, labels and side tables of all the listings that were added."""
         items = pd.concat(self._items).drop_duplicates("id", keep="last").reset_index(drop=True)
         sizes = dict(zip(items["id"], items[["width", "height"]].to_numpy().tolist(), strict=True))
         labels = {(i, q): value for each in self._listings for i, q, value in each.labels}

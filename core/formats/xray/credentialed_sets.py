@@ -125,6 +125,7 @@ def _add_progression(listing: Listing, table: Table) -> None:
 
 
 def add_sentence_pairs(listing: Listing, reading: Reading) -> None:
+    """Add MS-CXR-T's sentence pairs as a side table, if their file lies beside the listing."""
     if path := beside(listing.folder, "temporal_sentence_similarity", "sentence_pairs"):
         table = read_table(path, [*SENTENCE_PAIRS, Column("subset_name")], reading, "sentences")
         table.choice("category", {"paraphrase": [], "contradiction": []})

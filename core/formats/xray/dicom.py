@@ -22,6 +22,7 @@ _VIEWS = {"PA": FRONTAL, "AP": FRONTAL} | dict.fromkeys(["LL", "RL", "LAT", "LAT
 
 
 def is_dicom(path: Path) -> bool:
+    """Whether the file has DICOM's marker or one of its extensions."""
     with suppress(OSError), path.open("rb") as stream:
         return stream.read(132)[128:] == b"DICM" or path.suffix.lower() in SUFFIXES
     return False

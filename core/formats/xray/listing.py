@@ -70,6 +70,7 @@ class Listing:
 
     @property
     def folder(self) -> Path:
+        """The folder from which the images' paths start."""
         return self.path if self.path.is_dir() else self.path.parent
 
     def label_all(self, named: Iterable[Iterable[str] | None], known: Iterable[str] = ()) -> None:
@@ -131,6 +132,7 @@ def stems(names: pd.Series) -> pd.Series:
 
 
 def note_unmatched(reading: Reading, path: Path, studies: pd.Series, listed: pd.Series) -> None:
+    """Tell the user how many of the studies have no row in that file."""
     if count := studies[~studies.isin(listed)].nunique():
         reading.notes.append(
             tr("Studies that have no row in {file}: {count:,}.", file=path.name, count=count)
@@ -138,5 +140,6 @@ def note_unmatched(reading: Reading, path: Path, studies: pd.Series, listed: pd.
 
 
 def note_count(reading: Reading, sentence: str, count: int) -> None:
+    """Tell the user `sentence`, with its `{count}` filled in, unless the count is 0."""
     if count:
         reading.notes.append(tr(sentence, count=count))

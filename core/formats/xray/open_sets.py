@@ -52,6 +52,7 @@ NIH_FINDINGS += "infiltration mass nodule pleural_thickening pneumonia pneumotho
 
 
 def nih(file: TableFile) -> Listing:
+    """Read the table of NIH ChestX-ray14."""
     table = file.read(NIH)
     table.unique("image")
     table.numbers("order")
@@ -84,6 +85,7 @@ MASKS = [Column(name, required=True) for name in ("filename", "class", "mask")]
 
 
 def cohen(file: TableFile) -> Listing:
+    """Read the metadata of Cohen's COVID-19 image collection, without its CT scans."""
     table = file.read(COHEN)
     if "modality" in table:
         scans = table.rows["modality"].str.upper() == "CT"
@@ -163,6 +165,7 @@ HANNOVER = [
 
 
 def hannover(file: TableFile) -> Listing:
+    """Read the table of the Hannover COVID-19 image repository."""
     table = file.read(HANNOVER)
     table.unique("id")
     typed = table.rows["admission_offset"]
@@ -180,6 +183,7 @@ OPEN_I_REPORTS = [Column("uid", required=True)] + [
 
 
 def open_i(file: TableFile) -> Listing:
+    """Read Open-i's table of projections, and the reports beside it."""
     table = file.read(OPEN_I)
     table.unique("filename")
     uid, names = numbered(table.rows["uid"]), table.rows["filename"]
