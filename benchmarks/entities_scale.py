@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from benchmarks.common import milliseconds, report, timed
 from core.multiexpan.blend import WIDTH
-from core.multiexpan.classes import MEMBER, NOT_MEMBER
 from core.multiexpan.columns import TEXT, Rows
+from core.multiexpan.questions import MEMBER, NOT_MEMBER
 from core.multiexpan.space import Notes, Space
 from core.multiexpan.vectors import unit
 from core.multiexpan.window import WindowSearch

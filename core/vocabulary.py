@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
-VOCABULARY = "vocabulary:"
+from core.questions import Question, QuestionKind
+
+VOCABULARY = QuestionKind[str]("vocabulary")
 LONGEST_TERM = 300
 
 Term = Annotated[
@@ -35,14 +37,15 @@ class Vocabulary(BaseModel, frozen=True, extra="forbid"):
     phrases: dict[Term, Term] = {}
 
     @property
-    def question(self) -> str:
-        return f"{VOCABULARY}{self.source}:{self.class_key}"
+    def question(self) -> Question:
+        """The question under which this is logged."""
+        return VOCABULARY.of(f"{self.source}:{self.class_key}")
 
 
 def is_vocabulary(question: str, value: Any) -> bool:
     """Whether this is a well-formed fact of that kind, or the withdrawal of one."""
     if value is None:
-        return question.startswith(VOCABULARY)
+        return question in VOCABULARY
     try:
         return Vocabulary.model_validate(value).question == question
     except ValidationError:
@@ -51,7 +54,7 @@ def is_vocabulary(question: str, value: Any) -> bool:
 
 def vocabularies(facts: Mapping[str, Any]) -> list[Vocabulary]:
     """In an order that does not depend on the log's, so that a snapshot and a page agree."""
-    asked = sorted(question for question in facts if question.startswith(VOCABULARY))
+    asked = sorted(question for question in facts if question in VOCABULARY)
     return [Vocabulary.model_validate(facts[question]) for question in asked if facts[question]]
 
 

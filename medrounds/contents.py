@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from core.common.text_search import TextSearch
 from core.formats.imported import WHOLE_DATASET
+from core.questions import Question
 from medrounds import labelling
 from medrounds.cache import ITEMS, cached_until
 from medrounds.scope import Guarded
@@ -161,7 +162,9 @@ class Contents(Guarded):
         """
         event, where = schema.label_event.c, []
         if question is not None:
-            about = event.question.endswith(f":{question.partition(':')[2]}", autoescape=True)
+            about = event.question.endswith(
+                Question.of("", Question(question).subject), autoescape=True
+            )
             root = sa.select(schema.item.c.id).filter_by(dataset_id=self.id, key=WHOLE_DATASET)
             is_fact = event.item_id == self._scalar(root)
             where.append((event.question == question) | (is_fact & about))

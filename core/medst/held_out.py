@@ -31,12 +31,12 @@ def write_doubts(
     and mending test labels wherever it disagrees would flatter its score."""
     against = {PRESENT: -1, ABSENT: 1}
     found = [
-        Doubt(against[said] * float(logit), tag(image.id), FINDING + name, said)
+        Doubt(against[said] * float(logit), tag(image.id), FINDING.of(name), said)
         for visit, row in zip(visits, logits.to_numpy(), strict=True)
         if visit.main.record["split"] == "dev"
         for image in visit.images
         for name, logit in zip(logits.columns, row, strict=True)
-        if (said := image.answers.get(FINDING + name)) in against
+        if (said := image.answers.get(FINDING.of(name))) in against
     ]
     worst = sorted([*found, *earlier], reverse=True)[:MOST_DOUBTS]
     (folder / DOUBTS).write_text(json.dumps([each for each in worst if each.strength > 0]))

@@ -53,15 +53,15 @@ class Leads:
 
     def question(self, question: str) -> str:
         """The same question, but a progression names the lead of its prior."""
-        if not question.startswith(PROGRESSION):
+        if question not in PROGRESSION:
             return question
-        finding, prior = questions.progression_parts(question)
+        finding, prior = PROGRESSION.subject(question)
         lead = self._by_tag.get(prior)
         return questions.progression(finding, lead) if lead else question
 
     def place(self, item: str, question: str) -> tuple[str, str]:
         """The item and question under which a person's answer about this image is logged."""
-        if question.startswith(OF_VISIT):
+        if question in OF_VISIT:
             return self.of(item), self.question(question)
         return item, question
 

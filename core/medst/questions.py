@@ -17,16 +17,30 @@ the log only points to it.
 import hashlib
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
 from core.medst.lexicon import finding_name
+from core.questions import Question, QuestionKind, QuestionSet
 
-FINDING, BOX, MAP, PROGRESSION = "finding:", "box:", "map:", "progression:"
-VIEW, REPORT = "view", "report"
-OF_VISIT = (FINDING, PROGRESSION, REPORT)
-"""How the questions about a whole visit begin."""
+
+class Comparison(NamedTuple):
+    """What a progression is about: a finding, and the `tag` of the prior image."""
+
+    finding: str
+    prior: str
+
+
+FINDING = QuestionKind[str]("finding")
+BOX = QuestionKind[str]("box")
+MAP = QuestionKind[str]("map")
+PROGRESSION = QuestionKind[Comparison](
+    "progression", "@".join, lambda text: Comparison(*text.rpartition("@")[::2])
+)
+VIEW, REPORT = Question("view"), Question("report")
+OF_VISIT = QuestionSet(FINDING, PROGRESSION, REPORT)
+"""The questions about a whole visit."""
 PRESENT, ABSENT, UNCERTAIN = PRESENCE = (tr_noop("present"), tr_noop("absent"), "uncertain")
 IMPROVING, STABLE, WORSENING = CHANGES = (
     tr_noop("improving"),
@@ -76,14 +90,9 @@ def tag(item: str) -> str:
     return text_digest(item)[:16]
 
 
-def progression(finding: str, prior: str) -> str:
-    return f"{PROGRESSION}{finding}@{tag(prior)}"
-
-
-def progression_parts(question: str) -> tuple[str, str]:
-    """The finding, and the prior image's tag."""
-    finding, _, prior = question.removeprefix(PROGRESSION).rpartition("@")
-    return finding, prior
+def progression(finding: str, prior: str) -> Question:
+    """The question how a finding has changed since the image with the id `prior`."""
+    return PROGRESSION.of(Comparison(finding, tag(prior)))
 
 
 def text_name(text: str) -> str:

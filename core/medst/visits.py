@@ -63,9 +63,6 @@ class Radiograph:
     def text(self, key: str) -> str:
         return stored_text(self.files, key)
 
-    def under(self, prefix: str) -> dict[str, Any]:
-        return _under(self.answers, prefix)
-
 
 def radiographs(
     records: Iterable[Mapping[str, Any]], leads: Leads, labels: Any, files: FileStore
@@ -74,7 +71,7 @@ def radiographs(
 
     An imported label stays with its image, until people answer that question about the visit.
     """
-    is_shared = (labels["source"] != "import") & labels["question"].str.startswith(OF_VISIT)
+    is_shared = (labels["source"] != "import") & OF_VISIT.mask(labels["question"])
     own, shared = answers_by_item(labels[~is_shared]), leads.gather(labels[is_shared])
     images = []
     for record in records:
@@ -133,7 +130,7 @@ class Visit:
         """What holds of the visit, by question: people's answers over imported ones."""
         said = {q: v for image in self.as_imported[::-1] for q, v in image.answers.items()}
         said |= self.by_people
-        return {q: v for q, v in said.items() if q.startswith(OF_VISIT) and v is not None}
+        return {q: v for q, v in said.items() if q in OF_VISIT and v is not None}
 
     @property
     def report(self) -> str:
@@ -145,18 +142,16 @@ class Visit:
         """What is said of each finding. A box says `present` where nothing else is said."""
         said: dict[str, str] = {}
         for image in self.images:
-            boxed = [key for key, boxes in image.under(questions.BOX).items() if boxes]
+            boxed = [key for key, boxes in questions.BOX.select(image.answers).items() if boxes]
             said |= dict.fromkeys(filter(questions.is_name, boxed), PRESENT)
-        said = {name: value for name, value in said.items() if not self.is_disputed(FINDING + name)}
-        return said | _under(self.answers, FINDING)
+        said = {
+            name: value for name, value in said.items() if not self.is_disputed(FINDING.of(name))
+        }
+        return said | FINDING.select(self.answers)
 
     def is_disputed(self, question: str) -> bool:
         """Whether people disagree on it. Nothing may then stand in for their answer."""
         return self.by_people.get(question, True) is None
-
-
-def _under(answers: Mapping[str, Any], prefix: str) -> dict[str, Any]:
-    return {q.removeprefix(prefix): v for q, v in answers.items() if q.startswith(prefix)}
 
 
 def answers_by_item(labels: Any) -> dict[str, dict[str, Any]]:
@@ -248,8 +243,9 @@ def progressions(visits: Sequence[Visit]) -> list[Progression]:
     by_tag = {questions.tag(image.id): v for v in reversed(visits) for image in v.images}
     for current in visits:
         said = {q: v for q, v in current.answers.items() if q not in current.by_people}
-        for question, change in _under(said | current.by_people, questions.PROGRESSION).items():
-            finding, tag = questions.progression_parts(question)
+        for (finding, tag), change in questions.PROGRESSION.select(
+            said | current.by_people
+        ).items():
             if earlier := by_tag.get(tag):
                 key = earlier.main.id, current.main.id, finding
                 found[key] = Progression(earlier, current, finding, change, True)

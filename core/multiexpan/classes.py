@@ -1,74 +1,25 @@
-"""Semantic classes and edits to entities, and the questions under which they are logged."""
+"""Semantic classes and merged entities, as the facts and judgements in the log add up to them."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-from typing_extensions import TypedDict
-
-MEMBER = "member"
-NOT_MEMBER = "not_member"
-HARD_NEGATIVE = "hard_negative"
-JUDGEMENTS = (MEMBER, NOT_MEMBER, HARD_NEGATIVE)
-
-# A question is one of these prefixes and a key. Only CLASS is asked of an entity; the others are
-# facts about the whole data set.
-CLASS = "class:"
-NAME = "class-name:"
-PARENT = "class-parent:"
-ARCHIVED = "class-archived:"
-RIVALS = "class-rivals:"
-SAME_AS = "entity-same-as:"
-SENSE = "entity-sense:"
-
-
-class Sense(TypedDict):
-    """An entity that was split off another, and the keys of the sentences that went with it."""
-
-    of: str
-    name: str
-    sentences: list[str]
-
-
-FACT_TYPES: dict[str, TypeAdapter[Any]] = {
-    NAME: TypeAdapter(str | None),
-    PARENT: TypeAdapter(str | None),
-    ARCHIVED: TypeAdapter(bool | None),
-    RIVALS: TypeAdapter(list[str] | None),
-    SAME_AS: TypeAdapter(bool | None),
-    SENSE: TypeAdapter(Sense | None),
-}
-
-
-def under(prefix: str, facts: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key.removeprefix(prefix): value for key, value in facts.items() if key.startswith(prefix)
-    }
-
-
-def same_as(source: str, target: str) -> str:
-    """The question whether `source` is another name for `target`. The answer is true or false."""
-    return SAME_AS + json.dumps([source, target], ensure_ascii=False)
-
-
-def is_well_formed(question: str, value: Any) -> bool:
-    """Whether the readers below can use this fact. One that they cannot must never be logged."""
-    prefix, colon, key = question.partition(":")
-    try:
-        FACT_TYPES[prefix + colon].validate_python(value, strict=True)
-        if question.startswith(SAME_AS):
-            TypeAdapter(tuple[str, str]).validate_json(key)
-    except (KeyError, ValidationError):
-        return False
-    return True
+from core.multiexpan.questions import (
+    ARCHIVED,
+    CLASS,
+    HARD_NEGATIVE,
+    MEMBER,
+    NAME,
+    PARENT,
+    RIVALS,
+    SAME_AS,
+)
 
 
 def merge_targets(facts: Mapping[str, Any]) -> dict[str, str]:
     """Each entity that was merged away, and the entity that it is now an alias of."""
-    links = dict(json.loads(pair) for pair, same in under(SAME_AS, facts).items() if same)
+    links = dict(pair for pair, same in SAME_AS.select(facts).items() if same)
     targets = {}
     for source in links:
         seen, target = {source}, links[source]
@@ -111,8 +62,8 @@ def judged_after(judged: Judged, labels: Iterable[tuple[str, str, Any]]) -> Judg
     """With these (entity, question, value) labels. None clears one. `judged` stays as it is."""
     changed: dict[str, dict[str, str]] = {}
     for entity, question, value in labels:
-        if question.startswith(CLASS):
-            if (key := question.removeprefix(CLASS)) not in changed:
+        if question in CLASS:
+            if (key := CLASS.subject(question)) not in changed:
                 changed[key] = dict(judged.get(key, {}))
             changed[key].pop(entity, None)
             if value is not None:
@@ -130,13 +81,13 @@ def collect_classes(facts: Mapping[str, Any], judged: Judged) -> dict[str, Entit
         targets = {entity: merged.get(entity, entity) for entity in own}
         return {target: own.get(target, own[entity]) for entity, target in targets.items()}
 
-    names = under(NAME, facts)
+    names = NAME.select(facts)
     classes = {
         key: EntityClass(
             key,
             name=names.get(key),
-            parent=facts.get(PARENT + key) or None,
-            archived=bool(facts.get(ARCHIVED + key)),
+            parent=facts.get(PARENT.of(key)) or None,
+            archived=bool(facts.get(ARCHIVED.of(key))),
             judgements=handed_over(judged.get(key, {})),
         )
         for key in [*names, *judged]
@@ -144,7 +95,7 @@ def collect_classes(facts: Mapping[str, Any], judged: Judged) -> dict[str, Entit
     for each in classes.values():
         if each.parent in classes and not each.archived:
             classes[each.parent].children.append(each.key)
-    for key, rivals in under(RIVALS, facts).items():
+    for key, rivals in RIVALS.select(facts).items():
         for rival in rivals:
             if key in classes and rival in classes:
                 classes[key].rivals.add(rival)

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.common.files import FileStore, text_digest
-from core.multiexpan.classes import SENSE, under
 from core.multiexpan.columns import SPACES, TEXT, Column, Rows, cached_table, table_digest
+from core.multiexpan.questions import SENSE
 from core.multiexpan.settings import COMPACT
 
 HAN = "\u3400-\u9fff\U00020000-\U0003134f"
@@ -138,7 +138,7 @@ class Corpus:
 
     def with_senses(self, facts: Mapping[str, Any]) -> "Corpus":
         """Each sense that was split off becomes an entity, and takes its sentences along."""
-        if not (senses := under(SENSE, facts)):
+        if not (senses := SENSE.select(facts)):
             return self
         rows, names, owners = self.rows, [], self._numbers["entity"].copy()
         sources: dict[str, str] = {}

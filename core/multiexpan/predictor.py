@@ -7,7 +7,7 @@ from pathlib import Path
 from core.common.backbone_record import require_vocabulary
 from core.common.errors import UserError
 from core.common.language import tr
-from core.multiexpan.classes import MEMBER, NOT_MEMBER
+from core.multiexpan.questions import MEMBER, NOT_MEMBER
 from core.multiexpan.space import Space
 
 NAMES = "names.json"

@@ -11,8 +11,8 @@ import numpy as np
 from core.common.frames import open_table
 from core.common.language import tr_noop
 from core.common.saved import Saved
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.multiexpan.columns import Column, Rows
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.multiexpan.vectors import one_thread, ridge
 from core.search import VectorIndex
 

@@ -14,7 +14,8 @@ from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import graph_edits
 from core.kkbert.text import fold
 from core.medst import lexicon, questions
-from core.multiexpan.classes import MEMBER, EntityClass, subtree
+from core.multiexpan.classes import EntityClass, subtree
+from core.multiexpan.questions import MEMBER
 from core.vocabulary import LONGEST_TERM, Vocabulary, vocabularies
 from medrounds.dataset import Dataset
 from medrounds.joining import origins

@@ -63,7 +63,7 @@ def of_words(
     if dataset.task == "patients":
         own |= (documents.groups.str.lower() == text.lower()).to_numpy()
         # Many patient sets have findings and no reports.
-        labelled = _has_answer(dataset, documents, FINDING + finding, PRESENT)
+        labelled = _has_answer(dataset, documents, FINDING.of(finding), PRESENT)
     worded = own | documents.search.holding_all(words)
     others = [name for name in names if pattern([name]) != pattern([text])]
     named = documents.search.holding_any(others)

@@ -20,7 +20,7 @@ class Wording:
         self.topics = cards.topics(dataset)
 
     def question(self, question: str) -> str:
-        if question.startswith(VOCABULARY):
+        if question in VOCABULARY:
             return tr("Entity class in use")
         return self.topics[question].title if question in self.topics else question
 
@@ -30,7 +30,7 @@ class Wording:
                 return tr(choice.label)
         if value is None:
             return tr("(withdrawn)")
-        if question.startswith(VOCABULARY):
+        if question in VOCABULARY:
             return value["class_name"]
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 

@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
+from core.questions import Question
 from medrounds.data.importing.history import check_not_replaced
 from medrounds.dataset import Dataset
 from medrounds.jobs import heartbeats
@@ -29,9 +30,16 @@ IMAGE_SUFFIXES = {".gif", ".jpeg", ".jpg", ".png", ".webp", ".bmp"}
 IMMUTABLE = {"Cache-Control": "private, max-age=86400, immutable"}
 
 
+class SentQuestion(BaseModel):
+    """A question in parts, for one whose text the browser was not given."""
+
+    kind: str
+    subject: str | None = None
+
+
 class SentDecision(BaseModel):
     item: str
-    question: str
+    question: str | SentQuestion
     value: Any
     previous: Any = Field(default_factory=lambda: ANYTHING)
 
@@ -83,7 +91,10 @@ def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
 
 
 def _carry_out(dataset: Dataset, sent: Sent) -> None:
-    decisions = [Decision(**dict(decision)) for decision in sent.decisions]
+    decisions = [
+        Decision(each.item, _question(each.question), each.value, each.previous)
+        for each in sent.decisions
+    ]
     if sent.read_at is not None:
         check_not_replaced(dataset, {each.item for each in decisions}, sent.read_at, sent.id)
     if sent.undo:
@@ -94,6 +105,10 @@ def _carry_out(dataset: Dataset, sent: Sent) -> None:
         dataset.review.rule(decisions, request_id=sent.id, version_shown=sent.version)
     else:
         dataset.record(decisions, request_id=sent.id, version_shown=sent.version)
+
+
+def _question(sent: str | SentQuestion) -> Question:
+    return Question(sent) if isinstance(sent, str) else Question.of(sent.kind, sent.subject)
 
 
 def claim_url(queue: WorkQueue) -> str:

@@ -9,14 +9,13 @@ import pandas as pd
 
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET
 from core.multiexpan.classes import (
-    CLASS,
-    MEMBER,
     collect_classes,
     effective_judgements,
     judged_after,
     merge_targets,
 )
 from core.multiexpan.corpus import Corpus
+from core.multiexpan.questions import CLASS, MEMBER
 from training.snapshot import Snapshot
 
 
@@ -69,7 +68,7 @@ class EntityData:
             # A link or a subclass must not answer for people who disagree.
             judged = effective_judgements(classes, key)
             present = self.corpus.rows.among(judged)
-            return {each: judged[each] for each in present if (each, CLASS + key) not in disputed}
+            return {each: judged[each] for each in present if (each, CLASS.of(key)) not in disputed}
 
         return {
             key: settled(key)

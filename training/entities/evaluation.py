@@ -11,9 +11,9 @@ from scipy import sparse
 
 from core.common.language import tr_noop
 from core.metrics import LIVE, MODEL, Measure, average_precision, compare, compare_parts, precision
-from core.multiexpan.classes import CLASS, MEMBER, NAME
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
+from core.multiexpan.questions import CLASS, MEMBER, NAME
 from core.multiexpan.signals import context_words
 from core.multiexpan.space import Space
 from core.multiexpan.spaces import Spaces, with_senses
@@ -137,7 +137,7 @@ def _changes(answers: Sequence[Answer], corpus: Corpus) -> Iterator[Change]:
             what = f"{corpus.names[row]} ∈ {each.query.class_name}"
             yield Change(
                 item=corpus.ids[row],
-                question=CLASS + each.query.class_key,
+                question=CLASS.of(each.query.class_key),
                 fixed=row in found,
                 what=what,
             )
@@ -198,7 +198,7 @@ def _held_out_queries(data: EntityData, known: np.ndarray) -> list[Query]:
         seedable = sorted(
             row for entity, row in members.items() if entity not in data.held_out and known[row]
         )
-        queries += _draw(key, data.facts.get(NAME + key, key), seedable, set(members.values()))
+        queries += _draw(key, data.facts.get(NAME.of(key), key), seedable, set(members.values()))
     return queries
 
 

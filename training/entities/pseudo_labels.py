@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.multiexpan.space import Judgements
 
 POSITIVE_RANKS = 5

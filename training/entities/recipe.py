@@ -15,10 +15,10 @@ from core.common.language import tr_noop
 from core.common.weights import WEIGHTS, save_weights
 from core.multiexpan import window
 from core.multiexpan.blend import blend
-from core.multiexpan.classes import MEMBER
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
 from core.multiexpan.predictor import NAMES
+from core.multiexpan.questions import MEMBER
 from core.multiexpan.settings import COMPACT, MOST_ENCODED_ENTITIES, PROFILES, Settings
 from core.multiexpan.space import Judgements, Space
 from core.multiexpan.spaces import MODALITIES, Spaces

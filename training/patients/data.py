@@ -15,7 +15,7 @@ from core.medst.leads import Leads
 from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, MAP, PRESENT, VIEW
 from core.medst.visits import Progression, Radiograph, Visit
 from core.vocabulary import finding_phrases
-from training.patients.sampling import Choice, asks, some_runs
+from training.patients.sampling import Choice, some_runs
 from training.snapshot import Snapshot
 
 FEWEST_EXAMPLES = 3
@@ -41,7 +41,7 @@ def drawn(visit: Visit) -> list[Region]:
     return [
         Region(image, key, boxes)
         for image in visit.images
-        for key, boxes in image.under(BOX).items()
+        for key, boxes in BOX.select(image.answers).items()
         if boxes
     ]
 
@@ -51,8 +51,8 @@ def judged(visit: Visit) -> list[Region]:
     return [
         Region(image, key, [verdict["region"]], verdict["right"])
         for image in visit.images
-        for key, verdict in image.under(MAP).items()
-        if not image.answers.get(BOX + key)
+        for key, verdict in MAP.select(image.answers).items()
+        if not image.answers.get(BOX.of(key))
     ]
 
 
@@ -78,10 +78,10 @@ class PatientData:
         """Reference labels are for scoring, so training never asks for them."""
         items, labels = snapshot.items, snapshot.labels
         is_imported = labels["source"] == "import"
-        asked = labels["question"][is_imported & asks(labels, FINDING)].unique()
-        self._imported_findings = {question.removeprefix(FINDING) for question in asked}
+        asked = labels["question"][is_imported & FINDING.mask(labels["question"])].unique()
+        self._imported_findings = {FINDING.subject(question) for question in asked}
         if not imported_boxes:
-            labels = labels[~(is_imported & asks(labels, BOX))]
+            labels = labels[~(is_imported & BOX.mask(labels["question"]))]
         if with_reference and (reference := snapshot.table("reference")) is not None:
             values = pd.Series(map(json.loads, reference["value"]), reference.index, object)
             labels = pd.concat([reference.assign(value=values, source="import"), labels])
@@ -118,7 +118,7 @@ class PatientData:
                 name: is_present
                 for name, is_present in lexicon.findings_in(report, self.phrases).items()
                 if name not in self._imported_findings and name not in said
-                if not visit.is_disputed(FINDING + name)
+                if not visit.is_disputed(FINDING.of(name))
             }
         present, absent = ([n for n in sorted(known) if known[n] == want] for want in (True, False))
         text = report or lexicon.sentences_from_labels(
@@ -126,7 +126,7 @@ class PatientData:
         )
         regions = [*drawn(visit), *judged(visit)]
         regions = [each for each in regions if not (each.inside and said.get(each.key) == ABSENT)]
-        regions = [each for each in regions if not visit.is_disputed(FINDING + each.key)]
+        regions = [each for each in regions if not visit.is_disputed(FINDING.of(each.key))]
         return Lesson(visit, text, known, regions)
 
     def runs(self, length: int, most: int | None = None) -> list[list[Lesson]]:

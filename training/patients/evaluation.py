@@ -51,7 +51,7 @@ def pointing(trial: Trial) -> Results:
     )
 
     def describe(at: int) -> tuple[str, str, str]:
-        return regions[at].image.id, questions.BOX + regions[at].key, f"{parts[at]}: {POINTED}"
+        return regions[at].image.id, questions.BOX.of(regions[at].key), f"{parts[at]}: {POINTED}"
 
     yield from changes_between(outcomes, describe)
 
@@ -84,7 +84,7 @@ def findings(trial: Trial) -> Results:
         visit, finding = told[at]
         said = questions.PRESENT if trial.truth[visit, finding] else questions.ABSENT
         name = names[finding]
-        return trial.visits[visit].main.id, questions.FINDING + name, f"{name}: {said}"
+        return trial.visits[visit].main.id, questions.FINDING.of(name), f"{name}: {said}"
 
     right = {system: ((scores[system] > 0) == trial.truth)[*told.T] for system in trial.answers}
     yield from changes_between(right, describe)

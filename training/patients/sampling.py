@@ -8,6 +8,7 @@ import pandas as pd
 from core.medst.questions import BOX, PROGRESSION
 from core.medst.settings import Settings
 from core.medst.visits import Visit
+from core.questions import QuestionSet
 
 Choice = Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
 """From a snapshot's items and labels, whether to read each item."""
@@ -76,12 +77,8 @@ def boxed_training_images(items: pd.DataFrame, labels: pd.DataFrame) -> pd.Serie
     return _asked(items, labels, BOX) & (items["split"] == "train")
 
 
-def asks(labels: pd.DataFrame, prefix: str) -> pd.Series:
-    return labels["question"].astype("str").str.startswith(prefix)
-
-
-def _asked(items: pd.DataFrame, labels: pd.DataFrame, prefix: str) -> pd.Series:
-    return items["id"].isin(labels["item"][asks(labels, prefix)].unique())
+def _asked(items: pd.DataFrame, labels: pd.DataFrame, kind: QuestionSet) -> pd.Series:
+    return items["id"].isin(labels["item"][kind.mask(labels["question"])].unique())
 
 
 def _within(patients: pd.DataFrame, share: float) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from core.formats.entities.parsed import Class, Parsed, Place, Span
 from core.formats.entities.plain import Record, Word, records, validated
 from core.formats.tables.cells import tidy
 from core.formats.text import numbered_lines, parse_json, read_text
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 
 GRADES = {MEMBER: 1, NOT_MEMBER: 0, HARD_NEGATIVE: -1}
 """The papers' loaders take a grade of 1 or more for a member, and ignore the rest."""

@@ -15,7 +15,7 @@ from core.common.language import tr, tr_noop
 from core.formats import limits
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Reading
-from core.multiexpan import classes as questions
+from core.multiexpan import questions
 
 Place = tuple[Path, int | None]
 LIST_COLUMNS = ("aliases", "images")
@@ -164,14 +164,14 @@ def _labels(found: Class) -> Iterator[tuple[str, str, Any]]:
     parent = found.parent
     if found.coarse:
         parent = f"coarse/{found.coarse}"
-        yield WHOLE_DATASET, questions.NAME + parent, found.coarse
+        yield WHOLE_DATASET, questions.NAME.of(parent), found.coarse
     if parent:
-        yield WHOLE_DATASET, questions.PARENT + found.key, parent
-    yield WHOLE_DATASET, questions.NAME + found.key, found.name or found.key
+        yield WHOLE_DATASET, questions.PARENT.of(found.key), parent
+    yield WHOLE_DATASET, questions.NAME.of(found.key), found.name or found.key
     if found.rivals:
-        yield WHOLE_DATASET, questions.RIVALS + found.key, found.rivals
+        yield WHOLE_DATASET, questions.RIVALS.of(found.key), found.rivals
     for entity, judgement in found.judgements.items():
-        yield entity, questions.CLASS + found.key, judgement
+        yield entity, questions.CLASS.of(found.key), judgement
 
 
 def _check_image(path: Path, written: str, place: Place) -> None:

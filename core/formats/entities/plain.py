@@ -21,7 +21,7 @@ from core.formats.tables.cells import tidy
 from core.formats.tables.reader import RESERVED
 from core.formats.tables.sheets import cell_text
 from core.formats.text import json_lines
-from core.multiexpan.classes import HARD_NEGATIVE, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, NOT_MEMBER
 
 
 def _as_text(value: Any) -> Any:

@@ -17,7 +17,7 @@ from core.formats.tables.cells import plain, tidy
 from core.formats.tables.reader import ID, Column, Table, read_table, table_stem
 from core.formats.tables.sheets import cell_text
 from core.formats.text import inner_name, read_text
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.vocabulary import LONGEST_TERM
 
 NAME = Column(

@@ -164,10 +164,12 @@ class Collector:
         items = pd.concat(self._items).drop_duplicates("id", keep="last").reset_index(drop=True)
         sizes = dict(zip(items["id"], items[["width", "height"]].to_numpy().tolist(), strict=True))
         labels = {(i, q): value for each in self._listings for i, q, value in each.labels}
-        findings = {q.removeprefix(questions.FINDING) for _, q in labels} | SYNONYMS.keys()
-        for item, question in [key for key in labels if key[1].startswith(questions.MAP)]:
-            key = self._key(question.removeprefix(questions.MAP), findings)
-            labels[item, questions.MAP + key] = labels.pop((item, question))
+        findings = {
+            questions.FINDING.subject(q) for _, q in labels if q in questions.FINDING
+        } | SYNONYMS.keys()
+        for item, question in [key for key in labels if key[1] in questions.MAP]:
+            key = self._key(questions.MAP.subject(question), findings)
+            labels[item, questions.MAP.of(key)] = labels.pop((item, question))
         outside = 0
         for item, phrase, box, frame in (b for each in self._listings for b in each.boxes):
             if item not in sizes:
@@ -178,7 +180,7 @@ class Collector:
             )
             outside += fitted is None
             if fitted is not None:
-                boxes = labels.setdefault((item, questions.BOX + self._key(phrase, findings)), [])
+                boxes = labels.setdefault((item, questions.BOX.of(self._key(phrase, findings))), [])
                 boxes += [fitted] if fitted and fitted not in boxes else []
         note_count(
             self.reading,

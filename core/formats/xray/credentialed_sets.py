@@ -216,6 +216,6 @@ def _chexpert_labels(table: Table) -> dict[str, pd.Series]:
     for name in names:
         table.choice(name, PRESENCE_WORDS)
     return {
-        questions.FINDING + finding_name(name): table.rows[name].fillna(questions.ABSENT)
+        questions.FINDING.of(finding_name(name)): table.rows[name].fillna(questions.ABSENT)
         for name in names
     }

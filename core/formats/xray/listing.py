@@ -79,7 +79,7 @@ class Listing:
         names = sorted({*map(finding_name, known)}.union(*filter(None, lists)))
         names = list(filter(questions.is_name, names))
         self.labels += [
-            (item, FINDING + name, PRESENT if name in own else ABSENT)
+            (item, FINDING.of(name), PRESENT if name in own else ABSENT)
             for item, own in zip(self.rows["id"].tolist(), lists, strict=True)
             if own is not None
             for name in names

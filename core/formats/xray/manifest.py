@@ -29,6 +29,7 @@ from core.formats.xray.pixels import PICTURE_SUFFIXES
 from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import FINDING, FRONTAL, LATERAL
+from core.questions import Question
 
 _FILE_HEADERS = (
     "image path",
@@ -131,7 +132,7 @@ def _convert(table: Table) -> None:
     if "split" in table:
         table.splits()
     for column in table.extras:
-        if column.lower().startswith(FINDING):
+        if column.lower() in FINDING:
             table.choice(column, PRESENCE_WORDS)
 
 
@@ -145,15 +146,15 @@ def _labelled(table: Table) -> Listing:
     if "findings" in table:
         typed = table.rows["findings"]
         listing.label_all(re.split("[|;,，；、]", cell) if cell else None for cell in typed)
-    single = [column for column in table.extras if column.lower().startswith(FINDING)]
+    single = [column for column in table.extras if column.lower() in FINDING]
     for column in single:
-        if not questions.is_name(name := finding_name(column[len(FINDING) :])):
+        if not questions.is_name(name := finding_name(Question(column).subject)):
             raise FileError(
                 table.path,
                 None,
                 tr("“{column}” names no finding of 1 to 40 characters.", column=column),
             )
-        listing.label_each(FINDING + name, table.rows[column])
+        listing.label_each(FINDING.of(name), table.rows[column])
     for column, read in exported.items():
         if column in table:
             _read_json(table, listing, column, read)
@@ -181,7 +182,7 @@ def _read_boxes(listing: Listing, item: str, boxes: dict[str, list[list[float]]]
 def _read_maps(listing: Listing, item: str, verdicts: dict[str, Any]) -> None:
     if not all(map(questions.is_verdict, verdicts.values())):
         raise ValueError
-    listing.labels += [(item, questions.MAP + phrase, v) for phrase, v in verdicts.items()]
+    listing.labels += [(item, questions.MAP.of(phrase), v) for phrase, v in verdicts.items()]
 
 
 def _read_progression(listing: Listing, item: str, changes: list[dict[str, str]]) -> None:

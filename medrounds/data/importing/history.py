@@ -248,9 +248,7 @@ def _withdraw(
     rules = rules_of(dataset)
     others, asked = rules.judged_together(swapped)
     is_shared = events["item_id"].isin(known_item_ids(connection, dataset, others).values())
-    is_outdated = rules.refers_to(events, gone) | (
-        is_shared & events["question"].str.startswith(asked)
-    )
+    is_outdated = rules.refers_to(events, gone) | (is_shared & asked.mask(events["question"]))
     lanes = events.loc[is_outdated, ["item_id", "question", "lane"]]
     values = dict.fromkeys(lanes.itertuples(index=False, name=None))
     if reversing:

@@ -9,9 +9,11 @@ import pandas as pd
 from core.common.errors import UserError
 from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
-from core.multiexpan import classes as questions
-from core.multiexpan.classes import CLASS, HARD_NEGATIVE, MEMBER, EntityClass
+from core.multiexpan import questions
+from core.multiexpan.classes import EntityClass, effective_judgements, subtree
+from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER
 from core.multiexpan.terms import fold
+from core.questions import QuestionKind
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.edits import record_edit
 from medrounds.tasks.entities.state import Standing
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
     from medrounds.tasks.entities.dataset import EntityDataset
 
 
-def _fact(prefix: str, key: str, value: Any) -> Decision:
-    return Decision(WHOLE_DATASET, prefix + key, value)
+def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
+    return Decision(WHOLE_DATASET, kind.of(key), value)
 
 
 class ClassTree:
@@ -67,7 +69,7 @@ class ClassTree:
 
     def judgements(self, key: str) -> dict[str, str]:
         """What steers the class: see `effective_judgements`. A set nobody judged has none."""
-        return questions.effective_judgements(self.classes, key) if key in self.classes else {}
+        return effective_judgements(self.classes, key) if key in self.classes else {}
 
     def judged(self, key: str, value: str) -> list[str]:
         """Those of its `judgements` that have this value and are still entities."""
@@ -76,7 +78,7 @@ class ClassTree:
 
     def others(self, key: str) -> list[EntityClass]:
         """The saved classes with members that lie neither above nor below this one."""
-        related, above = set(questions.subtree(self.classes, key)), self.classes.get(key)
+        related, above = set(subtree(self.classes, key)), self.classes.get(key)
         while above and not above.archived and above.parent and above.parent not in related:
             related.add(above.parent)
             above = self.classes.get(above.parent)
@@ -138,7 +140,7 @@ class ClassTree:
 
     def move(self, name: str, parent: str | None) -> None:
         key, target = self.get(name).key, "" if parent is None else self.get(parent).key
-        if target in questions.subtree(self.classes, key):
+        if target in subtree(self.classes, key):
             raise UserError(tr("A class cannot be moved into itself or one of its subclasses."))
         self._dataset.record([_fact(questions.PARENT, key, target)])
 
@@ -168,10 +170,10 @@ class ClassTree:
         A member of either class is a member afterwards, whoever said otherwise before.
         """
         source, target = self.get(name), self.get(into)
-        below = questions.subtree(self.classes, source.key)
+        below = subtree(self.classes, source.key)
         if target.key in below:
             raise UserError(tr("A class cannot be merged into itself or one of its subclasses."))
-        members, question = set(self.judged(target.key, MEMBER)), CLASS + target.key
+        members, question = set(self.judged(target.key, MEMBER)), CLASS.of(target.key)
         joining = [
             Decision(entity, question, MEMBER)
             for entity in self.judged(source.key, MEMBER)
@@ -220,7 +222,7 @@ class ClassTree:
         return [self.classes[key] for key in sorted(found.rivals) if not self.classes[key].archived]
 
     def _are_nested(self, one: str, other: str) -> bool:
-        below_one, below_other = (questions.subtree(self.classes, key) for key in (one, other))
+        below_one, below_other = (subtree(self.classes, key) for key in (one, other))
         return other in below_one or one in below_other
 
     def _linking(self, found: EntityClass, wanted: set[str]) -> list[Decision]:
@@ -233,7 +235,7 @@ class ClassTree:
 
     def _judge(self, key: str, entities: Sequence[str], value: str) -> list[Decision]:
         resolve = self._catalogue.resolve
-        return [Decision(resolve(entity), CLASS + key, value) for entity in entities]
+        return [Decision(resolve(entity), CLASS.of(key), value) for entity in entities]
 
     def _free_name(self, name: str, owner: EntityClass | None = None) -> str:
         if not (name := name.strip()):

@@ -12,14 +12,8 @@ from core.common.language import tr, tr_noop
 from core.common.progress import Progress
 from core.formats.entities.reader import read_entities
 from core.formats.imported import WHOLE_DATASET
-from core.multiexpan import classes as questions
-from core.multiexpan.classes import (
-    CLASS,
-    HARD_NEGATIVE,
-    JUDGEMENTS,
-    MEMBER,
-    NOT_MEMBER,
-)
+from core.multiexpan import questions
+from core.multiexpan.questions import CLASS, HARD_NEGATIVE, JUDGEMENTS, MEMBER, NOT_MEMBER
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.tasks.entities import sample
@@ -55,11 +49,11 @@ class EntityDataset(Dataset):
                         value=value,
                     )
                 )
-        elif not question.startswith(CLASS):
+        elif question not in CLASS:
             raise UserError(
                 tr(
                     "Entities are judged under “{prefix}” and a class's key, not “{question}”.",
-                    prefix=CLASS,
+                    prefix=CLASS.prefix,
                     question=question,
                 )
             )
@@ -78,7 +72,7 @@ class EntityDataset(Dataset):
 
     def live_answer(self, item: str, question: str) -> Any:
         """Whether, given the class's other judgements, the live model lists it near the top."""
-        judgements = self.classes.judgements(question.removeprefix(CLASS))
+        judgements = self.classes.judgements(CLASS.find(question) or "")
         others = {entity: value for entity, value in judgements.items() if entity != item}
         if self.models.live() is None or MEMBER not in others.values():
             return None
@@ -139,7 +133,10 @@ class EntityDataset(Dataset):
             (found.key, []) if found and not found.archived else self.classes.creation(class_name)
         )
         self.record(
-            [*creation, *(Decision(each, CLASS + key, judgement) for each in self._resolve(entity))]
+            [
+                *creation,
+                *(Decision(each, CLASS.of(key), judgement) for each in self._resolve(entity)),
+            ]
         )
 
     def merge_entities(self, entity: str, into: str) -> None:
@@ -149,7 +146,7 @@ class EntityDataset(Dataset):
             raise UserError(
                 tr("“{entity}” and “{into}” are already the same entity.", entity=entity, into=into)
             )
-        self.record([Decision(WHOLE_DATASET, questions.same_as(source, target), True)])
+        self.record([Decision(WHOLE_DATASET, questions.SAME_AS.of((source, target)), True)])
 
     def split_entity(self, entity: str, new_name: str, sentences: Sequence[int]) -> str:
         """Give these of its sentences (rows of `table("sentences")`) to a new entity; return its id."""
@@ -169,7 +166,7 @@ class EntityDataset(Dataset):
             "name": new_name,
             "sentences": sorted(map(corpus.sentence_key, sentences)),
         }
-        self.record([Decision(WHOLE_DATASET, questions.SENSE + key, sense)])
+        self.record([Decision(WHOLE_DATASET, questions.SENSE.of(key), sense)])
         return key
 
     def terms(self, class_name: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from core.formats.entities.expansion_sets import GRADES
 from core.formats.entities.prose import HAN
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from medrounds.tasks.entities.dataset import EntityDataset
 
 TOKEN = re.compile(rf"[^\W{HAN}]+(?:[-'’][^\W{HAN}]+)*|\S")

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from core.common.progress import Progress
-from core.multiexpan.classes import MEMBER, EntityClass, same_as
+from core.multiexpan.classes import EntityClass
 from core.multiexpan.frozen import MOST_CLUSTERED, Frozen
 from core.multiexpan.layout import layout
+from core.multiexpan.questions import MEMBER, SAME_AS
 from core.multiexpan.vectors import halves, one_thread, unit
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.ranking import Ranker
@@ -104,7 +105,10 @@ def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tupl
 
     def pairs() -> Iterator[tuple[str, str]]:
         for ids in map(space.ids.take, filter(hidden.isdisjoint, space.notes.lookalikes)):
-            if same_as(*ids) not in facts and same_as(*reversed(ids)) not in facts:
+            if (
+                SAME_AS.of((ids[0], ids[1])) not in facts
+                and SAME_AS.of((ids[1], ids[0])) not in facts
+            ):
                 source, target = sorted(ids, key=lambda e: corpus.sentence_counts[corpus.rows[e]])
                 yield source, target
 

@@ -10,15 +10,17 @@ import pandas as pd
 
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Mapping
-from core.multiexpan import classes as questions
-from core.multiexpan.classes import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
+from core.multiexpan import questions
+from core.multiexpan.classes import merge_targets
+from core.multiexpan.questions import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
+from core.questions import QuestionSet
 from medrounds.data.importing.rules.base import Rules, TableChoice, free_id, row_hashes, with_ids
 
 CORPUS = ("sentences", "mentions")
 
 
 class EntityRules(Rules):
-    question_columns: ClassVar = {"classes": (CLASS,)}
+    question_columns: ClassVar = {"classes": CLASS}
     id_columns: ClassVar = {"mentions": "entity", "reference": "entity"}
     labels_accumulate = True
 
@@ -27,13 +29,13 @@ class EntityRules(Rules):
 
     def answered(self, mappings: Sequence[Mapping], asked: pd.Series) -> pd.Series:
         """An export leaves archived classes out, which says nothing of their members."""
-        archived = questions.under(questions.ARCHIVED, self.dataset.facts())
-        left_out = [CLASS + key for key, is_archived in archived.items() if is_archived]
+        archived = questions.ARCHIVED.select(self.dataset.facts())
+        left_out = [CLASS.of(key) for key, is_archived in archived.items() if is_archived]
         return super().answered(mappings, asked) & ~asked.isin(left_out)
 
     def without_corrections(self, imported: Imported, facts: pd.DataFrame) -> Imported:
         """An export gives an entity the names and judgements of those merged into it."""
-        if not (merged := questions.merge_targets(self.dataset.facts())):
+        if not (merged := merge_targets(self.dataset.facts())):
             return imported
         taken_over = with_ids(self.dataset.labels(among=list(merged)), "item", merged)
         labels = imported.labels
@@ -51,17 +53,17 @@ class EntityRules(Rules):
 
     def refers_to(self, labels: pd.DataFrame, ids: Collection[str]) -> pd.Series:
         def named(question: str, value: Any) -> list[str]:
-            if question.startswith(SAME_AS):
-                return json.loads(question.removeprefix(SAME_AS))
+            if question in SAME_AS:
+                return list(SAME_AS.subject(question))
             return [json.loads(value)["of"]] if isinstance(value, str) else []
 
-        edits = labels.loc[labels["question"].str.startswith((SAME_AS, SENSE))]
+        edits = labels.loc[QuestionSet(SAME_AS, SENSE).mask(labels["question"])]
         wanted, pairs = set(ids), zip(edits["question"], edits["value"], strict=True)
         found = pd.Series([bool(wanted & {*named(*pair)}) for pair in pairs], edits.index, bool)
         return found.reindex(labels.index, fill_value=False)
 
     def scoring_labels(self, reference: pd.DataFrame) -> pd.DataFrame:
-        asked = CLASS + reference["class"].astype("str")
+        asked = reference["class"].astype("str").map(CLASS.of).astype("str")
         return pd.DataFrame({"item": reference["entity"], "question": asked})
 
     def combine(
@@ -84,10 +86,10 @@ class EntityRules(Rules):
         mentions = given["mentions"].assign(sentence=places[given["mentions"]["sentence"]])
         # In an export, mentions have followed people's merges and splits.
         facts = self.dataset.facts()
-        origins = {key: sense["of"] for key, sense in questions.under(SENSE, facts).items()}
+        origins = {key: sense["of"] for key, sense in SENSE.select(facts).items()}
         mentions = with_ids(mentions, "entity", origins)
         was, now = (
-            row_hashes(with_ids(rows, "entity", questions.merge_targets(facts)))
+            row_hashes(with_ids(rows, "entity", merge_targets(facts)))
             for rows in (stored["mentions"], mentions)
         )
         fresh = {"sentences": given["sentences"][is_fresh], "mentions": mentions[~now.isin(was)]}
@@ -101,9 +103,9 @@ class EntityRules(Rules):
         labels, events = imported.labels, self.dataset.history(WHOLE_DATASET)
         is_fact = labels["item"] == WHOLE_DATASET
         facts = dict(labels.loc[is_fact, ["question", "value"]].to_numpy().tolist())
-        naming = events[events["question"].str.startswith(NAME)].dropna(subset="value")
-        past = set(zip(naming["question"].str.removeprefix(NAME), naming["value"], strict=True))
-        given, held = questions.under(NAME, facts), {key for key, _ in past}
+        naming = events[NAME.mask(events["question"])].dropna(subset="value")
+        past = set(zip(map(NAME.subject, naming["question"]), naming["value"], strict=True))
+        given, held = NAME.select(facts), {key for key, _ in past}
         by_name = {name: key for key, name in sorted(past)}
         keys = {
             key: by_name.get(name) or free_id(key, held | given.keys())
@@ -112,16 +114,16 @@ class EntityRules(Rules):
         }
         if not keys:
             return imported
-        asked = {
-            start + old: start + new
-            for start in (CLASS, NAME, PARENT, RIVALS)
+        asked: dict[str, str] = {
+            kind.of(old): kind.of(new)
+            for kind in (CLASS, NAME, PARENT, RIVALS)
             for old, new in keys.items()
         }
 
         def value_of(question: str, value: Any) -> Any:
-            if question.startswith(RIVALS):
+            if question in RIVALS:
                 return [keys.get(key, key) for key in value]
-            return keys.get(value, value) if question.startswith(PARENT) else value
+            return keys.get(value, value) if question in PARENT else value
 
         values = pd.Series(map(value_of, labels["question"], labels["value"]), labels.index, object)
         labels = with_ids(labels.assign(value=values), "question", asked)

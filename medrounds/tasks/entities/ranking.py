@@ -15,9 +15,10 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.multiexpan import window
-from core.multiexpan.classes import MEMBER, EntityClass
+from core.multiexpan.classes import EntityClass
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.frozen import Frozen
+from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
 from core.multiexpan.spaces import MODALITIES, Spaces, with_senses
 from core.multiexpan.vectors import BLOCK

@@ -7,9 +7,15 @@ from operator import attrgetter
 from typing import Any
 
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET
-from core.multiexpan import classes as questions
-from core.multiexpan.classes import CLASS, SENSE, EntityClass, Judged
+from core.multiexpan.classes import (
+    EntityClass,
+    Judged,
+    collect_classes,
+    judged_after,
+    merge_targets,
+)
 from core.multiexpan.corpus import Corpus
+from core.multiexpan.questions import CLASS, SENSE
 from core.multiexpan.terms import Terms
 from medrounds.cache import cached_until
 from medrounds.dataset import Dataset
@@ -41,20 +47,20 @@ class _Follower:
             if before and self.mark and self.mark.requests == dataset.log_length:
                 return before
             changes, mark = dataset.label_changes(self.mark)
-            labels = dataset.labels(prefix=CLASS) if changes is None else changes
+            labels = dataset.labels(prefix=CLASS.prefix) if changes is None else changes
             rows = zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
-            judged = questions.judged_after({} if changes is None else self.judged, rows)
+            judged = judged_after({} if changes is None else self.judged, rows)
             if before and changes is not None and WHOLE_DATASET not in changes["item"].tolist():
                 facts, known = before.facts, before.catalogue
             else:
                 known = self._catalogue(facts := dataset.facts())
-            self.standing = Standing(facts, questions.collect_classes(facts, judged), known)
+            self.standing = Standing(facts, collect_classes(facts, judged), known)
             self.mark, self.judged = mark, judged
             return self.standing
 
     def _catalogue(self, facts: dict[str, Any]) -> Catalogue:
-        before, merged = self.standing, questions.merge_targets(facts)
-        if before and questions.under(SENSE, before.facts) == questions.under(SENSE, facts):
+        before, merged = self.standing, merge_targets(facts)
+        if before and SENSE.select(before.facts) == SENSE.select(facts):
             return Catalogue(before.catalogue.corpus, merged, before.catalogue.terms)
         corpus = self.imported.with_senses(facts)
         return Catalogue(corpus, merged, cache(partial(Terms.of, corpus)))

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from core.common.errors import UserError
 from core.common.language import tr
-from core.multiexpan.classes import CLASS, MEMBER, NOT_MEMBER, EntityClass
+from core.multiexpan.classes import EntityClass
+from core.multiexpan.questions import CLASS, MEMBER, NOT_MEMBER
 from medrounds.stories.case import Ask, Case, Offer, Passage, Worth, live_version
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.dataset import EntityDataset
@@ -45,7 +46,7 @@ def freeze(
             topic="member",
             about=each.name,
             item=each.entity,
-            question=CLASS + key if key in tree.classes else "",
+            question=CLASS.of(key) if key in tree.classes else "",
             options=(MEMBER, NOT_MEMBER),
             model=MEMBER,
             label=truth.get(each.entity),

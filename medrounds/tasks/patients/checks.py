@@ -8,6 +8,7 @@ from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
 from core.medst import questions
 from core.medst.questions import BOX, FINDING, MAP, PROGRESSION, REPORT, VIEW
+from core.questions import Question
 from core.vocabulary import is_vocabulary
 from medrounds.labelling import Decision
 from medrounds.tasks.patients.catalogue import Catalogue
@@ -29,11 +30,11 @@ def check(decision: Decision, known: Catalogue, files: FileStore) -> None:
     elif question == REPORT:
         if value is not None and not is_stored(value):
             raise UserError(tr("A report's text stays out of the log. Use `correct_report`."))
-    elif question.startswith(FINDING):
-        _named(question.removeprefix(FINDING))
+    elif question in FINDING:
+        _named(FINDING.subject(question))
         _one_of(value, questions.PRESENCE)
-    elif question.startswith(PROGRESSION):
-        finding, prior = questions.progression_parts(question)
+    elif question in PROGRESSION:
+        finding, prior = PROGRESSION.subject(question)
         _named(finding)
         _one_of(value, questions.CHANGES)
         others = [r for r in known.records_of(record["group"]) if r["visit"] != record["visit"]]
@@ -41,17 +42,19 @@ def check(decision: Decision, known: Catalogue, files: FileStore) -> None:
             raise UserError(
                 tr("The prior must be an image from another visit of the same patient.")
             )
-    elif question.startswith((BOX, MAP)):
-        if not is_stored(key := question.partition(":")[2]):
+    elif question in BOX or question in MAP:
+        if not is_stored(key := Question(question).subject):
             _named(key)
-        if value is not None and question.startswith(MAP) and not questions.is_verdict(value):
+        if value is not None and question in MAP and not questions.is_verdict(value):
             raise UserError(
                 tr("A verdict on a map holds `right`, true or false, and its `region`.")
             )
         if value is not None:
-            _on_image(value if question.startswith(BOX) else [value["region"]], record)
+            _on_image(value if question in BOX else [value["region"]], record)
     else:
-        asked = ", ".join([FINDING, BOX, MAP, PROGRESSION, VIEW, REPORT])
+        asked = ", ".join(
+            [*(kind.prefix for kind in (FINDING, BOX, MAP, PROGRESSION)), VIEW, REPORT]
+        )
         raise UserError(
             tr(
                 "“{question}” is not asked of radiographs. Choose from: {asked}.",

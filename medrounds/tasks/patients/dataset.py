@@ -49,7 +49,7 @@ class PatientDataset(Dataset):
 
     def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
         """What is said of a visit goes to its lead image, whichever image it was said of."""
-        about = {each.item for each in decisions if each.question.startswith(OF_VISIT)}
+        about = {each.item for each in decisions if each.question in OF_VISIT}
         if not about:
             return list(decisions)
         known = self.catalogue()
@@ -68,7 +68,7 @@ class PatientDataset(Dataset):
         """For each image. People's answer about a visit stands in the rows of all its images."""
         found = super().answers(question)
         by_people = np.flatnonzero(found["source"].isin([log.VOTES, log.RULING]))
-        if not (question.startswith(OF_VISIT) and len(by_people)):
+        if not (question in OF_VISIT and len(by_people)):
             return found
         leads = self.catalogue().leads.rows
         answered = np.full(len(leads), -1)
@@ -84,13 +84,15 @@ class PatientDataset(Dataset):
     def finding_names(self) -> list[str]:
         """The findings on which anything has been said."""
         question, names = schema.label.c.question, set(self.phrases().values())
-        about = label_queries.starts_with(question, FINDING, self.workspace.database.is_sqlite)
+        about = label_queries.starts_with(
+            question, FINDING.prefix, self.workspace.database.is_sqlite
+        )
         # From one question to the next through the index, since DISTINCT would read every label.
         first = sa.select(sa.func.min(question)).filter_by(dataset_id=self.id)
         with self.reading() as connection:
             found = connection.scalar(first.where(about))
             while found:
-                names.add(found.removeprefix(FINDING))
+                names.add(FINDING.subject(found))
                 found = connection.scalar(first.where(question > found, about))
         return sorted(names)
 
@@ -211,7 +213,7 @@ class PatientDataset(Dataset):
 
     def judge(self, item: str, finding: str, judgement: str | None) -> None:
         """Say that a finding is present, absent or uncertain. None withdraws what you said."""
-        self.record([Decision(item, FINDING + self.finding_name(finding), judgement)])
+        self.record([Decision(item, FINDING.of(self.finding_name(finding)), judgement)])
 
     def judge_progression(self, item: str, prior: str, finding: str, change: str | None) -> None:
         """From the image `prior` to `item`: improving, stable or worsening."""
@@ -225,15 +227,15 @@ class PatientDataset(Dataset):
         A box around a finding that is labelled absent also says that it is present.
         """
         drawn = [[float(n) for n in box] for box in boxes]
-        decisions = [Decision(item, BOX + (key := self.phrase_key(phrase)), drawn)]
-        if drawn and self.visit_of(item).answers.get(FINDING + key) == ABSENT:
-            decisions.append(Decision(item, FINDING + key, PRESENT))
+        decisions = [Decision(item, BOX.of(key := self.phrase_key(phrase)), drawn)]
+        if drawn and self.visit_of(item).answers.get(FINDING.of(key)) == ABSENT:
+            decisions.append(Decision(item, FINDING.of(key), PRESENT))
         self.record(decisions)
 
     def judge_map(self, item: str, phrase: str, right: bool, region: Sequence[float]) -> None:
         """Say whether the phrase is in `region`, where the map was hot."""
         verdict = {"right": right, "region": [float(n) for n in region]}
-        self.record([Decision(item, MAP + self.phrase_key(phrase), verdict)])
+        self.record([Decision(item, MAP.of(self.phrase_key(phrase)), verdict)])
 
     def correct_view(self, item: str, view: str | None) -> None:
         self.record([Decision(item, VIEW, view)])
@@ -251,7 +253,7 @@ class PatientDataset(Dataset):
 
     def _is_finding(self, name: str) -> bool:
         label = schema.label.c
-        asked = sa.exists().where(label.dataset_id == self.id, label.question == FINDING + name)
+        asked = sa.exists().where(label.dataset_id == self.id, label.question == FINDING.of(name))
         return name in self.phrases().values() or self._scalar(sa.select(asked))
 
     def store_text(self, text: str) -> str:

@@ -12,6 +12,7 @@ from core.formats.reading import Mapping
 from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import ABSENT, FINDING, PROGRESSION
+from core.questions import Question, QuestionSet
 from medrounds.data.importing.rules.base import Rules, free_id, with_ids
 from medrounds.store.log import encode
 from medrounds.tasks.patients.tables import is_overruled
@@ -19,18 +20,18 @@ from medrounds.tasks.patients.tables import is_overruled
 
 class PatientRules(Rules):
     question_columns: ClassVar = {
-        "findings": (FINDING,),
-        "boxes": (questions.BOX,),
-        "maps": (questions.MAP,),
-        "progression": (PROGRESSION,),
+        "findings": FINDING,
+        "boxes": questions.BOX,
+        "maps": questions.MAP,
+        "progression": PROGRESSION,
     }
     table_keys: ClassVar = {"reference": ["item", "question"]}
 
     def answered(self, mappings: Sequence[Mapping], asked: pd.Series) -> pd.Series:
         headers = [header for mapping in mappings for header in mapping.headers]
-        named = [each[len(FINDING) :] for each in headers if each.lower().startswith(FINDING)]
+        named = [Question(each).subject for each in headers if each.lower() in FINDING]
         return super().answered(mappings, asked) | asked.isin(
-            [FINDING + finding_name(name) for name in named]
+            [FINDING.of(finding_name(name)) for name in named]
         )
 
     def without_corrections(self, imported: Imported, facts: pd.DataFrame) -> Imported:
@@ -45,9 +46,9 @@ class PatientRules(Rules):
         tags = {questions.tag(old): new for old, new in ids.items()}
 
         def renamed(question: str) -> str:
-            finding, prior = questions.progression_parts(question)
-            is_moved = question.startswith(PROGRESSION) and prior in tags
-            return questions.progression(finding, tags[prior]) if is_moved else question
+            if (about := PROGRESSION.find(question)) and about.prior in tags:
+                return questions.progression(about.finding, tags[about.prior])
+            return question
 
         def with_priors(labels: pd.DataFrame) -> pd.DataFrame:
             return labels.assign(question=labels["question"].map(renamed))
@@ -60,10 +61,10 @@ class PatientRules(Rules):
 
     def refers_to(self, labels: pd.DataFrame, ids: Collection[str]) -> pd.Series:
         asked = labels["question"]
-        priors = asked[asked.str.startswith(PROGRESSION)].str.rsplit("@", n=1).str[-1]
+        priors = asked[PROGRESSION.mask(asked)].map(lambda each: PROGRESSION.subject(each).prior)
         return priors.isin(map(questions.tag, ids)).reindex(asked.index, fill_value=False)
 
-    def judged_together(self, ids: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
+    def judged_together(self, ids: Collection[str]) -> tuple[list[str], QuestionSet]:
         leads = self.dataset.catalogue().leads.among(ids) if ids else []
         return list({*leads} - {*ids}), questions.OF_VISIT
 
@@ -75,7 +76,7 @@ class PatientRules(Rules):
         def logged(item: str, question: str, value: object) -> tuple[str, str, object]:
             visit = visits.get(item)
             if pd.isna(value) and is_overruled(visit, question):
-                question, value = FINDING + question.removeprefix(questions.BOX), encode(ABSENT)
+                question, value = FINDING.of(questions.BOX.subject(question)), encode(ABSENT)
             question = leads.question(question)
             holders = [i.id for i in visit.as_imported if question in i.of_visit] if visit else []
             item, question = leads.place(next(iter(holders), item), question)

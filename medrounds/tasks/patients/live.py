@@ -69,17 +69,17 @@ class LiveModel:
 
     def answer(self, timeline: Sequence[Visit], visit: Visit, item: str, question: str) -> Any:
         """In the label's own words. For a box: that box if the map peaks in it, and False if not."""
-        if question.startswith(FINDING):
-            score = self.scores(visit).get(question.removeprefix(FINDING))
+        if question in FINDING:
+            score = self.scores(visit).get(FINDING.subject(question))
             return None if score is None else PRESENT if score > 0.5 else ABSENT
-        if question.startswith(PROGRESSION):
-            finding, tag = questions.progression_parts(question)
+        if question in PROGRESSION:
+            finding, tag = PROGRESSION.subject(question)
             priors = (v for v in timeline if tag in (questions.tag(i.id) for i in v.images))
             chances = (prior := next(priors, None)) and self.changes(prior, visit).get(finding)
             return max(chances, key=chances.__getitem__) if chances else None
         image = next(image for image in visit.images if image.id == item)
-        if question.startswith(BOX) and (boxes := image.answers.get(question)):
-            phrase = image.text(question.removeprefix(BOX))
+        if question in BOX and (boxes := image.answers.get(question)):
+            phrase = image.text(BOX.subject(question))
             peak = self.model.peak(self.sight(visit), phrase, int(image is visit.lateral))
             return peak and any(holds(box, *peak) for box in boxes) and boxes
         return None

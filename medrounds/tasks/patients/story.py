@@ -40,7 +40,7 @@ def freeze(
         topic="finding",
         about=name,
         item=visit.main.id,
-        question=FINDING + name,
+        question=FINDING.of(name),
         options=(PRESENT, ABSENT),
         model=PRESENT if scores[name] > THRESHOLD else ABSENT,
         label=said if said in (PRESENT, ABSENT) else None,
@@ -94,7 +94,7 @@ def candidates(dataset: PatientDataset) -> list[Offer]:
     for item in rows:
         patient = known.patient_of(item)
         for name, score in rows[item].items():
-            if (said := visits[item].answers.get(FINDING + name)) in (PRESENT, ABSENT):
+            if (said := visits[item].answers.get(FINDING.of(name))) in (PRESENT, ABSENT):
                 margin = (score - THRESHOLD) * (1 if said == PRESENT else -1)
                 options = {"image": item, "finding": name}
                 found.append(Offer(patient, options, name, margin, said == PRESENT))
@@ -156,7 +156,7 @@ def _mapped(live: "LiveModel", visit: Visit, name: str) -> list[Picture]:
     return [
         _picture(image).replace(
             heat=_heat(frame.spread(maps[view])) if frame else "",
-            boxes=image.answers.get(BOX + name) or [],
+            boxes=image.answers.get(BOX.of(name)) or [],
         )
         for view, (image, frame) in enumerate(
             zip((visit.frontal, visit.lateral), sight.frames, strict=True)

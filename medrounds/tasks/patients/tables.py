@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from core.common.text_search import TextSearch
-from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import (
     ABSENT,
@@ -95,7 +94,7 @@ def _search(dataset: "PatientDataset") -> TextSearch:
 
 def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
     """A mask of the catalogue's patients."""
-    is_present = dataset.answers(FINDING + finding)["value"] == PRESENT
+    is_present = dataset.answers(FINDING.of(finding))["value"] == PRESENT
     return dataset.catalogue().patients_among(is_present.to_numpy())
 
 
@@ -112,10 +111,10 @@ def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
 
 
 def boxes(dataset: "PatientDataset") -> pd.DataFrame:
-    labels, files = dataset.labels(prefix=BOX), dataset.workspace.files
+    labels, files = dataset.labels(prefix=BOX.prefix), dataset.workspace.files
     corrected = _corrected_visits(dataset)
     rows = [
-        (item, stored_text(files, question.removeprefix(BOX)), *box)
+        (item, stored_text(files, BOX.subject(question)), *box)
         for item, question, own in labels[["item", "question", "value"]].to_numpy()
         if not is_overruled(corrected.get(item), question)
         for box in own
@@ -129,8 +128,8 @@ def _corrected_visits(dataset: "PatientDataset") -> dict[str, Visit]:
 
 def is_overruled(visit: Visit | None, question: str) -> bool:
     """Whether this is the question for a box around a finding that people have called absent."""
-    finding = FINDING + question.removeprefix(BOX)
-    return bool(visit and question.startswith(BOX) and visit.by_people.get(finding) == ABSENT)
+    key = BOX.find(question)
+    return bool(visit and key and visit.by_people.get(FINDING.of(key)) == ABSENT)
 
 
 def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
@@ -150,19 +149,20 @@ def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
         image = Radiograph(record, said, dataset.workspace.files)
         changes = [
             {"finding": finding, "prior": known.by_tag[prior], "change": change}
-            for question, change in image.under(PROGRESSION).items()
-            for finding, prior in [questions.progression_parts(question)]
+            for (finding, prior), change in PROGRESSION.select(image.answers).items()
             if prior in known.by_tag
         ]
         return (
             record
             | {"view": said.get(VIEW, record["view"])}
             | {"report": image.text(said[REPORT]) if REPORT in said else image.get("report") or ""}
-            | {FINDING + name: image.answers.get(FINDING + name) for name in names}
+            | {FINDING.of(name): image.answers.get(FINDING.of(name)) for name in names}
             | {
-                column: {image.text(key): value for key, value in image.under(prefix).items()}
+                column: {
+                    image.text(key): value for key, value in kind.select(image.answers).items()
+                }
                 or None
-                for column, prefix in (("boxes", BOX), ("maps", MAP))
+                for column, kind in (("boxes", BOX), ("maps", MAP))
             }
             | {"progression": changes or None}
         )

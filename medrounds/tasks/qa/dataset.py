@@ -46,7 +46,7 @@ class QADataset(Dataset):
 
     def check_decision(self, decision: Decision) -> None:
         item, question, value, _ = decision
-        needs_texts = question.startswith(questions.KEYWORD)
+        needs_texts = question in questions.KEYWORD
         if item == WHOLE_DATASET:
             if not questions.fits_dataset(question, value):
                 raise UserError(
@@ -79,7 +79,7 @@ class QADataset(Dataset):
         return [self._at_shared_place(decision) for decision in decisions]
 
     def _at_shared_place(self, decision: Decision) -> Decision:
-        if (place := questions.keyword_place(decision.question)) is None:
+        if (place := questions.KEYWORD.find(decision.question)) is None:
             return decision
         texts = self.texts(decision.item)
         asked = dict.fromkeys(self._read(label_queries.labels, among=[decision.item])["question"])
@@ -245,7 +245,7 @@ class QADataset(Dataset):
                     name=name,
                 )
             )
-        self.record([Decision(WHOLE_DATASET, questions.SYNONYM + alias, name)])
+        self.record([Decision(WHOLE_DATASET, questions.SYNONYM.of(alias), name)])
 
     def knowledge_tables(self) -> dict[str, pd.DataFrame]:
         """`graph` and `aliases` as they stand, with people's edits."""
@@ -272,7 +272,7 @@ class QADataset(Dataset):
 def _triple_question(triple: Sequence[str]) -> str:
     if isinstance(triple, str) or len(triple) != 3:
         raise UserError(tr("Give a triple as (head, relation, tail)."))
-    return questions.triple_question(Triple(*(str(part).strip() for part in triple)))
+    return questions.TRIPLE.of(Triple(*(str(part).strip() for part in triple)))
 
 
 def _check_typed(*texts: str) -> None:
@@ -291,8 +291,8 @@ def _check_typed(*texts: str) -> None:
 def _corrections(dataset: Dataset) -> dict[str, dict[str, Any]]:
     """By item, its keyword and triple corrections."""
     found: dict[str, dict[str, Any]] = {}
-    for prefix in (questions.KEYWORD, questions.TRIPLE):
-        for item, question, value, _ in dataset.labels(prefix=prefix).to_numpy():
+    for kind in (questions.KEYWORD, questions.TRIPLE):
+        for item, question, value, _ in dataset.labels(prefix=kind.prefix).to_numpy():
             found.setdefault(item, {})[question] = value
     return found
 

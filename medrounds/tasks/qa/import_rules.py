@@ -15,8 +15,8 @@ from medrounds.data.importing.rules.base import Rules, row_hashes
 
 class QARules(Rules):
     question_columns: ClassVar = {
-        "label": (questions.LABEL,),
-        "corrections": (questions.KEYWORD, questions.TRIPLE),
+        "label": questions.LABEL,
+        "corrections": questions.CORRECTIONS,
     }
     table_keys: ClassVar = {"reference": ["item"]}
     content_is_unique = True

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from core.common.language import tr
-from core.multiexpan.classes import CLASS, MEMBER
 from core.multiexpan.corpus import Corpus
+from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.tasks.entities.dataset import EntityDataset
 from medrounds.tasks.entities.evidence import evidence
 from pages.tasks.entities.queues import JUDGE
@@ -18,7 +18,7 @@ SENTENCES = 4
 def topics(dataset: EntityDataset) -> list[Topic]:
     tree = dataset.classes
     return [
-        Topic(CLASS + found.key, tr("Does it belong to “{name}”?", name=tree.title(found)), JUDGE)
+        Topic(CLASS.of(found.key), tr("Does it belong to “{name}”?", name=tree.title(found)), JUDGE)
         for found, _ in tree.walk()
     ]
 
@@ -27,7 +27,7 @@ def candidates(dataset: EntityDataset, question: str) -> list[str]:
     """The likeliest members that nobody has judged. Without members to go by, all in turn."""
     known, judgements = (
         dataset.catalogue(),
-        dataset.classes.judgements(question.removeprefix(CLASS)),
+        dataset.classes.judgements(CLASS.find(question) or ""),
     )
     if MEMBER in judgements.values():
         return dataset.ranker().rank(judgements, len(known.corpus.ids))["id"].tolist()
@@ -68,7 +68,7 @@ def _sentences(corpus: Corpus, entity: str) -> list[list[Run]]:
 def _model_views(
     dataset: EntityDataset, question: str, entities: Sequence[str]
 ) -> dict[str, list[list[Run]]]:
-    judgements = dataset.classes.judgements(question.removeprefix(CLASS))
+    judgements = dataset.classes.judgements(CLASS.find(question) or "")
     members = [entity for entity, value in judgements.items() if value == MEMBER]
     if not (members and entities):
         return {}

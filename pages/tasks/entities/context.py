@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.multiexpan.classes import CLASS, MEMBER
+from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.dataset import EntityDataset
 
@@ -19,7 +19,7 @@ class Context:
 
     @property
     def question(self) -> str:
-        return CLASS + self.key
+        return CLASS.of(self.key)
 
     @property
     def is_new(self) -> bool:

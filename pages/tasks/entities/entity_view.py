@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.common.language import tr
-from core.multiexpan.classes import CLASS
+from core.multiexpan.questions import CLASS
 from pages.tasks.entities import queues
 from pages.tasks.entities.context import Context
 from pages.tasks.entities.name_box import name_box
@@ -31,7 +31,7 @@ def show(context: Context) -> None:
 
     def class_title(question: str) -> str:
         tree = dataset.classes
-        return tree.title(tree.classes[question.removeprefix(CLASS)])
+        return tree.title(tree.classes[CLASS.subject(question)])
 
     show_label_lineage(dataset, entity, class_title)
     if images := known.corpus.images[row]:

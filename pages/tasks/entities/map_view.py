@@ -11,7 +11,7 @@ import streamlit as st
 
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities import hard_cases
 from pages.tasks.entities.context import Context

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from core.multiexpan.classes import CLASS, MEMBER
+from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.dataset import EntityDataset
 from medrounds.tasks.entities.ranking import Ranker
@@ -67,8 +67,8 @@ def open_set(key: str | None) -> None:
 
 def _set_seeds(dataset: EntityDataset, key: str, before: list[str], after: list[str]) -> None:
     if key in dataset.classes.classes:
-        added = [Decision(seed, CLASS + key, MEMBER) for seed in after if seed not in before]
-        removed = [Decision(seed, CLASS + key, None) for seed in before if seed not in after]
+        added = [Decision(seed, CLASS.of(key), MEMBER) for seed in after if seed not in before]
+        removed = [Decision(seed, CLASS.of(key), None) for seed in before if seed not in after]
         if added or removed:
             dataset.record(added + removed)
     st.query_params["seed"] = list(dict.fromkeys(after))

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
-from core.multiexpan.classes import CLASS, HARD_NEGATIVE, MEMBER, NOT_MEMBER, same_as
+from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER, NOT_MEMBER, SAME_AS
 from medrounds.tasks.entities import hard_cases
 from medrounds.tasks.entities.evidence import Evidence, evidence
 from medrounds.tasks.entities.ranking import Ranker
@@ -127,7 +127,7 @@ def boundary(context: Context) -> None:
         entities = hard_cases.boundary(
             ranker, context.judgements(), context.dataset.classes.judgements(key), ROWS
         )
-        rows = _rows(context, ranker, entities, {}, [context.question, CLASS + key])
+        rows = _rows(context, ranker, entities, {}, [context.question, CLASS.of(key)])
         return Queue(rows, tr("The entities between the two classes, nearest the boundary first."))
 
     _show(context, f"boundary {key}", choices, load, height=460)
@@ -147,7 +147,7 @@ def synonyms(context: Context) -> None:
         rows, pairs = [], hard_cases.synonyms(ranker, context.dataset.facts(), ROWS)
         found = evidence(ranker, [], [entity for pair in pairs for entity in pair])
         for pair, source, target in zip(pairs, found[::2], found[1::2], strict=True):
-            question, lines = same_as(*pair), [_sentence(source), _sentence(target)]
+            question, lines = SAME_AS.of((pair[0], pair[1])), [_sentence(source), _sentence(target)]
             rows.append(
                 Row(
                     WHOLE_DATASET,

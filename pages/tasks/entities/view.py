@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from core.multiexpan.classes import CLASS
+from core.multiexpan.questions import CLASS
 from medrounds.dataset import Dataset
 from medrounds.tasks.entities.ranking import is_long_wait
 from pages.present.pin import pin_control
@@ -25,7 +25,7 @@ VIEWS = {
 
 
 def address(_dataset: Dataset, item: str, question: str) -> dict[str, str]:
-    return {"view": "entity", "entity": item, "set": question.removeprefix(CLASS)}
+    return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}
 
 
 def render() -> None:

@@ -29,7 +29,7 @@ def topics(dataset: PatientDataset) -> list[Topic]:
     """The set's own findings, then the common ones, so that an unlabelled set can be begun."""
     names = dict.fromkeys([*dataset.finding_names(), *lexicon.SYNONYMS])
     findings = [
-        Topic(FINDING + name, describe(dataset, FINDING + name), PRESENCE) for name in names
+        Topic(FINDING.of(name), describe(dataset, FINDING.of(name)), PRESENCE) for name in names
     ]
     return [*findings, Topic(questions.VIEW, tr("Which view is this?"), VIEWS)]
 
@@ -65,7 +65,7 @@ def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
 
 def _card(dataset: PatientDataset, question: str, item: str, blind: bool) -> Row:
     visit = dataset.visit_of(item)
-    if question.startswith((FINDING, PROGRESSION, questions.REPORT)):
+    if question in questions.OF_VISIT:
         shown = [
             (image, f"{chart.when(visit)}, {tr(chart.VIEWS[image.view])}") for image in visit.images
         ]
@@ -85,8 +85,8 @@ def _card(dataset: PatientDataset, question: str, item: str, blind: bool) -> Row
 
 
 def _prior(dataset: PatientDataset, visit: Visit, question: str) -> Visit | None:
-    if question.startswith(PROGRESSION):
-        item = dataset.catalogue().by_tag.get(questions.progression_parts(question)[1])
+    if question in PROGRESSION:
+        item = dataset.catalogue().by_tag.get(PROGRESSION.subject(question).prior)
         return dataset.visit_of(item) if item else None
     return (
         steps(dataset.timeline(visit.patient, every_image=True))[visit.step - 1]

@@ -25,7 +25,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     images = {image.id: image for visit in visits for image in visit.images}
     leads, held = dataset.catalogue().leads, dataset.labels_of(list(images))
     for item, image in images.items():
-        held[item] = {q: v for q, v in held[item].items() if not q.startswith(questions.OF_VISIT)}
+        held[item] = {q: v for q, v in held[item].items() if q not in questions.OF_VISIT}
         held[item] |= image.of_visit if leads.of(item) == item else {}
     own = dataset.own_answers_on(list(images))
     # People see their own answers, also where a colleague's differs.

@@ -7,6 +7,7 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from core.medst import questions
 from core.medst.visits import stored_text
+from core.questions import Question
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.present.pin import pin_patient
 from pages.tasks.patients.viewer import patient_viewer
@@ -96,14 +97,13 @@ def _training_link(dataset: PatientDataset) -> None:
 def address(dataset: PatientDataset, item: str, question: str) -> dict[str, str]:
     known = dataset.catalogue()
     place = {"patient": known.handle(known.patient_of(item)), "image": known.handle(item)}
-    subject = question.partition(":")[2].partition("@")[0]
+    subject = _about(question)
     return place | (
         {"finding": subject} if questions.is_name(subject) and subject != questions.OVERALL else {}
     )
 
 
 def describe(dataset: PatientDataset, question: str) -> str:
-    kind, _, subject = question.partition(":")
     sentences = {
         "finding": tr_noop("Is there {subject}?"),
         "box": tr_noop("Where is “{subject}”?"),
@@ -112,5 +112,11 @@ def describe(dataset: PatientDataset, question: str) -> str:
         "view": tr_noop("Which view is this?"),
         "report": tr_noop("What does the report say?"),
     }
-    text = stored_text(dataset.workspace.files, subject.partition("@")[0])
-    return tr(sentences[kind], subject=questions.title(text))
+    text = stored_text(dataset.workspace.files, _about(question))
+    return tr(sentences[Question(question).kind], subject=questions.title(text))
+
+
+def _about(question: str) -> str:
+    """The finding, or the stored name of the phrase, that the question asks about."""
+    comparison = questions.PROGRESSION.find(question)
+    return comparison.finding if comparison else Question(question).subject

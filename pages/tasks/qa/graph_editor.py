@@ -90,7 +90,7 @@ def _look_up(dataset: QADataset) -> None:
             key=f"qa_triples {word} {len(table)}",
         )
         wrong = [
-            Decision(WHOLE_DATASET, questions.triple_question(triples[row]), False)
+            Decision(WHOLE_DATASET, questions.TRIPLE.of(triples[row]), False)
             for row in picked["selection"]["rows"]
         ]
         save = controls.attempt(partial(dataset.record, wrong), tr("Saved."))
@@ -102,9 +102,7 @@ def _look_up(dataset: QADataset) -> None:
 
 
 def _edits(dataset: QADataset) -> None:
-    edits = [
-        each for each in reversed(dataset.facts().items()) if not each[0].startswith(VOCABULARY)
-    ]
+    edits = [each for each in reversed(dataset.facts().items()) if each[0] not in VOCABULARY]
     may_edit = dataset.may(Role.ANNOTATOR)
     st.subheader(tr("Edits to the graph"))
     st.caption(

@@ -13,6 +13,7 @@ from core.kkbert.injection import SIDES, Candidate, Place, Verdict
 from core.kkbert.knowledge import Triple
 from core.kkbert.reading import Origin
 from core.kkbert.text import fold
+from core.questions import Question
 from medrounds.labelling import Decision
 from medrounds.tasks.qa.dataset import QADataset
 from pages.tasks.qa.wording import ORIGINS, SOURCES
@@ -32,7 +33,7 @@ def switched_off(pair_key: str) -> list[Triple | str]:
     """The triples and keywords that the user has switched off in the view of this pair."""
     state = st.session_state.get(KEY, {}).get("trial") or {}
     ids = state.get("off", []) if state.get("pair") == pair_key else []
-    return [questions.asked_triple(each) or each.removeprefix(questions.KEYWORD) for each in ids]
+    return [questions.TRIPLE.find(each) or Question(each).subject for each in ids]
 
 
 def pair_view(
@@ -75,7 +76,11 @@ def pair_view(
 
 
 def _id(part: Triple | str) -> str:
-    return questions.triple_question(part) if isinstance(part, Triple) else questions.KEYWORD + part
+    return (
+        questions.TRIPLE.of(part)
+        if isinstance(part, Triple)
+        else Question.of(questions.KEYWORD.name, part)
+    )
 
 
 def _score(kind: str, explained: Explanation) -> dict[str, Any]:
@@ -119,7 +124,7 @@ def _side(explained: Explanation, side: int) -> dict[str, Any]:
             }
             for each in injected.insertions
         ],
-        "keywordQuestion": f"{questions.KEYWORD}{SIDES[side]}:",
+        "keywordQuestion": f"{questions.KEYWORD.prefix}{SIDES[side]}:",
     }
 
 

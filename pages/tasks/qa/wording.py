@@ -39,10 +39,10 @@ REASONS = {
 
 
 def describe_question(question: str, texts: tuple[str, str]) -> str:
-    if place := questions.keyword_place(question):
+    if place := questions.KEYWORD.find(question):
         return tr("Keyword “{keyword}”", keyword=texts[place.side][place.start : place.end])
-    if triple := questions.asked_triple(question):
+    if triple := questions.TRIPLE.find(question):
         return tr("Triple {triple}", triple=triple)
-    if question.startswith(questions.SYNONYM):
-        return tr("Synonym “{alias}”", alias=question.removeprefix(questions.SYNONYM))
+    if question in questions.SYNONYM:
+        return tr("Synonym “{alias}”", alias=questions.SYNONYM.subject(question))
     return tr("Match") if question == questions.LABEL else question

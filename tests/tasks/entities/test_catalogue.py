@@ -4,7 +4,7 @@ import pytest
 
 from core.formats.entities.prose import TermFinder
 from core.multiexpan import terms
-from core.multiexpan.classes import CLASS, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import CLASS, MEMBER, NOT_MEMBER
 from medrounds import UserError
 from medrounds.labelling import Decision
 
@@ -74,7 +74,7 @@ def test_classes_that_followed_the_log_are_those_of_the_labels(named):
         ("c", MEMBER),
         ("b", None),
     ]:
-        named.record([Decision(entity, CLASS + "k", value)])
+        named.record([Decision(entity, CLASS.of("k"), value)])
         labels = named.labels()
         assert [*named.classes.judgements("k").items()] == [
             *zip(labels["item"], labels["value"], strict=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.multiexpan.classes import MEMBER, NOT_MEMBER
+from core.multiexpan.questions import MEMBER, NOT_MEMBER
 from medrounds import UserError
 from medrounds.labelling import Decision
 from tests.team.people import frozen, join

@@ -5,7 +5,7 @@ import numpy as np
 from core import search
 from core.common.weights import WEIGHTS
 from core.multiexpan import blend, signals, vectors
-from core.multiexpan.classes import MEMBER
+from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
 from core.multiexpan.spaces import Spaces
 from medrounds.tasks.entities import ranking, sample

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER
 from core.multiexpan.network import Layer, MultiExpan, Samples
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER
 from core.multiexpan.settings import Settings
 from core.multiexpan.window_tables import build_window_search
 from tests.tasks.entities.dense import dense_expand, dense_tables, synthetic_head

@@ -1,6 +1,6 @@
 import pytest
 
-from core.multiexpan.classes import HARD_NEGATIVE, MEMBER, NAME
+from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NAME
 from medrounds import UserError
 from medrounds.labelling import Decision
 from medrounds.tasks.entities import hard_cases
@@ -59,7 +59,7 @@ def test_linked_classes_are_each_others_hard_negatives_unless_judged_otherwise(t
 
 def test_a_malformed_fact_is_refused_before_it_can_break_the_tree(tree):
     for question, value in [
-        (NAME + "thinners", 5),
+        (NAME.of("thinners"), 5),
         ("entity-same-as:x", True),
         ("entity-sense:x", {}),
     ]:

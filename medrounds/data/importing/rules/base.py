@@ -10,6 +10,7 @@ import pandas as pd
 
 from core.formats.imported import Imported
 from core.formats.reading import Mapping
+from core.questions import Question, QuestionSet
 
 
 class TableChoice(NamedTuple):
@@ -21,8 +22,8 @@ class TableChoice(NamedTuple):
 
 
 class Rules:
-    question_columns: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """For a column that holds labels, what the questions that it answers begin with."""
+    question_columns: ClassVar[dict[str, Question | QuestionSet]] = {}
+    """For a column that holds labels, the questions that it answers."""
     table_keys: ClassVar[dict[str, list[str]]] = {}
     """The columns that tell rows apart, in side tables that a file updates row by row."""
     id_columns: ClassVar[dict[str, str]] = {"reference": "item"}
@@ -46,7 +47,7 @@ class Rules:
         """Which of these questions the files have a column for, so that a blank means no label."""
         read = {key for mapping in mappings for key, header in mapping.chosen.items() if header}
         columns = read & self.question_columns.keys()
-        return asked.str.startswith(tuple(s for c in columns for s in self.question_columns[c]))
+        return QuestionSet(*(self.question_columns[each] for each in columns)).mask(asked)
 
     def without_corrections(self, imported: Imported, facts: pd.DataFrame) -> Imported:
         """Take out of an export's columns and tables what people corrected in this data set.
@@ -73,9 +74,9 @@ class Rules:
         """Which labels name one of these items in their `question` or their encoded `value`."""
         return pd.Series(False, labels.index)
 
-    def judged_together(self, ids: Collection[str]) -> tuple[list[str], tuple[str, ...]]:
-        """Other items that hold answers about these too, and how those questions begin."""
-        return [], ()
+    def judged_together(self, ids: Collection[str]) -> tuple[list[str], QuestionSet]:
+        """Other items that hold answers about these too, and the questions that they answer."""
+        return [], QuestionSet()
 
     def scoring_labels(self, reference: pd.DataFrame) -> pd.DataFrame:
         """The `item` and `question` of each label in a table that is kept for scoring."""
