@@ -85,7 +85,7 @@ def browsing(bench):
 
 def measure(bench, subjects, interface):
     for area, dataset in subjects:
-        name = f"{area} ({dataset.task})" if area in ACROSS_TASKS else area
+        name = f"{area} ({dataset.task.name})" if area in ACROSS_TASKS else area
         bench.labels = {"size": bench.size, "interface": interface, "area": name}
         with bench.surviving("set-up"):
             getattr(module(area), ENTRIES.get(interface, "in_browser"))(bench, dataset)

@@ -16,16 +16,17 @@ from core.formats.imported import WHOLE_DATASET
 from core.questions import Question
 from medrounds import labelling
 from medrounds.cache import ITEMS, cached_until
-from medrounds.scope import Guarded
-from medrounds.store import change_feed, item_table, label_queries, log, schema
+from medrounds.roles import Role
+from medrounds.scope import DatasetScope
+from medrounds.store import change_feed, item_table, label_queries, log, schema, users
 from medrounds.store.answers import Answers
-from medrounds.team import people
-from medrounds.team.roles import Role
 
 STORED_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
 
 
-class Contents(Guarded):
+class Contents(DatasetScope):
+    """Reads a data set. Every method needs at least the viewer role."""
+
     @property
     def revision(self) -> str:
         return self._column(schema.dataset.c.revision)
@@ -173,7 +174,7 @@ class Contents(Guarded):
             where.append(event.lane.in_([own, log.IMPORT, log.RULING]))
         with self.reading() as connection:
             if person is not None:
-                author = people.person(connection, person).id
+                author = users.person(connection, person).id
                 by_them = schema.label_request.c.author_id == author
                 in_their_lane = event.lane == log.personal_lane(author)
                 where += [by_them | ~label_queries.is_import(), by_them | in_their_lane]

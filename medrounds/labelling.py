@@ -3,21 +3,17 @@
 import uuid
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from core.common.errors import UserError
 from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
-from medrounds.scope import Guarded
-from medrounds.store import label_queries, log, tickets
+from medrounds.roles import Role
+from medrounds.scope import DatasetScope
+from medrounds.store import audit, label_queries, log, tickets
 from medrounds.store.schema import item, label_event, label_request
-from medrounds.team import audit
-from medrounds.team.roles import Role
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
 ANYTHING: Any = object()
 SHARED_EDIT = "edit-"
@@ -42,24 +38,21 @@ class Decision(NamedTuple):
 
 
 def record(
-    dataset: "Dataset",
+    dataset: DatasetScope,
     decisions: Sequence[Decision],
     request_id: str | None,
     version: int | None,
     *,
     ruling: bool = False,
 ) -> str:
-    for decision in decisions:
-        check_text(decision.item, decision.question)
-        dataset.check_decision(decision)
-    decisions = dataset.as_logged(decisions)
+    """Log decisions that `TaskDataset.checked` returned, all or none. Return the request's id."""
     with dataset.write(Role.REVIEWER if ruling else Role.ANNOTATOR) as connection:
         ids = item_ids(connection, dataset, {decision.item for decision in decisions})
         entries = [
             log.Entry(
                 ids[key],
                 question,
-                log.RULING if ruling else dataset.lane(key, question),
+                log.RULING if ruling else lane_of(dataset, key),
                 _encode(value),
                 log.UNCHECKED if previous is ANYTHING else _encode(previous),
             )
@@ -70,7 +63,7 @@ def record(
     return request.id
 
 
-def undo(dataset: "Dataset", target: str | None, request_id: str | None) -> str:
+def undo(dataset: DatasetScope, target: str | None, request_id: str | None) -> str:
     with dataset.write(Role.ANNOTATOR) as connection:
         found = connection.scalar(_own_requests(dataset, target))
         if found is None:
@@ -82,7 +75,7 @@ def undo(dataset: "Dataset", target: str | None, request_id: str | None) -> str:
     return request.id
 
 
-def revert(dataset: "Dataset", target: str) -> int:
+def revert(dataset: DatasetScope, target: str) -> int:
     """Undo anyone's request, wherever nothing has changed since. Return how many answers changed."""
     with dataset.write(Role.REVIEWER) as connection:
         known = sa.select(label_request.c.id).filter_by(id=target, dataset_id=dataset.id)
@@ -101,7 +94,7 @@ def revert(dataset: "Dataset", target: str) -> int:
         return _conclude_revert(connection, dataset, request, written, change=target)
 
 
-def revert_person(dataset: "Dataset", user_id: int, name: str, since: datetime) -> int:
+def revert_person(dataset: DatasetScope, user_id: int, name: str, since: datetime) -> int:
     with dataset.write(Role.REVIEWER) as connection:
         request = _request(dataset, None)
         written = log.undo_person(connection, request, user_id, since)
@@ -115,7 +108,7 @@ def check_text(*texts: str) -> None:
 
 
 def known_item_ids(
-    connection: sa.Connection, dataset: Guarded, keys: Collection[str]
+    connection: sa.Connection, dataset: DatasetScope, keys: Collection[str]
 ) -> dict[str, int]:
     return {
         key: item_id
@@ -124,13 +117,20 @@ def known_item_ids(
     }
 
 
-def item_ids(connection: sa.Connection, dataset: Guarded, keys: Collection[str]) -> dict[str, int]:
+def item_ids(
+    connection: sa.Connection, dataset: DatasetScope, keys: Collection[str]
+) -> dict[str, int]:
     ids = known_item_ids(connection, dataset, keys)
     if unknown := set(keys) - ids.keys():
         raise UserError(
             tr("“{name}” has no item with the id “{key}”.", name=dataset.name, key=min(unknown))
         )
     return ids
+
+
+def lane_of(dataset: DatasetScope, key: str) -> str:
+    """Opinions on items are votes. Edits to the data set's structure hold for everyone."""
+    return log.RULING if key == WHOLE_DATASET else log.personal_lane(dataset.workspace.user.id)
 
 
 def _encode(value: Any) -> str | None:
@@ -144,7 +144,7 @@ def _encode(value: Any) -> str | None:
 
 def _conclude_revert(
     connection: sa.Connection,
-    dataset: "Dataset",
+    dataset: DatasetScope,
     request: log.Request,
     written: list[log.Entry],
     **detail: str,
@@ -157,12 +157,12 @@ def _conclude_revert(
     return len(written)
 
 
-def _request(dataset: "Dataset", request_id: str | None, **details: Any) -> log.Request:
+def _request(dataset: DatasetScope, request_id: str | None, **details: Any) -> log.Request:
     author = dataset.workspace.user.id
     return log.Request(request_id or uuid.uuid4().hex, dataset.id, author, **details)
 
 
-def _own_requests(dataset: "Dataset", target: str | None) -> sa.Select[Any]:
+def _own_requests(dataset: DatasetScope, target: str | None) -> sa.Select[Any]:
     """The request named or, without a name, the latest that is no import, undo or undone."""
     request, undoing = label_request.c, label_request.alias().c
     own = sa.select(request.id).filter_by(
@@ -180,7 +180,7 @@ def _own_requests(dataset: "Dataset", target: str | None) -> sa.Select[Any]:
     )
 
 
-def _reaches_beyond_own_lane(dataset: "Dataset", request_id: str) -> sa.Exists:
+def _reaches_beyond_own_lane(dataset: DatasetScope, request_id: str) -> sa.Exists:
     """A former reviewer must not take back, as an annotator, what only a reviewer could do."""
     lane, own = label_event.c.lane, log.personal_lane(dataset.workspace.user.id)
     return sa.exists().where(

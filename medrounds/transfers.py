@@ -32,7 +32,7 @@ from medrounds.data import importing
 from medrounds.data.importing import Preview
 from medrounds.data.importing.conflicts import Conflicts
 from medrounds.store.database import disk_errors_explained
-from medrounds.tasks import TASKS, dataset_class
+from medrounds.tasks import TASKS
 from medrounds.workspace import Workspace
 
 MAIN = "path"
@@ -303,8 +303,8 @@ def _serve(folder: str, user: str, kind: Any) -> None:
     transfer = Transfer(Workspace(folder).acting_as(user), kind)
     if kind == "import":
         import_module("medrounds.jobs.queue")
-        for task in TASKS:
-            dataset_class(task)
+        for task in TASKS.values():
+            task.dataset_class(), task.reader()
     # Only a check has a sequel.
     while orders.acquire(timeout=IDLE_SECONDS) and transfer.perform().preview:
         pass

@@ -1,11 +1,7 @@
 """A workspace: one database, and the files, caches and models beside it."""
 
 import copy
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -23,42 +19,23 @@ from medrounds.data import importing
 from medrounds.data.importing import history as import_history
 from medrounds.dataset import Dataset
 from medrounds.models import successors
+from medrounds.roles import Access, ForbiddenError, Role, SignedOutError
 from medrounds.settings import Settings
-from medrounds.store import label_queries, schema
 from medrounds.store.database import Database
 from medrounds.store.upgrade import schema_revision, upgrade
-from medrounds.tasks import TASKS, dataset_class
+from medrounds.store.users import User, person
+from medrounds.task import Task
+from medrounds.task_scope import TaskWorkspace
+from medrounds.tasks import TASKS
 from medrounds.team import accounts
-from medrounds.team import audit as audit_log
-from medrounds.team.people import People, person
+from medrounds.team.people import People
 from medrounds.team.queues import WorkQueue
-from medrounds.team.roles import Access, ForbiddenError, Role, SignedOutError
 from medrounds.terminal import progress_bar
 
 __all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
 
 DATABASE_FILE = "annotations.db"
 URL_FILE = "database.url"
-GIVE_WAY_SECONDS = 0.06
-
-_DATASET, _QUEUE = schema.dataset.c, schema.work_queue.c
-_IS_PUBLISHED = _DATASET.task.in_(TASKS) & ~_DATASET.is_hidden
-_IS_BLINDED = (
-    sa.exists()
-    .where(
-        schema.membership.c.role == str(Role.ANNOTATOR),
-        _QUEUE.dataset_id == _DATASET.id,
-        _QUEUE.is_open,
-        _QUEUE.hides_model | (_QUEUE.overlap > 0),
-    )
-    .correlate(schema.dataset, schema.membership)
-)
-_ANY = (
-    sa.select(*_DATASET["task", "id", "name", "is_sample"])
-    .where(_IS_PUBLISHED)
-    .order_by(_DATASET.id)
-)
-_BY_ID = _ANY.filter_by(id=sa.bindparam("id"))
 
 
 class NoWorkspaceError(UserError):
@@ -74,8 +51,10 @@ class NoWorkspaceError(UserError):
         )
 
 
-class Workspace:
+class Workspace(TaskWorkspace[Dataset]):
     """Opens `folder` and acts as its owner. A new one is created, unless `create` is false."""
+
+    tasks = TASKS
 
     def __init__(self, folder: str | Path | None = None, *, create: bool = True) -> None:
         settings = Settings()
@@ -101,11 +80,6 @@ class Workspace:
         self.access = Access(self.user.id, is_unlimited=True)
         successors.check_versions(self)
 
-    @cached_property
-    def identity(self) -> str:
-        """Differs between workspaces, also if one is made anew where another used to be."""
-        return str(self.database.scalar(sa.select(sa.func.min(schema.user.c.created_at))))
-
     def signed_in(self, token: str) -> "Workspace":
         """This workspace, acting as the holder of a browser session for as long as it is valid."""
         with self.database.read() as connection:
@@ -122,7 +96,7 @@ class Workspace:
             )
         with self.database.read() as connection:
             found = person(connection, name)
-        return self._acting(accounts.User(found.id, found.name), None)
+        return self._acting(User(found.id, found.name), None)
 
     @property
     def people(self) -> People:
@@ -131,74 +105,6 @@ class Workspace:
     def sign_in_link_token(self) -> str:
         with self.write() as connection:
             return accounts.issue_token(connection, self.user.id, "link")
-
-    @property
-    def is_admin(self) -> bool:
-        with self.database.read() as connection:
-            return self.access.is_admin(connection)
-
-    def require_admin(self) -> None:
-        with self.database.read() as connection:
-            self.access.require_admin(connection)
-
-    @contextmanager
-    def write(self, audit: str | None = None, **detail: Any) -> Iterator[sa.Connection]:
-        """A transaction that needs an administrator. Within a data set, use `Dataset.write`.
-
-        With `audit`, that action goes on record with it.
-        """
-        with self.database.write() as connection:
-            self.access.require_admin(connection)
-            if audit:
-                audit_log.record(connection, self.user.id, audit, detail=detail)
-            yield connection
-
-    def audit(self, action: str, **detail: Any) -> None:
-        """Check for an administrator, and put on record an action that writes nothing else."""
-        self.require_admin()
-        with audit_log.logged_if_unwritable(self.user.id, action), self.write(action, **detail):
-            pass
-
-    def give_way(self) -> None:
-        """Call between the short transactions of a long job, to let in whoever is labelling."""
-        request = schema.label_request.c
-        lately = sa.exists().where(
-            request.created_at > schema.now() - timedelta(minutes=1),
-            request.dataset_id == schema.dataset.c.id,
-            _IS_PUBLISHED,
-            ~label_queries.is_import(),
-        )
-        if self.database.is_sqlite and self.database.scalar(sa.select(lately)):
-            time.sleep(GIVE_WAY_SECONDS)
-
-    def datasets(self, task: str | None = None, *, blinded: bool = False) -> list[Dataset]:
-        """Those in which this user has a role.
-
-        While a blind queue is open, a data set's annotators reach it through queues alone, since
-        its other pages show the model and colleagues' answers. `blinded` lists it all the same.
-        """
-        return self._datasets(_DATASET.task.in_([task] if task else TASKS), blinded)
-
-    def dataset(self, name: str) -> Any:
-        """The data set of that name, as its task's subclass of `Dataset`."""
-        if found := self._datasets(_DATASET.name == name.strip(), blinded=True):
-            return found[0]
-        names = ", ".join(dataset.name for dataset in self.datasets()) or tr("none yet")
-        raise UserError(
-            tr(
-                "There is no data set “{name}” in {folder}. Its data sets: {names}.",
-                name=name,
-                folder=self.folder,
-                names=names,
-            )
-        )
-
-    def dataset_by_id(self, dataset_id: int) -> Any:
-        with self.database.read() as connection:
-            if 0 < dataset_id < 2**31 and self.access.role(connection, dataset_id):
-                for task, *details in connection.execute(_BY_ID, {"id": dataset_id}).all():
-                    return dataset_class(task)(self, *details)
-        raise ForbiddenError(tr("This data set does not exist, or you have no role in it."))
 
     def open_queues(self) -> list[tuple[Dataset, WorkQueue]]:
         """The work that this user may take on."""
@@ -224,8 +130,8 @@ class Workspace:
         Where the files disagree with it, this raises and says how, unless `add=True` keeps what it
         holds or `replace=True` lets the files win.
         """
-        if existing := self._datasets(_DATASET.name == name.strip(), blinded=True):
-            existing[0].require(Role.OWNER)
+        if existing := self.find_dataset(name):
+            existing.require(Role.OWNER)
         else:
             self.require_admin()
         return importing.import_path(self, task, Path(path).expanduser(), name, options, progress)
@@ -283,7 +189,7 @@ class Workspace:
 
     def _to_manage(self, name: str) -> Dataset:
         """Like `dataset`, but only an administrator is told that there is none of that name."""
-        if not self._datasets(_DATASET.name == name.strip(), blinded=True):
+        if self.find_dataset(name) is None:
             self.require_admin()
         return self.dataset(name)
 
@@ -292,16 +198,10 @@ class Workspace:
             return moved.read_text(encoding="utf-8").strip()
         return sa.URL.create("sqlite", database=str(self.folder / DATABASE_FILE))
 
-    def _acting(self, user: accounts.User, session: str | None) -> "Workspace":
+    def _acting(self, user: User, session: str | None) -> "Workspace":
         acting = copy.copy(self)
         acting.user, acting.access = user, Access(user.id, session)
         return acting
 
-    def _datasets(self, condition: sa.ColumnElement[bool], blinded: bool) -> list[Dataset]:
-        query = _ANY.where(condition)
-        with self.database.read() as connection:
-            if not self.access.is_admin(connection):
-                query = query.join(schema.membership).filter_by(user_id=self.user.id)
-                query = query if blinded else query.where(~_IS_BLINDED)
-            rows = connection.execute(query).all()
-        return [dataset_class(task)(self, *details) for task, *details in rows]
+    def _open(self, task: Task, id: int, name: str, is_sample: bool) -> Dataset:
+        return (task.dataset_class() or Dataset)(self, task, id, name, is_sample)

@@ -4,8 +4,8 @@ import streamlit as st
 
 from core.common.language import tr, trn
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.stories import feedback
-from medrounds.team.roles import Role
 from pages.ui import controls, navigation, scores
 from pages.ui.text import literal
 from pages.web import session
@@ -35,7 +35,7 @@ def _welcome_newcomer(datasets: list[Dataset]) -> None:
         return
     st.session_state["welcomed"] = True
     if datasets and all(dataset.is_sample and not dataset.is_corrected() for dataset in datasets):
-        st.switch_page(navigation.page(datasets[0].task))
+        st.switch_page(navigation.page(datasets[0].task.name))
 
 
 def _card(dataset: Dataset, in_sight: bool) -> None:
@@ -47,7 +47,7 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
         st.caption(tr("Its other pages are closed to annotators while a blind queue is open."))
         return
     with st.container(horizontal=True):
-        st.metric(tr(dataset.item_noun).capitalize(), f"{dataset.item_count():,}")
+        st.metric(tr(dataset.task.item_noun).capitalize(), f"{dataset.item_count():,}")
         st.metric(tr("Corrections not yet learned"), f"{dataset.models.unlearned_corrections():,}")
     live = dataset.models.live()
     trained = len(dataset.models.versions())
@@ -60,7 +60,7 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
     controls.background_work(dataset)
     controls.run_problems(dataset)
     with st.container(horizontal=True):
-        navigation.link(dataset.task, tr("Open"), dataset)
+        navigation.link(dataset.task.name, tr("Open"), dataset)
         navigation.link("models", tr("Models"), dataset)
 
 

@@ -28,7 +28,9 @@ FEW_STEPS = {
 
 
 def train_here(dataset, **settings):
-    run = dataset.runs.start("train", promote=True, options=FEW_STEPS[dataset.task], **settings)
+    run = dataset.runs.start(
+        "train", promote=True, options=FEW_STEPS[dataset.task.name], **settings
+    )
     outcome = recipe.run(run.job)
     assert not outcome.error, unpack(outcome.error)
     assert run.job.curve()

@@ -53,7 +53,7 @@ def teamwork(dataset):
 
 
 def in_python(bench, dataset):
-    (topic, queue), words, review = teamwork(dataset), SEARCHES[dataset.task], dataset.review
+    (topic, queue), words, review = teamwork(dataset), SEARCHES[dataset.task.name], dataset.review
     ids, live = dataset.items("id")["id"], dataset.models.live()
     decide = lambda item: Decision(item, topic.question, topic.choices[0].values[0])  # noqa: E731
 
@@ -76,14 +76,14 @@ def in_python(bench, dataset):
 
 
 def by_command(bench, dataset):
-    bench.command("search", lambda at: ["search", SEARCHES[dataset.task][at]])
+    bench.command("search", lambda at: ["search", SEARCHES[dataset.task.name][at]])
     bench.command("datasets", lambda _: ["datasets"], 2)
     bench.command("models", lambda _: ["models", dataset.name], 2)
     bench.command("card", lambda _: ["card", dataset.name, 1], 2)
 
 
 def in_browser(bench, dataset):
-    (_, queue), words, page = teamwork(dataset), SEARCHES[dataset.task], bench.page
+    (_, queue), words, page = teamwork(dataset), SEARCHES[dataset.task.name], bench.page
 
     def search(at):
         page.get_by_label("Search everything").fill(words[at])

@@ -8,10 +8,9 @@ from core.common.language import tr
 from core.common.progress import Progress
 from medrounds.jobs import heartbeats, queue
 from medrounds.jobs.states import ACTIVE
-from medrounds.store import postgres_copy
+from medrounds.store import audit, postgres_copy
 from medrounds.store.database import Database
 from medrounds.store.schema import run
-from medrounds.team import audit
 from medrounds.terminal import progress_bar
 from medrounds.workspace import URL_FILE, Workspace
 

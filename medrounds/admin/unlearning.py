@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from core.common.language import tr
 from core.common.progress import Progress
 from medrounds.admin import pruning
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset

@@ -61,9 +61,9 @@ def workspace_or_scratch(folder: Path) -> Iterator["Workspace"]:
 
 def open_dataset(folder: Path, name: str, task: str | None = None) -> Any:
     dataset = open_workspace(folder).dataset(name)
-    if task not in (None, dataset.task):
+    if task not in (None, dataset.task.name):
         raise UserError(
-            f"This command is for {task} data sets, and “{name}” is for {dataset.task}."
+            f"This command is for {task} data sets, and “{name}” is for {dataset.task.name}."
         )
     return dataset
 

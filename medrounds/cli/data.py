@@ -146,8 +146,8 @@ def undo_import(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -
 
 def show_imported(dataset: Any, as_json: bool) -> None:
     items, notes = dataset.item_count(), dataset.import_notes
-    result = {"name": dataset.name, "task": dataset.task, "items": items, "notes": notes}
-    held = f"“{dataset.name}” holds {items:,} {dataset.item_noun}."
+    result = {"name": dataset.name, "task": dataset.task.name, "items": items, "notes": notes}
+    held = f"“{dataset.name}” holds {items:,} {dataset.task.item_noun}."
     show(result, "\n".join([held, *notes]), as_json)
 
 
@@ -184,7 +184,7 @@ def datasets(workspace: Folder = HERE, as_json: AsJson = False) -> None:
     rows = [
         {
             "name": dataset.name,
-            "task": dataset.task,
+            "task": dataset.task.name,
             "items": dataset.item_count(),
             "live_version": dataset.models.live_number(),
             "unlearned_corrections": dataset.models.unlearned_corrections(),

@@ -18,11 +18,11 @@ from core.common.saved import ModelSettings
 from medrounds.jobs import heartbeats, supervisor
 from medrounds.jobs.snapshots import copy_snapshot, freeze
 from medrounds.jobs.states import ACTIVE, State
+from medrounds.roles import Role
 from medrounds.store import bulk
 from medrounds.store.database import disk_errors_explained
 from medrounds.store.schema import BY_PEOPLE, label, now, run, snapshot_label
 from medrounds.store.schema import dataset as dataset_table
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 from training.job import Job, Kind, Request
 
@@ -194,7 +194,7 @@ class Runs:
             # A GPU's own profile would spend hours and large downloads on a sample.
             training["profile"] = training.get("profile") or "compact"
         request = Request(
-            task=dataset.task,
+            task=dataset.task.name,
             kind=kind,
             files=workspace.files.root,
             cache=workspace.cache,

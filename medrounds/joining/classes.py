@@ -20,9 +20,9 @@ from core.vocabulary import LONGEST_TERM, Vocabulary, vocabularies
 from medrounds.dataset import Dataset
 from medrounds.joining import origins
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.tasks.entities.dataset import EntityDataset
 from medrounds.tasks.qa.live import imported_knowledge
-from medrounds.team.roles import Role
 
 USES = {"qa": ("keywords", "synonyms", "types"), "patients": ("phrases",)}
 COLUMNS = [
@@ -53,13 +53,13 @@ def use_class(
     each becomes a finding, or with `finding` they all become phrases of that one.
     Using a class again replaces the earlier copy.
     """
-    if source.task != "entities" or target.task not in USES:
+    if source.task.name != "entities" or target.task.name not in USES:
         raise UserError(tr("A class goes from a set of entities to a QA or patient data set."))
-    allowed = USES[target.task]
+    allowed = USES[target.task.name]
     chosen = set(allowed if uses is None else [uses] if isinstance(uses, str) else uses)
     if not chosen or not chosen <= set(allowed):
         raise UserError(tr("Choose at least one use from: {uses}.", uses=", ".join(allowed)))
-    if finding is not None and target.task != "patients":
+    if finding is not None and target.task.name != "patients":
         raise UserError(tr("Only a patient data set has findings."))
     source.require(Role.REVIEWER)
     target.require(Role.ANNOTATOR)
@@ -74,7 +74,9 @@ def use_class(
         digest=_digest(members),
         uses=[use for use in allowed if use in chosen],
     )
-    made = _for_qa(target, used, members) if target.task == "qa" else _phrases(members, finding)
+    made = (
+        _for_qa(target, used, members) if target.task.name == "qa" else _phrases(members, finding)
+    )
     used = Vocabulary(**used.model_dump() | made)
     source.audit(Role.REVIEWER, "export", format="class", to=target.name)
     target.record([Decision(WHOLE_DATASET, used.question, used.model_dump(mode="json"))])

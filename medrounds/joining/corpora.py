@@ -26,9 +26,9 @@ from medrounds.joining import origins
 from medrounds.joining.discovery import recurring_terms
 from medrounds.joining.origins import Origin
 from medrounds.joining.texts import SOURCES, documents
+from medrounds.roles import Role
 from medrounds.store.files import store_lock
 from medrounds.tasks.entities.catalogue import fold
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
 TEXTS = {"qa": ("both", "answers", "questions"), "patients": ("reports",)}
@@ -55,10 +55,10 @@ def make_corpus(
     `texts` chooses a QA set's answers, questions or both.
     """
     workspace, name = source.workspace, name.strip()
-    if source.task not in SOURCES:
+    if source.task.name not in SOURCES:
         raise UserError(tr("A corpus is made from QA texts or reports, not from entities."))
-    if (texts := texts or TEXTS[source.task][0]) not in TEXTS[source.task]:
-        choices = ", ".join(TEXTS[source.task])
+    if (texts := texts or TEXTS[source.task.name][0]) not in TEXTS[source.task.name]:
+        choices = ", ".join(TEXTS[source.task.name])
         raise UserError(tr("The texts must be one of: {choices}.", choices=choices))
     if terms is not None and not (terms := Path(terms).expanduser()).is_file():
         raise UserError(tr("There is no term list at {path}.", path=terms))
@@ -66,7 +66,7 @@ def make_corpus(
     # Under the lock from the first read, so that no erasure can pass between it and the save.
     with progress_bar(progress) as report, store_lock(workspace.folder, report):
         existing = importing.target(workspace, "entities", name)
-        made = Origin(source.id, source.task, texts, _salt(source, existing))
+        made = Origin(source.id, source.task.name, texts, _salt(source, existing))
         discover = terms is None if discover is None else discover
         reading = Reading(progress=report, stored=workspace.files)
         imported = reading.run(
@@ -107,7 +107,7 @@ def _read(terms: Path, reading: Reading, source: Dataset, made: Origin, discover
         read_terms(parsed, terms, [], [], terms.parent)
     if discover:
         reading.progress(tr_noop("Looking for terms"), 0, 1)
-        _add(parsed, _graph_terms(source) if source.task == "qa" else _findings(source))
+        _add(parsed, _graph_terms(source) if source.task.name == "qa" else _findings(source))
         _add(parsed, recurring_terms(zip(rows["group"], rows["text"], strict=True)))
     # An id goes into addresses, so a name does not serve as one.
     ids = {k: made.handle(fold(k)) if k == e["name"] else k for k, e in parsed.entities.items()}
@@ -136,7 +136,7 @@ def _read(terms: Path, reading: Reading, source: Dataset, made: Origin, discover
 
 def _texts(source: Dataset, which: str) -> pd.DataFrame:
     """`item`, `group` and `text`. An answer counts once, however many questions it is paired with."""
-    if source.task == "patients":
+    if source.task.name == "patients":
         reports = documents(source)
         columns = {"item": reports.items, "group": reports.groups, "text": reports.parts[0]}
         rows = pd.DataFrame(columns)

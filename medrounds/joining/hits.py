@@ -60,7 +60,7 @@ def of_words(
     documents = texts.documents(dataset)
     own = documents.rows == dataset.rows_of([text])[0]
     labelled, finding = np.zeros_like(own), finding_name(text)
-    if dataset.task == "patients":
+    if dataset.task.name == "patients":
         own |= (documents.groups.str.lower() == text.lower()).to_numpy()
         # Many patient sets have findings and no reports.
         labelled = _has_answer(dataset, documents, FINDING.of(finding), PRESENT)
@@ -97,7 +97,7 @@ def _has_answer(dataset: Dataset, documents: texts.Documents, question: str, *va
 
 
 def _is_right(dataset: Dataset, documents: texts.Documents) -> np.ndarray:
-    if dataset.task != "qa":
+    if dataset.task.name != "qa":
         return np.ones(len(documents.rows), bool)
     return ~_has_answer(dataset, documents, LABEL, NO_MATCH, HARD_NEGATIVE)
 
@@ -108,14 +108,14 @@ def _first(
     """The documents to read closely, those of each mask in `before` first, and how many are left."""
     places = np.flatnonzero(wanted)
     places = places[np.lexsort([~mask[places] for mask in reversed(before)])]
-    read = places if top is None else places[: max(top, MOST_READ[dataset.task])]
+    read = places if top is None else places[: max(top, MOST_READ[dataset.task.name])]
     return read, len(places) - len(read)
 
 
 def _hit(dataset: Dataset, row: Document, spans: Iterable[Sequence[Any]]) -> Hit:
     """At the first span that a report does not deny, if there is one."""
     item, group, text = row
-    kind, hit = KINDS[dataset.task], None
+    kind, hit = KINDS[dataset.task.name], None
     for start, end, *_ in spans:
         parts = texts.sentence_at(text, start, end)
         denied = kind == "report" and texts.is_denied(*parts)

@@ -80,7 +80,7 @@ def _entity_sets(workspace: Workspace) -> list[Any]:
 
 
 def _text_sets(workspace: Workspace) -> list[Dataset]:
-    return [dataset for dataset in workspace.datasets() if dataset.task in texts.SOURCES]
+    return [dataset for dataset in workspace.datasets() if dataset.task.name in texts.SOURCES]
 
 
 def _terms_of(known: Catalogue, entity: str) -> list[str]:

@@ -49,11 +49,15 @@ class Documents:
 
 
 def documents(dataset: Dataset) -> Documents:
-    return _pairs(dataset) if dataset.task == "qa" else _reports(dataset)
+    return _pairs(dataset) if dataset.task.name == "qa" else _reports(dataset)
 
 
 def text_of(dataset: Any, item: str) -> str:
-    return "\n".join(dataset.texts(item)) if dataset.task == "qa" else dataset.visit_of(item).report
+    return (
+        "\n".join(dataset.texts(item))
+        if dataset.task.name == "qa"
+        else dataset.visit_of(item).report
+    )
 
 
 def sentence_at(text: str, start: int, end: int) -> tuple[str, str, str]:

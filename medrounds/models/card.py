@@ -59,7 +59,7 @@ def model_card(dataset: "Dataset", version: "Version", exported: "Exported | Non
         )
     sections = {
         tr("Data"): [
-            f"{splits.sum():,} {tr(dataset.item_noun)}: "
+            f"{splits.sum():,} {tr(dataset.task.item_noun)}: "
             + ", ".join(f"{n:,} {s}" for s, n in splits.items()),
             tr("Labels as of {frozen_at}, kept in {snapshot}", **origin),
             *(

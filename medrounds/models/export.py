@@ -13,8 +13,8 @@ from core.common.progress import Progress
 from medrounds.admin import unlearning
 from medrounds.data.exporting.places import new_bundle
 from medrounds.models.card import model_card
+from medrounds.roles import Role
 from medrounds.store.schema import model_version
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 from training.export import Source, exporter
 
@@ -76,11 +76,11 @@ def export_model(
         progress_bar(progress) as report,
     ):
         source = Source(found.folder, snapshot, cache, report, keep_rare or dataset.is_sample)
-        card = model_card(dataset, found, exporter(dataset.task).export(source, folder))
+        card = model_card(dataset, found, exporter(dataset.task.name).export(source, folder))
         if (found.folder / BackboneRecord.file).exists():  # The first release kept none.
             BackboneRecord.load(found.folder).save(folder)
         (folder / "model-card.txt").write_text(card, encoding="utf-8")
-        (folder / "example.py").write_text(_example(dataset.task), encoding="utf-8")
+        (folder / "example.py").write_text(_example(dataset.task.name), encoding="utf-8")
         dataset.audit(Role.REVIEWER, "model export", version=found.number, keep_rare=keep_rare)
     return path
 

@@ -13,6 +13,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
 from core.metrics import Measure
+from medrounds.roles import Role
 from medrounds.store import log
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import (
@@ -24,7 +25,6 @@ from medrounds.store.schema import (
     snapshot_label,
     user,
 )
-from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset

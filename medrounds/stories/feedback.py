@@ -12,6 +12,7 @@ from core.common.files import text_digest
 from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision, check_text
+from medrounds.roles import ForbiddenError, Role
 from medrounds.store.database import Database
 from medrounds.store.schema import feedback, user
 from medrounds.stories.case import Ask, Case, Frozen
@@ -19,7 +20,6 @@ from medrounds.stories.document import LONGEST_NAME, UNSURE
 from medrounds.stories.sharing import open_link
 from medrounds.stories.story import Story
 from medrounds.team.notes import MOST_CHARACTERS
-from medrounds.team.roles import ForbiddenError, Role
 
 MOST_OPEN_FROM_LINKS = 2000
 

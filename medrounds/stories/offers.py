@@ -16,7 +16,7 @@ EACH = 3
 
 def maker(dataset: Dataset) -> Any:
     """The task's module, with `freeze(dataset, subject, **options)` and `candidates(dataset)`."""
-    return resolve_name(f"medrounds.tasks.{dataset.task}.story")
+    return resolve_name(f"medrounds.tasks.{dataset.task.name}.story")
 
 
 def offers(dataset: Dataset, each: int = EACH) -> list[Offer]:

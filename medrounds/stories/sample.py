@@ -57,7 +57,7 @@ PLAN: dict[str, dict[Standing, str]] = {
 
 def awaited(workspace: Workspace) -> list[Dataset]:
     """The samples, if all are there and their story is still to be made."""
-    samples = {each.task: each for each in workspace.datasets() if each.is_sample}
+    samples = {each.task.name: each for each in workspace.datasets() if each.is_sample}
     if PLAN.keys() - samples.keys() or workspace.database.scalar(
         sa.select(audit.c.id).filter_by(action=MADE)
     ):
@@ -98,7 +98,7 @@ def _cases(dataset: Dataset) -> list[tuple[Case, str]]:
     """A standing that the model has no case of, such as failing, is left out."""
     offered = offers(dataset)
     chosen: list[tuple[Offer, str]] = []
-    for standing, note in PLAN[dataset.task].items():
+    for standing, note in PLAN[dataset.task.name].items():
         subjects, summaries = [o.subject for o, _ in chosen], [o.summary for o, _ in chosen]
         fitting = [o for o in offered if o.standing == standing and o.subject not in subjects]
         # Another finding, where there is one to show.

@@ -12,6 +12,8 @@ import sqlalchemy as sa
 from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.data.exporting.places import new_file
+from medrounds.roles import Access, Role
+from medrounds.store.audit import logged_if_unwritable
 from medrounds.store.database import Database
 from medrounds.store.schema import now, shared_case, story_case, story_link, user
 from medrounds.stories import document
@@ -19,8 +21,6 @@ from medrounds.stories.case import Case
 from medrounds.stories.masking import Masker, cover_edges
 from medrounds.stories.story import Story
 from medrounds.team.accounts import digest
-from medrounds.team.audit import logged_if_unwritable
-from medrounds.team.roles import Access, Role
 
 MOST_DAYS = 90
 PATH = "/shared/"

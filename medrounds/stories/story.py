@@ -11,11 +11,11 @@ from core.common.errors import UserError
 from core.common.language import tr
 from medrounds import labelling
 from medrounds.dataset import Dataset
+from medrounds.roles import ForbiddenError, Role
+from medrounds.store import audit as audit_log
 from medrounds.store.schema import story, story_case
 from medrounds.stories.case import Case, Offer, Standing
 from medrounds.stories.offers import maker
-from medrounds.team import audit as audit_log
-from medrounds.team.roles import ForbiddenError, Role
 
 if TYPE_CHECKING:
     from medrounds.workspace import Workspace

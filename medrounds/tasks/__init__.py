@@ -1,28 +1,13 @@
-"""The tasks. Each is a `Dataset` subclass, a recipe `training.<task>.recipe` and a page."""
+"""The registry of tasks. To add one, import its declaration here. Pages list them in this order."""
 
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+# ruff: noqa: F401, I001
+from medrounds.task import Task
+from medrounds.tasks.entities.task import EntityTask
+from medrounds.tasks.qa.task import QATask
+from medrounds.tasks.patients.task import PatientTask
 
-from core.common.errors import UserError
-from core.common.language import tr
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-
-TASKS = {
-    "entities": "medrounds.tasks.entities.dataset:EntityDataset",
-    "qa": "medrounds.tasks.qa.dataset:QADataset",
-    "patients": "medrounds.tasks.patients.dataset:PatientDataset",
+TASKS: dict[str, Task] = {
+    declared.name: declared()
+    for declared in list(globals().values())
+    if isinstance(declared, type) and Task in declared.__mro__[1:]
 }
-
-
-def dataset_class(task: str) -> "type[Dataset]":
-    if task not in TASKS:
-        raise UserError(
-            tr(
-                "There is no task “{task}”. Choose from: {tasks}.",
-                task=task,
-                tasks=", ".join(TASKS),
-            )
-        )
-    return resolve_name(TASKS[task])

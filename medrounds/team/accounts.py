@@ -4,21 +4,21 @@ import hashlib
 import secrets
 import threading
 import unicodedata
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 from pwdlib import PasswordHash
 
 from core.common.errors import UserError
 from core.common.language import tr
+from medrounds.roles import SignedOutError
 from medrounds.settings import Settings
+from medrounds.store import audit
 from medrounds.store.database import Database
 from medrounds.store.schema import attempt, login, now, user
-from medrounds.team import audit
-from medrounds.team.roles import SignedOutError
+from medrounds.store.users import User, find, fold
 
 OWNER = "owner"
 PASSWORD_LENGTHS = range(10, 1025)
@@ -40,12 +40,6 @@ _hashing = threading.Semaphore(2)
 _counting = threading.Lock()
 
 
-@dataclass(frozen=True)
-class User:
-    id: int
-    name: str
-
-
 class ThrottledError(UserError):
     def __init__(self) -> None:
         minutes = THROTTLE_WINDOW // timedelta(minutes=1)
@@ -61,18 +55,6 @@ def owner(database: Database) -> User:
             create = user.insert().values(name=OWNER, is_admin=True).returning(user.c.id)
             found = connection.scalar(query) or connection.scalar(create)
     return User(found, OWNER)
-
-
-def fold(name: str) -> str:
-    """Names are the same whatever their case, width and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def find(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]] | None:
-    wanted = fold(name)
-    return next(
-        (row for row in connection.execute(user.select()) if fold(row.name) == wanted), None
-    )
 
 
 def lifetime(kind: TokenKind) -> timedelta:

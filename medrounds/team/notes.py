@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from core.common.errors import UserError
 from core.common.language import tr
 from medrounds import labelling
+from medrounds.roles import Role
 from medrounds.store import tickets
 from medrounds.store.schema import item, note, ticket, user
 from medrounds.store.tickets import SKIP
-from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset

@@ -9,13 +9,14 @@ import sqlalchemy as sa
 
 from core.common.errors import UserError
 from core.common.language import tr
+from medrounds.roles import Role
 from medrounds.settings import Settings
-from medrounds.store import tickets
+from medrounds.store import audit, tickets
 from medrounds.store.schema import audit as audit_table
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import login, membership, now, ticket, user
-from medrounds.team import accounts, audit
-from medrounds.team.roles import Role
+from medrounds.store.users import find, fold, person
+from medrounds.team import accounts
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset
@@ -34,12 +35,6 @@ def clean_name(name: str) -> str:
             tr("This needs a name of 1 to {most} visible characters.", most=MOST_NAME_CHARACTERS)
         )
     return name
-
-
-def person(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]]:
-    if found := accounts.find(connection, name):
-        return found
-    raise UserError(tr("There is nobody called “{name}” in this workspace.", name=name))
 
 
 def invitation_link(token: str, address: str | None = None) -> str:
@@ -81,7 +76,7 @@ class People:
         """Create an account, and return the token of its invitation: see `invitation_link`."""
         name = clean_name(name)
         with self._workspace.write() as connection:
-            if taken := accounts.find(connection, name):
+            if taken := find(connection, name):
                 raise UserError(tr("There is already someone called “{name}”.", name=taken.name))
             values = {
                 "name": name,
@@ -195,7 +190,7 @@ def _update(connection: sa.Connection, found: sa.Row[*tuple[Any, ...]], **values
 
 
 def _free_email(connection: sa.Connection, email: str | None, name: str) -> str | None:
-    if not (address := accounts.fold(email or "")):
+    if not (address := fold(email or "")):
         return None
     if not (address.isprintable() and re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,255}", address)):
         raise UserError(tr("“{email}” is not an email address.", email=email))

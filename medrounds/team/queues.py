@@ -13,10 +13,10 @@ from core.common.errors import UserError
 from core.common.language import tr
 from medrounds import labelling
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.store import label_queries, log, tickets
 from medrounds.store.schema import label, note, now, ticket, user, work_queue
 from medrounds.team.people import clean_name
-from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset

@@ -14,12 +14,12 @@ from core.formats.imported import WHOLE_DATASET
 from medrounds import labelling
 from medrounds.cache import LABELS, cached_until
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.store import label_queries, log, vote_matching
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, note, user
+from medrounds.store.users import person
 from medrounds.team import agreement
 from medrounds.team.notes import FLAG
-from medrounds.team.people import person
-from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.dataset import Dataset
@@ -108,7 +108,8 @@ class Review:
         version_shown: int | None = None,
     ) -> str:
         """Settle these, whatever the votes are or become. A value of None withdraws a ruling."""
-        return labelling.record(self._dataset, decisions, request_id, version_shown, ruling=True)
+        checked = self._dataset.checked(decisions)
+        return labelling.record(self._dataset, checked, request_id, version_shown, ruling=True)
 
     def agreement(self) -> pd.DataFrame:
         """Krippendorff's `alpha` for each `question` with `items` that several people answered."""

@@ -9,7 +9,7 @@ from medrounds.data import exporting
 from medrounds.data.exporting.tables import SHEET_ROWS
 from medrounds.dataset import Dataset
 from medrounds.models.export import export_model
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.ui import controls
 from pages.web.downloads import download
 
@@ -51,9 +51,9 @@ def _table(dataset: Dataset) -> None:
 
 def _layouts(dataset: Dataset) -> None:
     st.subheader(tr("A zip file"), anchor=False)
-    known = exporting.layouts(dataset.task)
+    known = exporting.layouts(dataset.task.name)
     layout = st.radio(tr("Layout"), known, format_func=lambda key: tr(known[key].title))
-    name = f"{dataset.task}-{layout}.zip"
+    name = f"{dataset.task.name}-{layout}.zip"
     download(tr("Download the zip"), name, lambda path: dataset.export(path, layout=layout))
     st.caption(tr("Images are included. For many gigabytes, use `medrounds export` on the server."))
 
@@ -75,8 +75,8 @@ def _model(dataset: Dataset) -> None:
             else tr("Version {number}", number=each)
         ),
     )
-    name = f"{dataset.task}-model-{number}.zip"
-    keep_rare = (dataset.task == "entities" and not dataset.is_sample) and st.checkbox(
+    name = f"{dataset.task.name}-model-{number}.zip"
+    keep_rare = (dataset.task.name == "entities" and not dataset.is_sample) and st.checkbox(
         tr("The corpus is public: keep entities that fewer than five texts mention"),
         key=f"keep_rare_{dataset.id}",
     )

@@ -9,9 +9,10 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop, trn
 from core.formats.reading import DATE_ORDERS, Reading
+from medrounds import tasks
 from medrounds.data.importing import Preview, options_of
 from medrounds.data.importing.conflicts import ADD, REPLACE, Conflicts
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from medrounds.transfers import MAIN, Order, Transfer
 from pages.ui import controls
 from pages.ui.text import literal
@@ -139,7 +140,7 @@ def _choose_files(transfer: Transfer, is_admin: bool) -> None:
             help=tr("An existing name adds to that data set. Nothing is replaced unless you ask."),
         )
         with st.expander(tr("More files and options")):
-            for option, is_path in options_of(task).items():
+            for option, is_path in options_of(tasks.TASKS[task]).items():
                 label = tr(OPTIONS.get(option, option))
                 if is_path:
                     sources[option] = _source(option, label, FILES if way == FOLDER else way)

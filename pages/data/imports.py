@@ -5,7 +5,7 @@ import streamlit as st
 from core.common.language import tr
 from core.common.progress import silent
 from medrounds.data.importing.changes import in_words
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.ui import controls
 from pages.ui.text import literal
 from pages.web import session

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.common.language import tr, trn
 from medrounds.dataset import Dataset
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.models import runs, upkeep, versions
 from pages.ui import controls
 

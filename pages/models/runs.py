@@ -6,7 +6,7 @@ from core.common.language import tr, tr_noop, tr_parts
 from medrounds.dataset import Dataset
 from medrounds.jobs.runs import Run
 from medrounds.jobs.states import State
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.ui import controls
 from pages.ui.text import literal
 

@@ -5,7 +5,7 @@ import streamlit as st
 from core.common.language import tr
 from medrounds.admin import pruning, unlearning
 from medrounds.dataset import Dataset
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.ui import controls
 
 UNUSED_DAYS = 30

@@ -7,7 +7,7 @@ from core.metrics import LIVE
 from medrounds.dataset import Dataset
 from medrounds.models.comparison import Comparison, latest_comparison
 from medrounds.models.registry import Version
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.models import details
 from pages.ui import controls, scores
 

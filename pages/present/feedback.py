@@ -42,10 +42,10 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         time = f"{reply.time:%Y-%m-%d %H:%M}"
         st.caption(tr("{time} UTC · model version {number}", time=time, number=said.version))
         if said.question:
-            place = import_module(f"pages.tasks.{dataset.task}.view").address(
+            place = import_module(f"pages.tasks.{dataset.task.name}.view").address(
                 dataset, said.item, said.question
             )
-            navigation.link(dataset.task, tr("Open the case"), dataset, **place)
+            navigation.link(dataset.task.name, tr("Open the case"), dataset, **place)
         done = controls.attempt(partial(feedback.close, dataset, reply.id))
         st.button(tr("Done with this"), f"close_{reply.id}", on_click=done)
     st.text(_subject(dataset, said))
@@ -57,7 +57,7 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
             column.caption(heading)
     for place, answer in enumerate(said.answers):
         _answer(dataset, reply, place, answer)
-    if said.is_held_out and dataset.task != "entities" and any(map(_is_news, said.answers)):
+    if said.is_held_out and dataset.task.name != "entities" and any(map(_is_news, said.answers)):
         st.caption(
             tr(
                 "This case is held out. Correcting only those that the model fails flatters its score."
@@ -66,7 +66,7 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
 
 
 def _subject(dataset: Any, said: Said) -> str:
-    if dataset.task != "patients":
+    if dataset.task.name != "patients":
         return said.about
     return f"{dataset.catalogue().patient_of(said.item)} · {questions.title(said.about)}"
 

@@ -7,10 +7,10 @@ import streamlit as st
 from core.common.language import tr, tr_noop
 from core.medst import questions
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.stories.case import Case, Offer, Standing
 from medrounds.stories.offers import offers
 from medrounds.stories.story import Story
-from medrounds.team.roles import Role
 from pages.present.arranging import standing_badge
 from pages.ui import controls, navigation
 
@@ -70,7 +70,7 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[
     )
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xxsmall"):
-            if dataset.task == "patients":
+            if dataset.task.name == "patients":
                 st.text(f"{offer.subject} · {questions.title(offer.summary)}")
             else:
                 st.text(offer.summary[:80])
@@ -86,7 +86,7 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[
 
 def _outcome(dataset: Dataset, offer: Offer) -> str:
     is_right = offer.margin >= 0
-    if dataset.task == "entities":
+    if dataset.task.name == "entities":
         return tr("It finds the members.") if is_right else tr("It prefers outsiders to members.")
     label, model = (
         tr("Yes") if says else tr("No")

@@ -8,8 +8,8 @@ import streamlit as st
 from core.common.language import tr
 from core.medst import questions
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.stories.story import LONGEST_NOTE, LONGEST_TITLE, Stories
-from medrounds.team.roles import Role
 from pages.ui import controls, navigation
 from pages.ui.text import literal
 

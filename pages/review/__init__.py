@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.present import feedback
 from pages.review import agreement, cases, history
 from pages.review.wording import Wording

@@ -37,7 +37,7 @@ class Wording:
     def find_item(self, text: str) -> str:
         """The id of the item with this id or, failing that, known by this."""
         if self._dataset.rows_of([text])[0] < 0:
-            items = self._dataset.items("id", *self._dataset.identity)
+            items = self._dataset.items("id", *self._dataset.task.identity)
             for column in items.columns[1:]:
                 if (found := items[column].astype("str") == text).any():
                     return items["id"].iloc[found.argmax()]
@@ -48,7 +48,7 @@ class Wording:
         keys = list(keys)
         rows, items = (
             self._dataset.rows_of(keys),
-            self._dataset.items(*self._dataset.identity, "id"),
+            self._dataset.items(*self._dataset.task.identity, "id"),
         )
         names = items.iloc[:, 0].take(rows).tolist()
         return [

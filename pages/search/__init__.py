@@ -13,7 +13,7 @@ COLUMNS = {"entities": tr_noop("Entities"), "qa": tr_noop("Pairs"), "patients": 
 
 def render() -> None:
     workspace = session.workspace()
-    if not (tasks := {dataset.task for dataset in workspace.datasets()}):
+    if not (tasks := {dataset.task.name for dataset in workspace.datasets()}):
         controls.invite_import()
         return
     # The words stay out of the address, since they may be a patient's id or part of a report.
@@ -35,12 +35,12 @@ def render() -> None:
         return
     found = search.search_hits(workspace, text, results.MOST)
     shown = [task for task in COLUMNS if task in tasks]
-    with_text = {each.dataset.task for each in found} - {"entities"}
+    with_text = {each.dataset.task.name for each in found} - {"entities"}
     widths = [2.5 if task in with_text else 1 for task in shown]
     for task, column in zip(shown, st.columns(widths, gap="medium"), strict=True):
         with column:
             st.subheader(tr(COLUMNS[task]), anchor=False)
-            own = [each for each in found if each.dataset.task == task]
+            own = [each for each in found if each.dataset.task.name == task]
             if not own:
                 st.caption(tr("Nothing found."))
             for each in own:

@@ -41,7 +41,7 @@ def show(found: Found, asked: str) -> None:
         st.caption(f"**{literal(dataset.name)}** · {_summary(found)}")
         for hit in found.hits[:count]:
             st.page_link(
-                navigation.page(dataset.task),
+                navigation.page(dataset.task.name),
                 label=_label(hit),
                 icon=":material/account_tree:" if hit.kind == "class" else "",
                 width="stretch",
@@ -59,9 +59,9 @@ def show(found: Found, asked: str) -> None:
 
 
 def _summary(found: Found) -> str:
-    if found.dataset.task == "qa":
+    if found.dataset.task.name == "qa":
         summary = trn("{count:,} pair", "{count:,} pairs", found.total)
-    elif found.dataset.task == "patients":
+    elif found.dataset.task.name == "patients":
         summary = trn("{count:,} visit", "{count:,} visits", found.total)
     else:
         summary = trn("{count:,} result", "{count:,} results", found.total)
@@ -92,5 +92,5 @@ def _address(dataset: Dataset, hit: Hit) -> dict[str, str]:
         return entity_address(dataset, hit.id)
     if hit.kind == "class":
         return {"dataset": str(dataset.id), "view": "members", "set": hit.id}
-    place = import_module(f"pages.tasks.{dataset.task}.view").address(dataset, hit.id, "")
+    place = import_module(f"pages.tasks.{dataset.task.name}.view").address(dataset, hit.id, "")
     return {"dataset": str(dataset.id)} | place

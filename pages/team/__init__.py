@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.team import people, queues
 from pages.ui import controls
 from pages.web import session

@@ -9,9 +9,9 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.settings import Settings
 from medrounds.team.people import People, invitation_link
-from medrounds.team.roles import Role
 from medrounds.workspace import Workspace
 from pages.review.wording import TIME
 from pages.ui import controls

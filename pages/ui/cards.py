@@ -37,7 +37,7 @@ class Cards(Protocol):
 
 
 def of(dataset: Dataset) -> Cards:
-    return cast(Cards, import_module(f"pages.tasks.{dataset.task}.cards"))
+    return cast(Cards, import_module(f"pages.tasks.{dataset.task.name}.cards"))
 
 
 def topics(dataset: Dataset) -> dict[str, Topic]:

@@ -13,7 +13,7 @@ from medrounds.dataset import Dataset
 from medrounds.jobs import heartbeats
 from medrounds.jobs.runs import Run
 from medrounds.jobs.states import State
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.ui import navigation
 from pages.ui.text import literal
 from pages.web import session
@@ -45,7 +45,7 @@ def choose_dataset(task: str | None = None) -> Any:
         on_change=switch,
         label_visibility="collapsed",
     )
-    remembered[None] = remembered[datasets[chosen].task] = chosen
+    remembered[None] = remembered[datasets[chosen].task.name] = chosen
     if asked != str(chosen):
         st.query_params["dataset"] = str(chosen)
     return datasets[chosen]

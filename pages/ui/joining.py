@@ -15,7 +15,7 @@ from medrounds.joining import origins, search
 from medrounds.joining.classes import USES
 from medrounds.joining.corpora import TEXTS
 from medrounds.joining.texts import text_of
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.search import results
 from pages.ui import controls, navigation
 from pages.ui.text import literal
@@ -59,13 +59,13 @@ def term_links(dataset: Dataset, *texts: str) -> None:
 
 def item_links(dataset: Dataset, item: str | None) -> None:
     """`term_links` for a pair or an image's report."""
-    if item and dataset.task in USES:
+    if item and dataset.task.name in USES:
         term_links(dataset, text_of(dataset, item))
 
 
 def mentions(dataset: Dataset, entity: str) -> None:
     """The pairs and reports that mention an entity."""
-    if not any(each.task in USES for each in dataset.workspace.datasets()):
+    if not any(each.task.name in USES for each in dataset.workspace.datasets()):
         return
     key = f"mentions {dataset.id} {entity}"
     found = search.mention_hits(dataset, entity, results.MOST)
@@ -100,7 +100,9 @@ def erasure_warning(dataset: Dataset, whole: bool) -> None:
 def use_class(dataset: Any, key: str) -> None:
     """A button on a class, which copies it into a QA or patient data set."""
     every = dataset.workspace.datasets() if dataset.may(Role.REVIEWER) else []
-    targets = {each.id: each for each in every if each.task in USES and each.may(Role.ANNOTATOR)}
+    targets = {
+        each.id: each for each in every if each.task.name in USES and each.may(Role.ANNOTATOR)
+    }
     if not targets:
         return
     with st.popover(tr("Use in QA or patients"), icon=":material/move_down:"):
@@ -110,7 +112,7 @@ def use_class(dataset: Any, key: str) -> None:
             st.selectbox(tr("Use it in"), targets, first, lambda at: targets[at].name, width=380)
         ]
         options: dict[str, Any] = {}
-        if target.task == "qa":
+        if target.task.name == "qa":
             with st.container(horizontal=True):
                 options["uses"] = [
                     use for use in USE_NAMES if st.checkbox(tr(USE_NAMES[use]), True)
@@ -135,7 +137,7 @@ def use_class(dataset: Any, key: str) -> None:
         used = joining.classes_in_use(target)
         for row in used[(used["source"] == dataset.name) & (used["key"] == key)].to_dict("records"):
             _in_use(target, row)
-            navigation.link(target.task, literal(target.name), target)
+            navigation.link(target.task.name, literal(target.name), target)
 
 
 def entities_popover(dataset: Dataset, shown: str = "") -> None:
@@ -162,7 +164,7 @@ def entities_popover(dataset: Dataset, shown: str = "") -> None:
 
 
 def _in_use(target: Dataset, row: dict[str, Any]) -> None:
-    if target.task == "qa":
+    if target.task.name == "qa":
         gave = tr("Keywords: {keywords:,}. Synonyms: {synonyms:,}. Graph types: {types:,}.", **row)
     else:
         gave = tr("Findings: {findings:,}. Phrases: {phrases:,}.", **row)
@@ -193,7 +195,7 @@ def _in_use(target: Dataset, row: dict[str, Any]) -> None:
 def _make_corpus(dataset: Dataset) -> None:
     with st.form(f"corpus_{dataset.id}", border=False):
         name = st.text_input(tr("Name of the corpus"), f"{dataset.name}-entities")
-        choices = TEXTS[dataset.task]
+        choices = TEXTS[dataset.task.name]
         texts = choices[0]
         if len(choices) > 1:
             texts = st.radio(

@@ -22,8 +22,10 @@ VALUES = {
 
 
 def item_link(dataset: Dataset, item: str, question: str, label: str) -> None:
-    address = import_module(f"pages.tasks.{dataset.task}.view").address(dataset, item, question)
-    navigation.link(dataset.task, literal(label), dataset, **address)
+    address = import_module(f"pages.tasks.{dataset.task.name}.view").address(
+        dataset, item, question
+    )
+    navigation.link(dataset.task.name, literal(label), dataset, **address)
 
 
 def show_label_lineage(dataset: Dataset, item: str, describe: Callable[[str], str] = str) -> None:

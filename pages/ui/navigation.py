@@ -7,8 +7,8 @@ from streamlit.navigation.page import StreamlitPage
 
 from core.common.language import tr, tr_noop
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.tasks import TASKS
-from medrounds.team.roles import Role
 from medrounds.workspace import Workspace
 
 # By module name, which is also the address. A task's page has the task's name.
@@ -33,7 +33,7 @@ def pages_for(workspace: Workspace) -> list[StreamlitPage]:
     unlisted = set() if workspace.open_queues() else {"work"}
     if not workspace.is_admin:
         datasets = workspace.datasets()
-        unlisted |= TASKS.keys() - {dataset.task for dataset in datasets}
+        unlisted |= TASKS.keys() - {dataset.task.name for dataset in datasets}
         if not any(dataset.may(Role.REVIEWER) for dataset in datasets):
             unlisted |= {"review", "data", "team"}
         if not datasets:

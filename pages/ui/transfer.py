@@ -39,9 +39,9 @@ def show_dataset(result: Result) -> None:
         "“{name}” now holds {item_count:,} {item_noun}.",
         name=dataset.name,
         item_count=dataset.item_count(),
-        item_noun=tr(dataset.item_noun),
+        item_noun=tr(dataset.task.item_noun),
     )
     st.success(literal(held), icon=":material/check:")
     for note in result.notes:
         st.caption(literal(note))
-    navigation.link(dataset.task, tr("Open it"), dataset)
+    navigation.link(dataset.task.name, tr("Open it"), dataset)

@@ -10,7 +10,7 @@ from core.common.files import text_digest
 from core.common.language import tr, tr_noop
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
-from medrounds.team.roles import Role
+from medrounds.roles import Role
 from pages.widgets.component import component
 from pages.widgets.outbox import outbox_context
 

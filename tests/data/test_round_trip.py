@@ -46,8 +46,8 @@ def assert_round_trip(dataset, path, elsewhere):
     items, labels = dataset.items(), held_labels(dataset)
     dataset.export(path)
     for copy in (
-        bring(elsewhere, dataset.task, path),
-        bring(dataset.workspace, dataset.task, path, name=dataset.name),
+        bring(elsewhere, dataset.task.name, path),
+        bring(dataset.workspace, dataset.task.name, path, name=dataset.name),
     ):
         pd.testing.assert_frame_equal(copy.items(), items, check_like=True)
         assert held_labels(copy) == labels

@@ -87,7 +87,7 @@ def test_healthy_versions_go_on_working(trained_samples_folder, tmp_path):
     as_first_release(Workspace(folder))
     for dataset in Workspace(folder).datasets():
         assert not dataset.runs.active() and has_vocabulary(dataset.models.live().folder)
-        LOADERS[dataset.task](dataset.models.live().folder)
+        LOADERS[dataset.task.name](dataset.models.live().folder)
 
 
 def test_a_qa_model_with_no_frozen_layers_is_told_by_its_embeddings(workspace, tmp_path):

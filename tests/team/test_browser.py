@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from medrounds.tasks import dataset_class
+from medrounds.tasks import TASKS
 from pages.ui import cards
 from tests.support import cancel_waiting_runs, choose, eventually, serious_faults, settled
 from tests.team.crowd import QuickServer
@@ -169,7 +169,7 @@ def test_a_dispute_without_fixed_choices_is_ruled_by_taking_an_answer_given(drug
 @pytest.mark.parametrize("task", ["qa", "patients"])
 def test_the_other_tasks_share_the_queue_and_the_review(workspace, visit, tmp_path, task):
     (sample := tmp_path / "sample").mkdir()
-    path, options = dataset_class(task).write_sample(sample)
+    path, options = TASKS[task].sample()(sample)
     dataset = workspace.import_dataset(task, path, name=f"{MARKUP} {task}", **options)
     cancel_waiting_runs(workspace)
     topic = next(iter(cards.topics(dataset).values()))

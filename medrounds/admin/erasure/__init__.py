@@ -19,11 +19,11 @@ from medrounds.admin.erasure import corpora, imports, mentions, traces
 from medrounds.data.exporting.places import files_by_name
 from medrounds.data.importing.saving import discard_unfinished
 from medrounds.jobs.states import ACTIVE
+from medrounds.roles import Role
 from medrounds.store import item_table, retired_items, schema
 from medrounds.store.database import Database
 from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_lock
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def erase(
     The database commits last, so an erasure that was interrupted can simply be asked for again.
     """
     dataset.require(Role.OWNER)
-    if patient is not None and dataset.task != "patients":
+    if patient is not None and dataset.task.name != "patients":
         raise UserError(tr("“{name}” is not a data set of patients.", name=dataset.name))
     if retrain and models:
         raise UserError(tr("Choose one: remove the versions at once, or retrain first."))
@@ -135,7 +135,7 @@ def _erase_dataset(dataset: "Dataset") -> Erased:
     for folder in runs:
         for doomed in (folder, workspace.folder / "models" / folder.name):
             traces.remove(doomed)
-    table, items = schema.dataset, dataset.items() if dataset.task == "patients" else None
+    table, items = schema.dataset, dataset.items() if dataset.task.name == "patients" else None
     with dataset.write(Role.OWNER, "erasure", items=erased.items) as connection:
         _refuse_if_a_run_began(dataset, connection)
         named_before = traces.named_in_database(connection)

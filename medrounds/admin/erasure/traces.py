@@ -113,7 +113,7 @@ def sweep(dataset: "Dataset", connection: sa.Connection, named_before: set[str])
         if path.stem not in needed
         if path.suffix != ".txt" or path.stem in named_before or path.stat().st_mtime < young
     ]
-    _clear_caches(workspace.cache, needed, with_text=dataset.task != "patients")
+    _clear_caches(workspace.cache, needed, with_text=dataset.task.name != "patients")
     item_table.forget(workspace.cache)
     for path in doomed:
         path.unlink()

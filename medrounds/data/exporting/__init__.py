@@ -59,14 +59,14 @@ def export(
 
     An existing file is replaced only with `overwrite`. A damaged image stops the export.
     """
-    path, known = path.expanduser(), layouts(dataset.task)
+    path, known = path.expanduser(), layouts(dataset.task.name)
     suffix = path.suffix.lower()
     if layout not in (None, *known):
         raise UserError(
             tr(
                 "There is no layout “{layout}” for {task}. Choose from: {known}.",
                 layout=layout,
-                task=dataset.task,
+                task=dataset.task.name,
                 known=", ".join(known),
             )
         )

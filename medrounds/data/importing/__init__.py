@@ -25,10 +25,10 @@ from medrounds.data.importing.comparing import compare
 from medrounds.data.importing.conflicts import ConflictError, Conflicts
 from medrounds.data.importing.saving import save
 from medrounds.dataset import Dataset
+from medrounds.roles import Role
 from medrounds.store.database import Unavailable
 from medrounds.store.files import store_lock
-from medrounds.tasks import dataset_class
-from medrounds.team.roles import Role
+from medrounds.task import Task
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -66,9 +66,9 @@ class Preview(BaseModel):
     rows: list[dict[str, str]] = []
 
 
-def options_of(task: str) -> dict[str, bool]:
+def options_of(task: Task) -> dict[str, bool]:
     """The task's own import options, and whether each is a path."""
-    parameters = list(inspect.signature(dataset_class(task).read).parameters.values())[1:]
+    parameters = list(inspect.signature(task.reader()).parameters.values())[1:]
     return {p.name: "Path" in str(p.annotation) for p in parameters if p.name != "reading"}
 
 
@@ -86,7 +86,7 @@ def target(workspace: "Workspace", task: str, name: str) -> Dataset | None:
         workspace.require_admin()
         return None
     existing.require(Role.OWNER)
-    if existing.task != task:
+    if existing.task.name != task:
         raise UserError(
             tr("“{name}” is already a data set of another kind. Choose another name.", name=name)
         )
@@ -112,7 +112,7 @@ class Import(ExitStack):
     ) -> None:
         super().__init__()
         self._workspace, self._path, self._name = workspace, path, name.strip()
-        self._kind, self._progress = dataset_class(task), progress
+        self._task, self._progress = workspace.task(task), progress
         remembered = history.remembered_columns(self._existing())
         given = {option: value for option, value in options.items() if value not in (None, False)}
         choices = {choice: given.pop(choice) for choice in CHOICES if choice in given}
@@ -126,7 +126,7 @@ class Import(ExitStack):
         self._problems, self._options = given.pop("problems", None), given
         if self._problems:
             refuse_existing(Path(self._problems), self._overwrite)
-        if unknown := given.keys() - options_of(task).keys():
+        if unknown := given.keys() - options_of(self._task).keys():
             raise UserError(
                 tr("Importing {task} takes no option “{unknown}”.", task=task, unknown=min(unknown))
             )
@@ -165,7 +165,7 @@ class Import(ExitStack):
     def save(self, is_sample: bool = False, seen: Conflicts | None = None) -> Dataset:
         """Write the import. With `seen`, replace only if the conflicts are still those."""
         imported, workspace = self.reading.accept(self._imported), self._workspace
-        described = {"name": self._name, "task": self._kind.task, "is_sample": is_sample}
+        described = {"name": self._name, "task": self._task.name, "is_sample": is_sample}
         try:
             with store_lock(workspace.folder, self._progress):
                 existing = self._existing()
@@ -223,16 +223,16 @@ class Import(ExitStack):
         return said
 
     def _existing(self) -> Dataset | None:
-        return target(self._workspace, self._kind.task, self._name)
+        return target(self._workspace, self._task.name, self._name)
 
     @cached_property
     def _imported(self) -> Imported:
         self._progress(tr_noop("Reading the files"), 0, 1)
-        is_path = options_of(self._kind.task)
+        is_path = options_of(self._task)
         try:
             source = self._opened(self._path)
             given = {k: self._opened(v) if is_path[k] else v for k, v in self._options.items()}
-            return self.reading.attempt(self._kind.read, source, **given)
+            return self.reading.attempt(self._task.reader(), source, **given)
         except OSError as error:
             path = error.filename or self._path
             raise UserError(
@@ -281,9 +281,10 @@ def import_samples(workspace: "Workspace", tasks: Iterable[str]) -> list[Dataset
     present = {dataset.name for dataset in workspace.datasets()}
     added = []
     for task in tasks:
-        if (name := f"sample-{task}") not in present:
+        write_sample = workspace.task(task).sample()
+        if write_sample and (name := f"sample-{task}") not in present:
             with scratch_folder() as scratch:
-                path, options = dataset_class(task).write_sample(scratch)
+                path, options = write_sample(scratch)
                 added.append(import_path(workspace, task, path, name, options, silent, True))
     for dataset in added:
         dataset.runs.start("train", promote=True)

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from core.common.language import tr, tr_noop
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Mapping
+from medrounds.contract.import_rules import row_hashes
 from medrounds.data.importing import edits, labels, matching
 from medrounds.data.importing.changes import Changes
 from medrounds.data.importing.conflicts import EXAMPLES, Conflicts, Difference
 from medrounds.data.importing.edits import STORED
 from medrounds.data.importing.matching import looked_up, rows_in
 from medrounds.data.importing.rules import rules_of
-from medrounds.data.importing.rules.base import row_hashes
 from medrounds.dataset import Dataset
 from medrounds.store import bulk, imported_labels, retired_items
 from medrounds.store.schema import BY_PEOPLE, item, label
@@ -104,7 +104,7 @@ class _Comparison:
     def _show_content(self, holders: pd.DataFrame, items: pd.DataFrame) -> None:
         rows = items.iloc[rows_in(items["id"], holders["key"])].to_dict("records")
         for before, after in zip(map(json.loads, holders["payload"]), rows, strict=True):
-            name = next(name for name in self._dataset.identity if before[name] != after[name])
+            name = next(name for name in self._dataset.task.identity if before[name] != after[name])
             difference = Difference.of(after["id"], name, before[name], after[name])
             self._conflicts.examples.append(difference)
 

@@ -19,6 +19,7 @@ from medrounds.data.importing.edits import STORED
 from medrounds.data.importing.rules import rules_of
 from medrounds.dataset import Dataset
 from medrounds.labelling import known_item_ids
+from medrounds.roles import Role
 from medrounds.store import bulk, imported_labels, log, retired_items, tickets
 from medrounds.store.files import store_lock
 from medrounds.store.schema import dataset as dataset_table
@@ -30,7 +31,6 @@ from medrounds.store.schema import (
     now,
     user,
 )
-from medrounds.team.roles import Role
 
 EDITED, REPLACED, RESTORED = "edited", "replaced", "restored"
 """The kinds of `item_change`."""

@@ -20,14 +20,13 @@ from core.formats.reading import Correction
 from medrounds.data.importing import history
 from medrounds.data.importing.changes import Changes
 from medrounds.dataset import Dataset
-from medrounds.store import bulk, imported_labels, log
+from medrounds.roles import Role
+from medrounds.store import audit, bulk, imported_labels, log
 from medrounds.store.database import Unavailable
 from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_table
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import dataset_import, item, label, label_request
-from medrounds.team import audit
-from medrounds.team.roles import Role
 
 if TYPE_CHECKING:
     from medrounds.workspace import Workspace

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from core.common.progress import Progress
-from core.formats.entities.reader import read_entities
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, JUDGEMENTS, MEMBER, NOT_MEMBER
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
-from medrounds.tasks.entities import sample
+from medrounds.roles import Role
 from medrounds.tasks.entities.catalogue import Catalogue, other_names
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.state import standing
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -31,12 +29,6 @@ LISTED = 20
 
 class EntityDataset(Dataset):
     """An entity is given by its id, its name or an alias; a class by its name."""
-
-    task = "entities"
-    item_noun = tr_noop("entities")
-    identity = ("name",)
-    read = staticmethod(read_entities)
-    write_sample = staticmethod(sample.write)
 
     def check_decision(self, decision: Decision) -> None:
         item, question, value, _ = decision

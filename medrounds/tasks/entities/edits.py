@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from medrounds import labelling
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.store import label_queries, log, schema, tickets
-from medrounds.team.roles import Role
 
 
 def record_edit(dataset: Dataset, decisions: Sequence[Decision], moves: Sequence[Decision]) -> None:
@@ -24,12 +24,16 @@ def record_edit(dataset: Dataset, decisions: Sequence[Decision], moves: Sequence
     request_id = labelling.SHARED_EDIT + uuid.uuid4().hex
     request = log.Request(request_id, dataset.id, dataset.workspace.user.id)
     with dataset.write(Role.ANNOTATOR) as connection:
-        own = [(*each[:2], dataset.lane(*each[:2]), each.value) for each in (*decisions, *moves)]
+        own = [
+            (*each[:2], labelling.lane_of(dataset, each.item), each.value)
+            for each in (*decisions, *moves)
+        ]
         votes = label_queries.votes(connection, dataset.id, asked)
         withdrawn = [
             (key, question, lane, None)
             for key, question, lane, value in votes[["item", "question", "lane", "value"]].values
-            if wanted.get((key, question), value) != value and lane != dataset.lane(key, question)
+            if wanted.get((key, question), value) != value
+            and lane != labelling.lane_of(dataset, key)
         ]
         is_ruled = schema.label.c.source == log.RULING
         rulings = label_queries.labels(connection, dataset.id, asked, schema.BY_PEOPLE, is_ruled)

@@ -14,7 +14,7 @@ from core.multiexpan import questions
 from core.multiexpan.classes import merge_targets
 from core.multiexpan.questions import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
 from core.questions import QuestionSet
-from medrounds.data.importing.rules.base import Rules, TableChoice, free_id, row_hashes, with_ids
+from medrounds.contract.import_rules import Rules, TableChoice, free_id, row_hashes, with_ids
 
 CORPUS = ("sentences", "mentions")
 

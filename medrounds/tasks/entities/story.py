@@ -56,7 +56,7 @@ def freeze(
     ]
     first_ten = (m for m in version.measures if m.metric.startswith("P@10,") and not m.part)
     return Case(
-        task=dataset.task,
+        task=dataset.task.name,
         item="",
         subject=subject if isinstance(subject, str) else list(subject),
         options={"of_class": of_class, "method": method, "exclusive": exclusive},

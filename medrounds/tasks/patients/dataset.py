@@ -10,10 +10,9 @@ import pandas as pd
 import sqlalchemy as sa
 
 from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from core.common.progress import Progress
 from core.formats import limits
-from core.formats.xray.reader import read_patients
 from core.medst import questions, visits
 from core.medst.lexicon import SYNONYMS, finding_name, words
 from core.medst.questions import ABSENT, BOX, FINDING, MAP, OF_VISIT, PRESENT, REPORT, VIEW
@@ -22,10 +21,10 @@ from core.vocabulary import finding_phrases
 from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.store import label_queries, log, schema
-from medrounds.tasks.patients import checks, sample, tables
+from medrounds.tasks.patients import checks, tables
 from medrounds.tasks.patients.catalogue import Catalogue
-from medrounds.team.roles import Role
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -37,12 +36,6 @@ Answers = dict[str, dict[str, Any]]
 
 class PatientDataset(Dataset):
     """An item is one image. `core.medst.questions` lists what can be said of it."""
-
-    task = "patients"
-    item_noun = tr_noop("images")
-    identity = ("image",)
-    read = staticmethod(read_patients)
-    write_sample = staticmethod(sample.write)
 
     def check_decision(self, decision: Decision) -> None:
         checks.check(decision, self.catalogue(), self.workspace.files)

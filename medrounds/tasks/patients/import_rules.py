@@ -13,7 +13,7 @@ from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import ABSENT, FINDING, PROGRESSION
 from core.questions import Question, QuestionSet
-from medrounds.data.importing.rules.base import Rules, free_id, with_ids
+from medrounds.contract.import_rules import Rules, free_id, with_ids
 from medrounds.store.log import encode
 from medrounds.tasks.patients.tables import is_overruled
 

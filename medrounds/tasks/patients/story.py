@@ -54,7 +54,7 @@ def freeze(
     main, records = visit.main, dataset.catalogue().records_of(visit.patient)
     identifiers = identifiers_in(records, "group", "id", "visit", "file")
     return Case(
-        task=dataset.task,
+        task=dataset.task.name,
         item=main.id,
         subject=visit.patient,
         options={"image": main.id, "finding": name},

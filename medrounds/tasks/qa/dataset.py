@@ -8,10 +8,9 @@ import pandas as pd
 
 from core.common.errors import UserError
 from core.common.files import text_digest
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.formats.imported import WHOLE_DATASET
-from core.formats.qa.reader import read_qa
 from core.kkbert import explain as explanation
 from core.kkbert import questions
 from core.kkbert.explain import Effect, Explanation
@@ -24,7 +23,7 @@ from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.store import label_queries
-from medrounds.tasks.qa import asking, live, sample, scoring
+from medrounds.tasks.qa import asking, live, scoring
 from medrounds.tasks.qa.catalogue import catalogue
 from medrounds.tasks.qa.queues import Filters, Listing
 from medrounds.terminal import progress_bar
@@ -37,12 +36,6 @@ MAX_TYPED_LENGTH = 20_000
 
 class QADataset(Dataset):
     """An item is a question with one answer. A triple is (head, relation, tail)."""
-
-    task = "qa"
-    item_noun = tr_noop("pairs")
-    identity = ("question", "answer")
-    read = staticmethod(read_qa)
-    write_sample = staticmethod(sample.write)
 
     def check_decision(self, decision: Decision) -> None:
         item, question, value, _ = decision

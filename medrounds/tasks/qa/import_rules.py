@@ -10,7 +10,7 @@ from core.formats.imported import Imported
 from core.formats.qa.reader import SAMPLED
 from core.kkbert import questions
 from core.kkbert.text import fold
-from medrounds.data.importing.rules.base import Rules, row_hashes
+from medrounds.contract.import_rules import Rules, row_hashes
 
 
 class QARules(Rules):
@@ -48,7 +48,7 @@ class QARules(Rules):
         items, labels = imported.items, imported.labels
         if SAMPLED not in items:
             return imported
-        stored = self.dataset.items(*self.dataset.identity, SAMPLED)
+        stored = self.dataset.items(*self.dataset.task.identity, SAMPLED)
         notes, is_needless = imported.notes, items[SAMPLED] == "yes"
         if (
             SAMPLED in stored

@@ -41,7 +41,7 @@ def freeze(dataset: QADataset, pair: str | Sequence[str]) -> Case:
         threshold=explained.threshold,
     )
     return Case(
-        task=dataset.task,
+        task=dataset.task.name,
         item=item,
         subject=item or list(texts),
         version=version.number,

@@ -8,8 +8,8 @@ import streamlit as st
 from core.common.language import tr
 from core.multiexpan.classes import EntityClass
 from medrounds.data.exporting import write_table
+from medrounds.roles import Role
 from medrounds.tasks.entities import hard_cases
-from medrounds.team.roles import Role
 from pages.tasks.entities.context import Context
 from pages.tasks.entities.picker import open_set
 from pages.ui import controls, joining

@@ -27,7 +27,7 @@ async def names(request: Request) -> Response:
 
 def _options(request: Request, typed: str) -> list[dict[str, str]]:
     dataset = request.state.workspace.dataset_by_id(request.path_params["dataset"])
-    if dataset.task != "entities":
+    if dataset.task.name != "entities":
         raise UserError(tr("This data set holds no entities."))
     known = dataset.catalogue()
     found = known.complete(typed, OPTIONS)

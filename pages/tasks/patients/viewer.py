@@ -8,8 +8,8 @@ import streamlit as st
 from core.common.errors import UserError
 from core.common.language import tr, trn
 from core.medst import questions
+from medrounds.roles import Role
 from medrounds.tasks.patients.dataset import PatientDataset
-from medrounds.team.roles import Role
 from pages.widgets.component import component
 from pages.widgets.outbox import outbox_context
 

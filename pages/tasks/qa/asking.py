@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from core.common.language import tr, tr_parts
+from medrounds.roles import Role
 from medrounds.tasks.qa import asking
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
-from medrounds.team.roles import Role
 from pages.tasks.qa import inspector
 from pages.tasks.qa.wording import CHOICES
 from pages.ui import controls

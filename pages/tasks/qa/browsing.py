@@ -9,10 +9,10 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import HARD_NEGATIVE, LABEL
+from medrounds.roles import Role
 from medrounds.tasks.qa.catalogue import catalogue
 from medrounds.tasks.qa.dataset import QADataset
 from medrounds.tasks.qa.queues import Filters, Listing
-from medrounds.team.roles import Role
 from pages.tasks.qa import inspector
 from pages.tasks.qa.wording import CHOICES, LABELS
 from pages.ui import controls

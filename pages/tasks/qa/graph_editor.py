@@ -12,9 +12,9 @@ from core.kkbert import questions
 from core.kkbert.text import fold
 from core.vocabulary import VOCABULARY
 from medrounds.labelling import Decision
+from medrounds.roles import Role
 from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import QADataset
-from medrounds.team.roles import Role
 from pages.tasks.qa.wording import describe_question
 from pages.ui import controls
 

@@ -8,9 +8,9 @@ from core.common.files import text_digest
 from core.common.language import tr, tr_noop
 from core.kkbert.explain import Explanation, without
 from core.kkbert.questions import LABEL, corrected_pair
+from medrounds.roles import Role
 from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
-from medrounds.team.roles import Role
 from pages.present.pin import pin_control
 from pages.tasks.qa import figures, graph_editor
 from pages.tasks.qa.pair_view import pair_view, switched_off

@@ -9,8 +9,8 @@ from core.kkbert.calibration import Calibration
 from core.kkbert.predictions import Coverage
 from core.kkbert.segmenter import MODEL_VARIABLE, RJIEBA, medicine_folder, segmenter_name
 from core.kkbert.settings import Settings
+from medrounds.roles import Role
 from medrounds.tasks.qa.dataset import QADataset
-from medrounds.team.roles import Role
 from pages.ui import controls, fetching, joining, navigation, scores
 from pages.ui.text import literal
 

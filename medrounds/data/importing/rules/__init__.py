@@ -1,6 +1,6 @@
 """What importing again has to know of each task."""
 
-from medrounds.data.importing.rules.base import Rules
+from medrounds.contract.import_rules import Rules
 from medrounds.dataset import Dataset
 
 
@@ -12,4 +12,4 @@ def rules_of(dataset: Dataset) -> Rules:
     from medrounds.tasks.qa.import_rules import QARules
 
     kinds = {"entities": EntityRules, "patients": PatientRules, "qa": QARules}
-    return kinds[dataset.task](dataset)
+    return kinds[dataset.task.name](dataset)

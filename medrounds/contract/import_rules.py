@@ -38,7 +38,9 @@ class Rules:
 
     def content(self, items: pd.DataFrame) -> pd.Series:
         """For each item, a text that differs whenever a person would judge something else."""
-        first, *others = (items[name].astype("str").fillna("") for name in self.dataset.identity)
+        first, *others = (
+            items[name].astype("str").fillna("") for name in self.dataset.task.identity
+        )
         for column in others:
             first = first + "\0" + column
         return first
