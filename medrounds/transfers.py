@@ -22,7 +22,7 @@ from pydantic import BaseModel
 
 from core.common.errors import UserError
 from core.common.files import written_whole
-from core.common.language import Catalogue, read_catalogues_from, tr, tr_noop
+from core.common.language import load_catalogue, read_catalogues_from, tr, tr_noop
 from core.common.processes import exit_with_parent, start_child
 from core.common.progress import Progress
 from core.common.scratch import private_folder
@@ -74,9 +74,9 @@ class Result(BaseModel):
 
 
 class Transfer:
-    def __init__(self, workspace: Workspace, kind: Kind, words: Catalogue | None = None) -> None:
-        """`words` is the catalogue through which the process translates its messages."""
-        self._workspace, self._words = workspace, dict(words or {})
+    def __init__(self, workspace: Workspace, kind: Kind, words: bytes = b"") -> None:
+        """`words` is the compiled catalogue through which the process translates its messages."""
+        self._workspace, self._words = workspace, words
         self._checked: importing.Import | None = None
         self.folder = workspace.folder / "incoming" / str(workspace.user.id) / kind
 
@@ -171,7 +171,7 @@ class Transfer:
         for stale in ("result.json", "progress.json"):
             (self.folder / stale).unlink(missing_ok=True)
         self.get_ready()
-        _write(self.folder / "words.json", json.dumps(self._words))
+        _write(self.folder / "words.json", json.dumps(self._words.hex()))
         _write(self.folder / "order.json", order.model_dump_json())
         pipe: Any = _processes[self.folder].stdin
         with suppress(BrokenPipeError):  # `result` then says that the work was stopped.
@@ -189,7 +189,7 @@ class Transfer:
         """Carry out the order in this process."""
         order, last = self.order, 0.0
         assert order is not None
-        words = json.loads((self.folder / "words.json").read_text())
+        words = load_catalogue(bytes.fromhex(json.loads((self.folder / "words.json").read_text())))
         read_catalogues_from(lambda: words)
 
         def report(stage: str, done: int, total: int) -> None:

@@ -10,10 +10,10 @@ import string
 import sys
 from pathlib import Path
 
-from pages.web.language import CHINESE, catalogue
+from pages.web.language import CHINESE, read_messages
 from tests.support import ROOT
 
-MARKERS = {"tr", "trn", "tr_noop"}
+MARKERS = {"tr", "trn", "trp", "tr_noop"}
 # Calls whose first argument a user reads, and keywords that are read wherever they occur.
 SHOWN = set(
     """badge button caption checkbox dialog download error expander file_uploader
@@ -50,9 +50,33 @@ def calls(path):
 
 
 def messages(path):
+    """Each marked message, as its context, its text and its plural."""
     for name, call in calls(path):
         if name in MARKERS and call.args and isinstance(call.args[0], ast.Constant):
-            yield call.args[0].value
+            first, second, *_ = [*(getattr(each, "value", None) for each in call.args), None]
+            yield {"trn": (None, first, second), "trp": (first, second, None)}.get(
+                name, (None, first, None)
+            )
+
+
+def key(message):
+    """An entry of a catalogue, in the form that `messages` gives."""
+    return message.context, *(message.id if message.pluralizable else (message.id, None))
+
+
+def translations():
+    """The Chinese of each message. Chinese has one form for every number."""
+    return {
+        key(each): each.string[0] if each.pluralizable else each.string
+        for each in read_messages(CHINESE)
+        if each.id
+    }
+
+
+def entry(context, text, plural):
+    parts = {"msgctxt": context, "msgid": text, "msgid_plural": plural}
+    lines = [f"{k} {json.dumps(v, ensure_ascii=False)}\n" for k, v in parts.items() if v]
+    return "".join(lines) + ('msgstr[0] ""\n' if plural else 'msgstr ""\n')
 
 
 def has_bare_words(node):
@@ -84,11 +108,8 @@ def unmarked(path):
 
 
 def untranslated(paths):
-    return [
-        m
-        for m in dict.fromkeys(m for path in paths for m in messages(path))
-        if m not in catalogue(CHINESE)
-    ]
+    known, marked = translations(), dict.fromkeys(m for path in paths for m in messages(path))
+    return [message for message in marked if not known.get(message)]
 
 
 def places(message):
@@ -98,5 +119,5 @@ def places(message):
 if __name__ == "__main__":
     chosen = sources(*map(Path, sys.argv[1:]))
     for message in untranslated(chosen):
-        print(f'msgid {json.dumps(message, ensure_ascii=False)}\nmsgstr ""\n')
+        print(entry(*message))
     print("# Not marked:", *(line for path in chosen for line in unmarked(path)))

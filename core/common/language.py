@@ -1,17 +1,24 @@
-"""Messages in the reader's language. The command line and Python keep to English.
+"""Messages in the reader's language, through gettext. The command line and Python keep to English.
 
 Write whole sentences with named places, as in `tr("Version {number} is live.", number=3)`, so
 that a translation can reorder them. The catalogues are in `pages/locales/`.
 """
 
+import gettext
+import io
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-Catalogue = Mapping[str, str]
+Catalogue = gettext.NullTranslations
 _VALUES = "\x1f"
 
-_catalogue: Callable[[], Catalogue] = dict
+_catalogue: Callable[[], Catalogue] = gettext.NullTranslations
+
+
+def load_catalogue(compiled: bytes) -> Catalogue:
+    """The catalogue in the bytes of an `.mo` file. Empty bytes stand for English."""
+    return gettext.GNUTranslations(io.BytesIO(compiled)) if compiled else Catalogue()
 
 
 def read_catalogues_from(provider: Callable[[], Catalogue]) -> None:
@@ -28,7 +35,9 @@ class _Filled(str):
 
 
 def tr(message: str, /, **values: object) -> str:
-    translated = _catalogue().get(message, message)
+    """The message in the reader's language, with `values` filled into its named places."""
+    # gettext would answer an empty message with the catalogue's header.
+    translated = message and _catalogue().gettext(message)
     if not values:
         return translated
     filled = _Filled(translated.format(**values))
@@ -44,14 +53,19 @@ def pack(text: str, /) -> str:
 
 
 def unpack(packed: str, /) -> str:
+    """The text that `pack` stored, in the language of whoever reads it now."""
     message, _, values = packed.partition(_VALUES)
     return tr(message, **json.loads(values or "{}"))
 
 
 def trn(singular: str, plural: str, count: int, /, **values: object) -> str:
-    """Both forms may use `{count:,}`. Chinese has one form for every number."""
-    english = singular if count == 1 else plural
-    return _catalogue().get(singular, english).format(count=count, **values)
+    """The form that the reader's language uses for `count`. Both forms may use `{count:,}`."""
+    return _catalogue().ngettext(singular, plural, int(count)).format(count=count, **values)
+
+
+def trp(context: str, message: str, /) -> str:
+    """Like `tr`, for a word with several meanings. `context` names one, and is its `msgctxt`."""
+    return _catalogue().pgettext(context, message)
 
 
 def tr_noop(message: str, /) -> str:
@@ -61,4 +75,5 @@ def tr_noop(message: str, /) -> str:
 
 def tr_parts(text: str, /) -> str:
     """For a name that a trainer put together, such as “MAP@10, 3 seeds”: whole, or part by part."""
-    return _catalogue().get(text) or "".join(map(tr, re.split(r"(, |: | \(.*)", text)))
+    whole = tr(text)
+    return whole if whole != text else "".join(map(tr, re.split(r"(, |: | \(.*)", text)))

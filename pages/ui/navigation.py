@@ -5,7 +5,7 @@ from importlib import import_module
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from core.common.language import tr, tr_noop
+from core.common.language import tr, tr_noop, trp
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.tasks import TASKS
@@ -21,8 +21,7 @@ PAGES = {
     "search": (tr_noop("Search"), ":material/search:"),
     "review": (tr_noop("Review"), ":material/gavel:"),
     "models": (tr_noop("Models"), ":material/model_training:"),
-    # The prefix keeps its translation apart from that of a finding that is present.
-    "present": (tr_noop("page|Present"), ":material/co_present:"),
+    "present": ("Present", ":material/co_present:"),
     "data": (tr_noop("Data"), ":material/database:"),
     "team": (tr_noop("Team"), ":material/group:"),
 }
@@ -48,7 +47,7 @@ def page(name: str, listed: bool = True) -> StreamlitPage:
     title, icon = PAGES[name]
     return st.Page(
         render,
-        title=tr(title).removeprefix("page|"),
+        title=trp("page", "Present") if name == "present" else tr(title),
         icon=icon,
         url_path=name,
         default=name == "home",

@@ -13,7 +13,7 @@ REFRESH_SECONDS = 0.15
 
 def own_transfer(kind: Kind) -> Transfer:
     """This user's, whose messages will be in their language."""
-    return Transfer(session.workspace(), kind, language.catalogue(language.current()))
+    return Transfer(session.workspace(), kind, language.compiled(language.current()))
 
 
 def finished(transfer: Transfer) -> Result | None:

@@ -1,5 +1,6 @@
 """Which language a browser is served in: its own, unless its user has switched."""
 
+import io
 from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -7,6 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
+from babel.messages.catalog import Catalog
+from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import RedirectResponse, Response
@@ -14,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from core.common.language import Catalogue, read_catalogues_from
+from core.common.language import Catalogue, load_catalogue, read_catalogues_from
 
 LOCALES = Path(__file__).parents[1] / "locales"
 ENGLISH, CHINESE = "en", "zh-CN"
@@ -50,20 +53,28 @@ def _chosen(cookies: Mapping[str, str], headers: Mapping[str, str]) -> str:
     )
 
 
+def read_messages(language: str) -> Catalog:
+    """All of a language's `.po` files as one catalogue, with that language's plural rule."""
+    merged = Catalog(locale=language.replace("-", "_"), fuzzy=False)
+    for path in sorted((LOCALES / str(merged.locale_identifier)).glob("*.po")):
+        with path.open("rb") as stream:
+            for message in read_po(stream, merged.locale):
+                if message.id:
+                    merged[message.id] = message
+    return merged
+
+
+@cache
+def compiled(language: str) -> bytes:
+    """The language's catalogue as an `.mo` file, which a background process can be given."""
+    write_mo(file := io.BytesIO(), read_messages(language))
+    return file.getvalue()
+
+
 @cache
 def catalogue(language: str) -> Catalogue:
-    found = {}
-    for path in sorted((LOCALES / language.replace("-", "_")).glob("*.po")):
-        with path.open("rb") as stream:
-            for message in read_po(stream):
-                forms = (
-                    each if isinstance(each, str) else each[0]
-                    for each in (message.id, message.string or "")
-                )
-                source, translation = forms
-                if source and translation:
-                    found[source] = translation
-    return found
+    """The translations into the language with this tag. For English there are none."""
+    return load_catalogue(compiled(language))
 
 
 read_catalogues_from(lambda: catalogue(current()))
