@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import report, timed
 from core.common.progress import silent
 from core.metrics import average_precision
-from core.multiexpan.spaces import Spaces
+from core.multiexpan.space_cache import SpaceCache
 from core.multiexpan.vectors import unit
 from medrounds import Workspace
 from tests.support import DATA
@@ -101,7 +101,7 @@ def measure(workspace, corpus, ablate):
         ["name", "context"],
         *[["image"]] * any(entities.images),
     ):
-        only = Spaces(entities, workspace.cache).restricted(space, modalities)
+        only = SpaceCache(entities, workspace.cache).restricted(space, modalities)
         vectors = only.vectors(np.arange(len(entities)))
         results[f"no training, {' and '.join(modalities)} only"] = score_vectors(vectors)
     for name, options in ABLATIONS.items() if ablate else ():

@@ -16,7 +16,7 @@ from benchmarks.common import milliseconds, report, timed
 from core.multiexpan.blend import WIDTH
 from core.multiexpan.columns import TEXT, Rows
 from core.multiexpan.questions import MEMBER, NOT_MEMBER
-from core.multiexpan.space import Notes, Space
+from core.multiexpan.space import Space, SpaceMetadata
 from core.multiexpan.vectors import unit
 from core.multiexpan.window import WindowSearch
 from core.multiexpan.window_tables import build_window_search
@@ -66,7 +66,9 @@ def million(count=1_000_000, clusters=5_000):
         block[:] = unit(1.5 * block + centres)
     index, build_seconds = timed(lambda: VectorIndex.build(vectors))
     ids = Rows(Rows.table(pa.chunked_array([np.arange(count)]).cast(TEXT)))
-    space = Space(ids, index, {}, {}, Notes(source="", backbone="", lookalikes=[], ambiguous=[]))
+    space = Space(
+        ids, index, {}, {}, SpaceMetadata(source="", backbone="", lookalikes=[], ambiguous=[])
+    )
     seconds, exact_seconds, recalls = [], [], []
     for cluster in random.integers(clusters, size=60).tolist():
         judgements = {cluster + clusters * n: MEMBER for n in range(3)} | {

@@ -15,14 +15,14 @@ import torch
 
 from benchmarks.common import report, timed
 from core.common.backbones import load_text_model, pad
-from core.kkbert.frozen import Frozen
+from core.kkbert.backbone import FrozenLayers
 from core.kkbert.predictor import Matcher
 from medrounds import Workspace
 
 BATCH = 32
 
 
-class PlainFrozen(Frozen):
+class PlainFrozen(FrozenLayers):
     def __init__(self, settings):
         super().__init__(settings)
         self.model = load_text_model(settings.backbone, dtype=torch.float32)
@@ -40,7 +40,7 @@ class PlainFrozen(Frozen):
 
     def read_each(self, texts):
         found = dict(zip(texts, self._encode(list(texts)), strict=True))
-        self.memory.get(list(found), lambda new: map(found.get, new))
+        self.text_cache.get_many(list(found), lambda new: map(found.get, new))
 
 
 def batch_scoring(folder, pairs):
@@ -50,7 +50,7 @@ def batch_scoring(folder, pairs):
         matcher.score([("预热", "预热")])
 
     def score_plainly():
-        with plain.remembering(), patch("core.kkbert.predictor.mixed_precision", nullcontext):
+        with plain.large_caches(), patch("core.kkbert.predictor.mixed_precision", nullcontext):
             for side in zip(*pairs, strict=True):
                 plain.frozen.read_each(side)
             return plain.score(pairs)

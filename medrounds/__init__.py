@@ -7,7 +7,7 @@ from core.common.errors import UserError
 
 if TYPE_CHECKING:
     from core.kkbert.predictor import Matcher
-    from core.medst.predictor import Model as PatientModel
+    from core.medst.predictor import PatientModel
     from core.multiexpan.predictor import EntityModel
     from medrounds.workspace import Workspace
 
@@ -17,7 +17,7 @@ __all__ = ["EntityModel", "Matcher", "PatientModel", "UserError", "Workspace"]
 _PLACES = {
     "EntityModel": "core.multiexpan.predictor:EntityModel",
     "Matcher": "core.kkbert.predictor:Matcher",
-    "PatientModel": "core.medst.predictor:Model",
+    "PatientModel": "core.medst.predictor:PatientModel",
     "Workspace": "medrounds.workspace:Workspace",
 }
 

@@ -12,7 +12,6 @@ from benchmarks.speed.million_entities import MESH
 from core.common.progress import silent
 from medrounds import UserError, Workspace
 from medrounds.tasks.entities import hard_cases
-from medrounds.tasks.entities.evidence import evidence
 from pages.tasks.entities.view import VIEWS
 from tests.support import cli, settled
 
@@ -79,7 +78,7 @@ def in_python(bench, dataset):
         dataset.expand_class(scratch)
 
     def explained(at):
-        evidence(ranker, ask.seeds(at), dataset.expand(ask.seeds(at), top=40)["id"].tolist())
+        ranker.explain(ask.seeds(at), dataset.expand(ask.seeds(at), top=40)["id"].tolist())
 
     def undone(action):
         return lambda at: (action(at), dataset.expand(ask.seeds(0)), dataset.undo())

@@ -10,7 +10,7 @@ import numpy as np
 from core.multiexpan.columns import made_once
 from core.multiexpan.settings import COMPACT
 from core.multiexpan.signals import space_of
-from core.multiexpan.spaces import Spaces
+from core.multiexpan.space_cache import SpaceCache
 from core.multiexpan.vectors import SIGNAL_SCALE, SIGNAL_WIDTH, by_blocks, unit
 from tests.support import DATA
 
@@ -75,7 +75,7 @@ def write_signals(dataset):
 
         return by_blocks(len(corpus), block, np.int8)
 
-    folder = Spaces(corpus, dataset.workspace.cache).folder(complete=True)
+    folder = SpaceCache(corpus, dataset.workspace.cache).folder(complete=True)
     space = space_of(
         corpus,
         {name: signal() for name in SIGNALS},

@@ -16,7 +16,7 @@ from core.common.progress import silent
 from core.medst import held_out
 from core.medst.lexicon import SYNONYMS
 from core.medst.questions import tag
-from core.medst.similar import VisitIndex
+from core.medst.retrieval import VisitIndex
 from medrounds.tasks.patients import sample
 from tests.support import cancel_waiting_runs
 
@@ -118,5 +118,5 @@ def _predict_at_random(dataset):
     names = held_out.predictions(folder).columns
     logits = random.normal(-1, 2, (len(visits), len(names)))
     scores = pd.DataFrame(logits, [tag(visit.main.id) for visit in visits], names)
-    held_out.write_doubts(folder, visits, scores, [])
+    held_out.write_suspect_labels(folder, visits, scores, [])
     held_out.write_predictions(folder, visits, scores)

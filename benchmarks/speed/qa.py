@@ -78,7 +78,7 @@ def build(workspace, size):
 def make_up_model(job):
     from unittest.mock import patch
 
-    from core.kkbert.frozen import Frozen
+    from core.kkbert.backbone import FrozenLayers
     from training.qa import recipe
     from training.qa.data import QAData
     from training.qa.trainer import FEATURES
@@ -90,7 +90,7 @@ def make_up_model(job):
         return [pool[np.append(ids, ids.sum()) % len(pool)] for ids in token_ids]
 
     folder.mkdir()
-    with patch.object(Frozen, "compute", random_states):
+    with patch.object(FrozenLayers, "compute", random_states):
         recipe.train(job, folder)
 
     # As if it had learned from as many pairs as the profile allows, and a worker had scored the rest.

@@ -10,17 +10,17 @@ from safetensors.numpy import save_file
 from safetensors.torch import load_file  # Which maps the file, where NumPy's loader copies it.
 from threadpoolctl import ThreadpoolController
 
-from core.kkbert.frozen import Encoded, Frozen
+from core.kkbert.backbone import EncodedText, FrozenLayers
+from core.kkbert.batch_cache import BatchCache
 from core.kkbert.injection import ANSWER, QUESTION
 from core.kkbert.keys import text_keys
-from core.kkbert.memo import Memo
-from core.kkbert.precedents import KnownMatches, Precedents, Profile
-from core.kkbert.reading import Reading, Text
-from core.kkbert.tallies import Tallies
-from core.kkbert.views import Views
+from core.kkbert.known_matches import KnownMatches, SideFeatures, StoredMatches
+from core.kkbert.match_statistics import MatchStatistics
+from core.kkbert.preprocessing import AnalysedText, PreparedPair
+from core.kkbert.vectorizer import TextVectorizer
 
 FILE = "evidence.safetensors"
-REMEMBERED_PAIRS = 16
+CACHED_PAIRS = 16
 MOST_WHITENED_TEXTS = 3000
 KEYWORD_FEATURES = ["on both sides", "on one side", "of the question", "of the answer"]
 GRAPH_FEATURES = ["tails across", "tails within", "shared heads", "heads of the question alone"]
@@ -30,50 +30,59 @@ _THREADS = ThreadpoolController()
 FEW_PAIRS = 200
 
 
-def folded_keys(texts: Sequence[Text]) -> np.ndarray:
+def folded_keys(texts: Sequence[AnalysedText]) -> np.ndarray:
     return text_keys([text.folded for text in texts])
 
 
-class Evidence:
+class EvidenceModel:
     """With no `frozen` it is lexical alone. `weights` has one for each feature, then the bias."""
 
     def __init__(
         self,
-        views: Views,
-        precedents: KnownMatches,
-        frozen: Frozen | None,
+        vectorizer: TextVectorizer,
+        known_matches: KnownMatches,
+        frozen: FrozenLayers | None,
         weights: np.ndarray | None = None,
         centres: np.ndarray | None = None,
     ) -> None:
-        self.views, self.precedents, self.frozen = views, precedents, frozen
+        self.vectorizer, self.known_matches, self.frozen = vectorizer, known_matches, frozen
         self.weights = np.zeros(0) if weights is None else weights
         self.centres = np.zeros(0) if centres is None else centres
         # What-ifs change a pair's keywords and triples, and seldom its texts.
-        self._memory: Memo[tuple[Text, Text], np.ndarray] = Memo(REMEMBERED_PAIRS)
+        self._pair_cache: BatchCache[tuple[AnalysedText, AnalysedText], np.ndarray] = BatchCache(
+            CACHED_PAIRS
+        )
 
     @classmethod
     def from_matches(
-        cls, texts: Sequence[Text], matches: Sequence[Sequence[Text]], frozen: Frozen | None
-    ) -> "Evidence":
+        cls,
+        texts: Sequence[AnalysedText],
+        matches: Sequence[Sequence[AnalysedText]],
+        frozen: FrozenLayers | None,
+    ) -> "EvidenceModel":
         """Not yet weighed. `matches` holds the known matches' questions and then their answers."""
-        views = Views.fit(texts, _encoded(frozen, texts[:: 1 + len(texts) // MOST_WHITENED_TEXTS]))
-        seen = [views.of(side, _encoded(frozen, side)) for side in matches]
-        return cls(views, Precedents(list(map(folded_keys, matches)), seen), frozen)
+        vectorizer = TextVectorizer.fit(
+            texts, _encoded(frozen, texts[:: 1 + len(texts) // MOST_WHITENED_TEXTS])
+        )
+        seen = [vectorizer.of(side, _encoded(frozen, side)) for side in matches]
+        return cls(vectorizer, StoredMatches(list(map(folded_keys, matches)), seen), frozen)
 
     @classmethod
-    def load(cls, folder: Path, frozen: Frozen | None) -> "Evidence":
+    def load(cls, folder: Path, frozen: FrozenLayers | None) -> "EvidenceModel":
         sections: dict[str, dict[str, np.ndarray]] = {"views": {}, "precedents": {}, "linear": {}}
         for key, values in load_file(folder / FILE).items():
             section, name = key.split("/", 1)
             sections[section][name] = values.numpy()
-        kind = Tallies if Tallies.COUNT in sections["precedents"] else Precedents
-        precedents = kind.from_arrays(sections["precedents"])
-        return cls(Views(sections["views"]), precedents, frozen, **sections["linear"])
+        stored = (
+            MatchStatistics if MatchStatistics.COUNT in sections["precedents"] else StoredMatches
+        )
+        known_matches = stored.from_arrays(sections["precedents"])
+        return cls(TextVectorizer(sections["views"]), known_matches, frozen, **sections["linear"])
 
     def save(self, folder: Path) -> None:
         sections = {
-            "views": self.views.tables,
-            "precedents": self.precedents.arrays(),
+            "views": self.vectorizer.tables,
+            "precedents": self.known_matches.arrays(),
             "linear": {"weights": self.weights, "centres": self.centres},
         }
         arrays = {
@@ -83,11 +92,13 @@ class Evidence:
         }
         save_file(arrays, folder / FILE)
 
-    def features(self, readings: Sequence[Reading]) -> np.ndarray:
+    def features(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
         """[pairs, features]. The last are `KEYWORD_FEATURES` and then `GRAPH_FEATURES`."""
-        of_texts = self._memory.get([each.texts for each in readings], self._text_features)
-        of_readings = [_keywords(each) + _graph(each) for each in readings]
-        return np.hstack([of_texts, of_readings], dtype=np.float32)
+        of_texts = self._pair_cache.get_many(
+            [each.texts for each in prepared_pairs], self._text_features
+        )
+        of_pairs = [_keywords(each) + _graph(each) for each in prepared_pairs]
+        return np.hstack([of_texts, of_pairs], dtype=np.float32)
 
     def shares(self, features: np.ndarray) -> np.ndarray:
         """[pairs, 3]: the log-odds from the texts, from the keywords and from the graph."""
@@ -97,7 +108,7 @@ class Evidence:
         shares[:, 0] += self.weights[-1]
         return shares
 
-    def _text_features(self, pairs: list[tuple[Text, Text]]) -> np.ndarray:
+    def _text_features(self, pairs: list[tuple[AnalysedText, AnalysedText]]) -> np.ndarray:
         texts, rows = [], []
         for side in (QUESTION, ANSWER):
             own = [pair[side] for pair in pairs]
@@ -105,8 +116,8 @@ class Evidence:
             texts.append([own[at] for at in first])
             rows.append(inverse)
         with _THREADS.limit(limits=1 if len(pairs) < FEW_PAIRS else None, user_api="blas"):
-            profiles = [self._profile(side, own) for side, own in enumerate(texts)]
-        columns = list(self.precedents.compare(profiles, rows).values())
+            sides = [self._side_features(side, own) for side, own in enumerate(texts)]
+        columns = list(self.known_matches.compare(sides, rows).values())
         columns += [
             np.log1p([len(t.folded) for t in own])[at] for own, at in zip(texts, rows, strict=True)
         ]
@@ -115,31 +126,36 @@ class Evidence:
                 columns.append(self._soft_matches(texts, rows))
         return np.column_stack(columns)
 
-    def _profile(self, side: int, texts: Sequence[Text]) -> Profile:
-        views = self.views.of(texts, _encoded(self.frozen, texts))
-        return self.precedents.profile(side, folded_keys(texts), views)
+    def _side_features(self, side: int, texts: Sequence[AnalysedText]) -> SideFeatures:
+        matrices = self.vectorizer.of(texts, _encoded(self.frozen, texts))
+        return self.known_matches.side_features(side, folded_keys(texts), matrices)
 
-    def _soft_matches(self, texts: list[list[Text]], rows: list[np.ndarray]) -> np.ndarray:
+    def _soft_matches(self, texts: list[list[AnalysedText]], rows: list[np.ndarray]) -> np.ndarray:
         """How well each piece is met by the nearest piece of the other side, as in BERTScore."""
         asked, answered = (_encoded(self.frozen, own) or [] for own in texts)
-        questions, found = list(map(self.views.pieces, asked)), np.zeros((len(rows[0]), 2, 3))
+        questions, found = list(map(self.vectorizer.pieces, asked)), np.zeros((len(rows[0]), 2, 3))
         for answer, pairs in pd.Series(rows[ANSWER]).groupby(rows[ANSWER]).indices.items():
-            pieces, weights = self.views.pieces(answered[answer])
+            pieces, weights = self.vectorizer.pieces(answered[answer])
             for at in pairs:
                 other, other_weights = questions[rows[QUESTION][at]]
                 if (likeness := other @ pieces.T).size:
-                    found[at] = _met(likeness.max(1), other_weights), _met(likeness.max(0), weights)
+                    found[at] = (
+                        _match_scores(likeness.max(1), other_weights),
+                        _match_scores(likeness.max(0), weights),
+                    )
         return found.reshape(len(found), -1)
 
 
-def _encoded(frozen: Frozen | None, texts: Sequence[Text]) -> list[Encoded] | None:
+def _encoded(
+    frozen: FrozenLayers | None, texts: Sequence[AnalysedText]
+) -> list[EncodedText] | None:
     if frozen is None:
         return None
-    found = frozen.read([text.original for text in texts])
+    found = frozen.encode([text.original for text in texts])
     return [found[text.original] for text in texts]
 
 
-def _met(nearest: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+def _match_scores(nearest: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
     squares = weights**2
     return (
         nearest @ weights / (weights.sum() + 1e-6),
@@ -148,20 +164,22 @@ def _met(nearest: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]
     )
 
 
-def _keywords(reading: Reading) -> list[float]:
-    texts, both, one = [text.folded for text in reading.texts], 0, 0
-    echoed: list[list[float]] = [[], []]
-    for keyword in reading.keywords:
+def _keywords(prepared: PreparedPair) -> list[float]:
+    texts, both, one = [text.folded for text in prepared.texts], 0, 0
+    repeats: list[list[float]] = [[], []]
+    for keyword in prepared.keywords:
         sides = [side for side, text in enumerate(texts) if keyword in text]
         both += len(keyword) * (len(sides) == 2)
         one += len(keyword) * (len(sides) == 1)
         for side in sides:
-            echoed[side].append(sum(each in texts[1 - side] for each in keyword) / len(keyword))
-    return [math.log1p(both), math.log1p(one), *(sum(own) / (1 + len(own)) for own in echoed)]
+            repeats[side].append(sum(each in texts[1 - side] for each in keyword) / len(keyword))
+    return [math.log1p(both), math.log1p(one), *(sum(own) / (1 + len(own)) for own in repeats)]
 
 
-def _graph(reading: Reading) -> list[float]:
-    across = sum(bool(each.found and each.found.side != each.mention.side) for each in reading.kept)
-    asked, answered = (text.mentions.keys() for text in reading.texts)
-    counts = across, len(reading.kept) - across, len(asked & answered), len(asked - answered)
+def _graph(prepared: PreparedPair) -> list[float]:
+    across = sum(
+        bool(each.found and each.found.side != each.mention.side) for each in prepared.kept
+    )
+    asked, answered = (text.mentions.keys() for text in prepared.texts)
+    counts = across, len(prepared.kept) - across, len(asked & answered), len(asked - answered)
     return list(map(math.log1p, counts))

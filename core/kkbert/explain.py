@@ -3,28 +3,14 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
+from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES, Verdict
-from core.kkbert.knowledge import Triple
-from core.kkbert.reading import Pair, Reader, Reading
+from core.kkbert.preprocessing import Pair, PreparedPair, Preprocessor
 
 if TYPE_CHECKING:
     from core.kkbert.predictor import Matcher
 
 MOST_REMOVALS = 40
-
-
-class Attention(NamedTuple):
-    """`weights[i, j]` is how much piece i attends to piece j, the mean over heads; rows sum to 1.
-
-    A piece is a span of its side's text after injection. [CLS] and [SEP] have empty spans.
-    """
-
-    side: np.ndarray
-    spans: np.ndarray
-    marked: np.ndarray
-    weights: np.ndarray
 
 
 class Effect(NamedTuple):
@@ -36,7 +22,7 @@ class Effect(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Explanation(Reading):
+class Explanation(PreparedPair):
     """`probability` and `threshold` are None until a model is trained.
 
     `shares` splits the calibrated log-odds by source. The encoder reads `side_length` characters
@@ -75,22 +61,24 @@ class Explanation(Reading):
         return {name: getattr(self, name) for name in plain + scores} | {"rejected": rejected}
 
 
-def explain(pair: Pair, reader: Reader, matcher: "Matcher | None") -> Explanation:
-    reading = reader.read(pair, with_absent=True)
+def explain(pair: Pair, preprocessor: Preprocessor, matcher: "Matcher | None") -> Explanation:
+    prepared = preprocessor.prepare(pair, with_absent=True)
     scores: dict[str, Any] = {}
     if matcher:
         from core.kkbert.predictor import SOURCES
 
-        [shares], calibration = matcher.shares([reading]), matcher.calibration
+        [shares], calibration = matcher.shares([prepared]), matcher.calibration
         scaled = dict(zip(SOURCES, (calibration.slope * shares).tolist(), strict=True))
-        scaled["texts" if reader.settings.evidence else "network"] += calibration.intercept
+        scaled["texts" if preprocessor.settings.evidence else "network"] += calibration.intercept
         scores = {
             "probability": float(calibration.probability(shares.sum())),
             "threshold": calibration.threshold,
             "shares": {source: share for source, share in scaled.items() if share},
         }
-    given = reading.texts, reading.sides, reading.candidates, reading.keywords
-    return Explanation(*given, pair, reader.segmenter.name, reader.settings.side_length, **scores)
+    given = prepared.texts, prepared.sides, prepared.candidates, prepared.keywords
+    return Explanation(
+        *given, pair, preprocessor.segmenter.name, preprocessor.settings.side_length, **scores
+    )
 
 
 def without(pair: Pair, *parts: Triple | str) -> Pair:

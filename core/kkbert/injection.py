@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from core.kkbert.knowledge import Knowledge, Triple
+from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.text import Span, occurrences
 
 QUESTION, ANSWER = 0, 1
@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(
-    knowledge: Knowledge,
+    knowledge: KnowledgeGraph,
     texts: Sequence[str],
     mentions: Sequence[Mapping[str, Sequence[Span]]],
     *,

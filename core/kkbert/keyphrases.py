@@ -109,7 +109,7 @@ class Phrase(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Material:
+class KeyphraseInput:
     """All that the extractors need of one text, which is the same in every pair."""
 
     length: int
@@ -117,7 +117,7 @@ class Material:
     phrases: list[Phrase]
 
     @classmethod
-    def of(cls, text: str, words: Sequence[Word]) -> "Material":
+    def of(cls, text: str, words: Sequence[Word]) -> "KeyphraseInput":
         asides = [match.span() for match in _BRACKETED.finditer(text)]
         inside = [any(start <= word.start < end for start, end in asides) for word in words]
         content, runs = [], [[]]  # type: list[str], list[list[Word]]
@@ -147,13 +147,13 @@ def _phrases(run: list[Word]) -> Iterator[Phrase]:
 Scores = dict[str, float]
 
 
-def tf_idf(texts: Sequence[Material], statistics: WordStatistics) -> Scores:
+def tf_idf(texts: Sequence[KeyphraseInput], statistics: WordStatistics) -> Scores:
     total, idf, unknown = sum(text.length for text in texts), statistics.idf, statistics.unknown_idf
     counts = Counter(word for text in texts for word in text.content)
     return {word: count * idf.get(word, unknown) / total for word, count in counts.items()}
 
 
-def ckpe(texts: Sequence[Material], statistics: WordStatistics) -> Scores:
+def ckpe(texts: Sequence[KeyphraseInput], statistics: WordStatistics) -> Scores:
     weights, topical = tf_idf(texts, statistics), statistics.prominence
     phrases = {phrase.text: phrase for text in texts for phrase in text.phrases}
 
@@ -175,7 +175,7 @@ def ckpe(texts: Sequence[Material], statistics: WordStatistics) -> Scores:
     return scores
 
 
-def text_rank(texts: Sequence[Material], _: WordStatistics) -> Scores:
+def text_rank(texts: Sequence[KeyphraseInput], _: WordStatistics) -> Scores:
     """PageRank over words that stand near each other (Mihalcea and Tarau, 2004)."""
     from scipy import sparse
 
@@ -197,7 +197,7 @@ def text_rank(texts: Sequence[Material], _: WordStatistics) -> Scores:
     return dict(zip(rows, rank.tolist(), strict=True))
 
 
-EXTRACTORS: dict[str, Callable[[Sequence[Material], WordStatistics], Scores]] = {
+EXTRACTORS: dict[str, Callable[[Sequence[KeyphraseInput], WordStatistics], Scores]] = {
     "ckpe": ckpe,
     "tfidf": tf_idf,
     "textrank": text_rank,
@@ -205,7 +205,7 @@ EXTRACTORS: dict[str, Callable[[Sequence[Material], WordStatistics], Scores]] = 
 
 
 def extract(
-    method: str, texts: Sequence[Material], statistics: WordStatistics, count: int
+    method: str, texts: Sequence[KeyphraseInput], statistics: WordStatistics, count: int
 ) -> list[str]:
     scores = EXTRACTORS[method](texts, statistics)
     return sorted((p for p in scores if scores[p] > 0), key=lambda p: -scores[p])[:count]

@@ -19,10 +19,10 @@ def text_keys(texts: Sequence[str] | pd.Series) -> np.ndarray:
     return keys
 
 
-def joined(questions: np.ndarray, answers: np.ndarray) -> np.ndarray:
+def combine_keys(questions: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """Multiplied, so that a question and an answer cannot change places unnoticed."""
     return questions * np.uint64(3) + answers
 
 
 def pair_keys(pairs: pd.DataFrame) -> np.ndarray:
-    return joined(text_keys(pairs["question"]), text_keys(pairs["answer"]))
+    return combine_keys(text_keys(pairs["question"]), text_keys(pairs["answer"]))

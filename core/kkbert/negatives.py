@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from core.kkbert.keys import joined, text_keys
+from core.kkbert.keys import combine_keys, text_keys
 
 PER_MATCH = 5
 
@@ -23,6 +23,6 @@ def sample_negatives(
     steps = np.arange(1, min(count, len(ring) - 1) + 1)
     rows = np.repeat(np.arange(len(asked)), len(steps))
     others = ring[(place[:, None] + steps).ravel() % max(len(ring), 1)]
-    pairs = pd.Series(joined(asked[rows], answered[others]))
-    wanted = ~pairs.isin(joined(asked, answered)) & ~pairs.duplicated()
+    pairs = pd.Series(combine_keys(asked[rows], answered[others]))
+    wanted = ~pairs.isin(combine_keys(asked, answered)) & ~pairs.duplicated()
     return rows[wanted], others[wanted]

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from core.common.backbones import pad
-from core.kkbert.frozen import Encoded, Frozen, tokenize
+from core.kkbert.backbone import EncodedText, FrozenLayers, tokenize
 from core.kkbert.injection import ANSWER, QUESTION, Injected
 from core.kkbert.network import Batch
-from core.kkbert.reading import Reading
+from core.kkbert.preprocessing import PreparedPair
 from core.kkbert.settings import Settings
 
 TRUNK = -1
@@ -30,24 +30,31 @@ class Pieces(NamedTuple):
     marked: np.ndarray
 
 
-def frozen_texts(readings: Sequence[Reading]) -> list[str]:
+def frozen_texts(prepared_pairs: Sequence[PreparedPair]) -> list[str]:
     """What frozen layers read alone: each side as it was, and each injected tail."""
-    sides = [side.original for reading in readings for side in reading.sides]
-    return sides + [triple.tail for reading in readings for triple in reading.triples]
+    sides = [side.original for prepared in prepared_pairs for side in prepared.sides]
+    return sides + [triple.tail for prepared in prepared_pairs for triple in prepared.triples]
 
 
-def to_pieces(readings: Sequence[Reading], settings: Settings, frozen: Frozen) -> list[Pieces]:
-    sides, limit = [side for reading in readings for side in reading.sides], settings.side_length
+def to_pieces(
+    prepared_pairs: Sequence[PreparedPair], settings: Settings, frozen: FrozenLayers
+) -> list[Pieces]:
+    sides, limit = (
+        [side for prepared in prepared_pairs for side in prepared.sides],
+        settings.side_length,
+    )
     if settings.trained_layers:
-        encoded = frozen.read(frozen_texts(readings))
+        encoded = frozen.encode(frozen_texts(prepared_pairs))
         rows = [_spliced(side, encoded, limit) for side in sides]
     else:
         rows = tokenize(settings.backbone, [side.text[:limit] for side in sides])
-    return [_joined(reading, rows[2 * at : 2 * at + 2]) for at, reading in enumerate(readings)]
+    return [
+        _joined(prepared, rows[2 * at : 2 * at + 2]) for at, prepared in enumerate(prepared_pairs)
+    ]
 
 
 def _spliced(
-    side: Injected, encoded: dict[str, Encoded], limit: int
+    side: Injected, encoded: dict[str, EncodedText], limit: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The original text's states, with each tail's own states put in where it was inserted."""
     own = encoded[side.original]
@@ -68,15 +75,15 @@ def _spliced(
     return np.concatenate([own.states[:1], inner, own.states[-1:]]), np.concatenate(spans)[order]
 
 
-def _joined(reading: Reading, rows: Sequence[tuple[np.ndarray, np.ndarray]]) -> Pieces:
+def _joined(prepared: PreparedPair, rows: Sequence[tuple[np.ndarray, np.ndarray]]) -> Pieces:
     parts = []
     for side in (QUESTION, ANSWER):
         inputs, inner = rows[side]
         spans = np.concatenate([[[0, 0]], inner, [[0, 0]]])
-        marks_before = np.concatenate([[0], reading.marks(side).cumsum()])
+        marks_before = np.concatenate([[0], prepared.marks(side).cumsum()])
         marked = marks_before[spans[:, 1]] > marks_before[spans[:, 0]]
         branch = np.full(len(spans), TRUNK)
-        for number, insertion in enumerate(reading.sides[side].insertions):
+        for number, insertion in enumerate(prepared.sides[side].insertions):
             branch[(insertion.start <= spans[:, 0]) & (spans[:, 0] < insertion.end)] = number
         # The answer's own [CLS] is left out.
         parts.append(
@@ -85,11 +92,11 @@ def _joined(reading: Reading, rows: Sequence[tuple[np.ndarray, np.ndarray]]) -> 
     return Pieces(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def sentence_tree(reading: Reading, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
+def sentence_tree(prepared: PreparedPair, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
     """K-BERT's soft positions and visibility: a branch numbers on from its head, and sees only it."""
     trunk = pieces.branch == TRUNK
     positions, visible = trunk.cumsum() - 1, trunk[:, None] & trunk
-    for side, injected in enumerate(reading.sides):
+    for side, injected in enumerate(prepared.sides):
         origins = np.array([-1 if at is None else at for at in [*injected.origins(), None]])
         own = pieces.side == side
         first, last = (
@@ -104,12 +111,14 @@ def sentence_tree(reading: Reading, pieces: Pieces) -> tuple[np.ndarray, np.ndar
     return positions, visible
 
 
-def collate(readings: Sequence[Reading], pieces: Sequence[Pieces], settings: Settings) -> Batch:
+def collate(
+    prepared_pairs: Sequence[PreparedPair], pieces: Sequence[Pieces], settings: Settings
+) -> Batch:
     inputs, real = pad([each.inputs for each in pieces])
     positions, visible = torch.arange(real.shape[1]).repeat(len(pieces), 1), real[:, None]
     if settings.knowledge == "k-bert":
         visible = visible.repeat(1, real.shape[1], 1)
-        for at, (soft, seen) in enumerate(map(sentence_tree, readings, pieces)):
+        for at, (soft, seen) in enumerate(map(sentence_tree, prepared_pairs, pieces)):
             positions[at, : len(soft)] = torch.from_numpy(soft)
             visible[at, : len(soft), : len(soft)] = torch.from_numpy(seen)
     return Batch(

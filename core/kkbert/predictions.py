@@ -45,11 +45,11 @@ def save(path: Path, rows: pd.DataFrame) -> None:
 
 def latest_file(model: Path, cache: Path) -> Path:
     """A version's folder never changes, so what it scores after training goes into the cache."""
-    grown = grown_file(model, cache)
+    grown = cache_file(model, cache)
     return grown if is_intact(grown) else model / FILE
 
 
-def grown_file(model: Path, cache: Path) -> Path:
+def cache_file(model: Path, cache: Path) -> Path:
     # Not "predictions": under that name the first release kept scores made without a vocabulary.
     return cache / text_digest("scored pairs", model.name) / FILE
 
@@ -60,7 +60,7 @@ def aligned(stored: pd.DataFrame, keys: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({name: np.append(stored[name], BLANK[name])[rows] for name in BLANK})
 
 
-def none(count: int) -> pd.DataFrame:
+def blank(count: int) -> pd.DataFrame:
     return pd.DataFrame(BLANK, pd.RangeIndex(count))
 
 

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,21 +15,32 @@ from core.common.hardware import device, mixed_precision, on_device
 from core.common.language import tr_noop
 from core.common.progress import Progress, silent
 from core.common.weights import load_weights, save_weights
+from core.kkbert.backbone import FrozenLayers, load_bert, shared_encoder
 from core.kkbert.calibration import Calibration
-from core.kkbert.evidence import Evidence
-from core.kkbert.explain import Attention
-from core.kkbert.frozen import Frozen, load_bert, shared_encoder
+from core.kkbert.corrections import CorrectionMemory
+from core.kkbert.evidence import EvidenceModel
+from core.kkbert.graph import KnowledgeGraph
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.knowledge import Knowledge
 from core.kkbert.network import KKBert
-from core.kkbert.overrules import Overrules
 from core.kkbert.pieces import collate, frozen_texts, to_pieces
-from core.kkbert.reading import Pair, Reader, Reading
+from core.kkbert.preprocessing import Pair, PreparedPair, Preprocessor
 from core.kkbert.settings import Settings
 from core.kkbert.text import fold, readable
 
 TEXTS_AT_ONCE, PAIRS_AT_ONCE = 2000, 3000
 SOURCES = ("texts", "keywords", "graph", "network", "corrections")
+
+
+class Attention(NamedTuple):
+    """`weights[i, j]` is how much piece i attends to piece j, the mean over heads; rows sum to 1.
+
+    A piece is a span of its side's text after injection. [CLS] and [SEP] have empty spans.
+    """
+
+    side: np.ndarray
+    spans: np.ndarray
+    marked: np.ndarray
+    weights: np.ndarray
 
 
 def new_network(settings: Settings) -> KKBert:
@@ -39,43 +51,64 @@ def new_network(settings: Settings) -> KKBert:
 class Matcher:
     """`evidence` always ranks suspect labels; it scores only if the settings say so."""
 
-    def __init__(self, reader: Reader, frozen: Frozen, evidence: Evidence, network: KKBert) -> None:
-        self.settings = reader.settings
-        self.reader, self.frozen, self.evidence = reader, frozen, evidence
+    def __init__(
+        self,
+        preprocessor: Preprocessor,
+        frozen: FrozenLayers,
+        evidence: EvidenceModel,
+        network: KKBert,
+    ) -> None:
+        self.settings = preprocessor.settings
+        self.preprocessor, self.frozen, self.evidence = preprocessor, frozen, evidence
         self.network = network.to(device()).eval()
         self.calibration = Calibration()
-        self.overrules: Overrules | None = None
+        self.corrections: CorrectionMemory | None = None
 
     @classmethod
-    def load(cls, folder: str | Path, knowledge: Knowledge | None = None) -> "Matcher":
+    def load(
+        cls,
+        folder: str | Path,
+        cache: Path | None = None,
+        *,
+        knowledge: KnowledgeGraph | None = None,
+    ) -> "Matcher":
         """By default with the graph and synonyms that it was trained with."""
         folder = Path(folder)
         settings = Settings.load(folder)
-        knowledge = Knowledge.load(folder) if knowledge is None else knowledge
-        reader, frozen = Reader(settings, knowledge, WordStatistics.load(folder)), Frozen(settings)
-        network = new_network(settings)
+        knowledge = KnowledgeGraph.load(folder) if knowledge is None else knowledge
+        preprocessor, frozen = (
+            Preprocessor(settings, knowledge, WordStatistics.load(folder)),
+            FrozenLayers(settings),
+        )
+        frozen.cache, network = cache, new_network(settings)
         require_same_backbones(folder)
         require_vocabulary(folder)
         network.load_state_dict(load_weights(folder))
-        evidence = Evidence.load(folder, frozen if settings.trained_layers else None)
-        matcher = cls(reader, frozen, evidence, network)
+        evidence = EvidenceModel.load(folder, frozen if settings.trained_layers else None)
+        matcher = cls(preprocessor, frozen, evidence, network)
         matcher.calibration = Calibration.load(folder)
-        matcher.overrules = Overrules.load(folder, evidence.views)
+        matcher.corrections = CorrectionMemory.load(folder, evidence.vectorizer)
         return matcher
 
-    def save(self, folder: Path) -> None:
-        for part in (self.settings, self.reader.knowledge, self.reader.statistics, self.evidence):
+    def save(self, folder: str | Path) -> None:
+        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+        for part in (
+            self.settings,
+            self.preprocessor.knowledge,
+            self.preprocessor.statistics,
+            self.evidence,
+        ):
             part.save(folder)
         save_weights(self.network, folder)
         BackboneRecord.of([self.settings.backbone]).save(folder)
         self.calibration.save(folder)
-        if self.overrules:
-            self.overrules.save(folder)
+        if self.corrections:
+            self.corrections.save(folder)
 
-    def with_knowledge(self, knowledge: Knowledge) -> "Matcher":
+    def with_knowledge(self, knowledge: KnowledgeGraph) -> "Matcher":
         """The same weights, reading with another graph."""
         other = copy.copy(self)
-        other.reader = Reader(self.settings, knowledge, self.reader.statistics)
+        other.preprocessor = Preprocessor(self.settings, knowledge, self.preprocessor.statistics)
         return other
 
     def score(
@@ -85,69 +118,71 @@ class Matcher:
         given = [Pair(*pair) for pair in pairs]
         if not given:
             return np.zeros(0)
-        shares = self.each(given, self.shares, tr_noop("Scoring pairs"), progress)
+        shares = self.map_pairs(given, self.shares, tr_noop("Scoring pairs"), progress)
         return self.calibration.probability(shares.sum(1))
 
-    def each(
+    def map_pairs(
         self,
         pairs: Sequence[Pair],
-        compute: Callable[[list[Reading]], np.ndarray],
+        compute: Callable[[list[PreparedPair]], np.ndarray],
         stage: str,
         progress: Progress,
     ) -> np.ndarray:
         """`compute`'s row for each pair. Only a few thousand are read at a time."""
         order: list[int] = []
         parts = []
-        with self.remembering():
+        with self.large_caches():
             for rows in _sharing_texts(pairs):
                 progress(stage, len(order), len(pairs))
-                parts.append(compute([self.reader.read(pairs[at]) for at in rows]))
+                parts.append(compute([self.preprocessor.prepare(pairs[at]) for at in rows]))
                 order += rows
         return np.concatenate(parts)[np.argsort(order)]
 
-    def shares(self, readings: Sequence[Reading]) -> np.ndarray:
+    def shares(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
         """[pairs, `SOURCES`]: the log-odds from each source, before calibration."""
-        shares = np.zeros((len(readings), len(SOURCES)))
-        shares[:, SOURCES.index("network")] = self.network_log_odds(readings)
+        shares = np.zeros((len(prepared_pairs), len(SOURCES)))
+        shares[:, SOURCES.index("network")] = self.network_log_odds(prepared_pairs)
         if self.settings.evidence:
             shares[:, : SOURCES.index("network")] = self.evidence.shares(
-                self.evidence.features(readings)
+                self.evidence.features(prepared_pairs)
             )
-        if self.overrules:
-            pairs = [[text.original for text in each.texts] for each in readings]
-            shares[:, SOURCES.index("corrections")] = self.overrules.log_odds(pairs)
+        if self.corrections:
+            pairs = [[text.original for text in each.texts] for each in prepared_pairs]
+            shares[:, SOURCES.index("corrections")] = self.corrections.log_odds(pairs)
         return shares
 
     @torch.inference_mode()
-    def network_log_odds(self, readings: Sequence[Reading]) -> np.ndarray:
+    def network_log_odds(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
         if self.settings.trained_layers:  # All together, so that texts of a length share a batch.
-            self.frozen.read(frozen_texts(readings))
+            self.frozen.encode(frozen_texts(prepared_pairs))
 
         def score(rows: list[int]) -> list[float]:
-            own = [readings[at] for at in rows]
+            own = [prepared_pairs[at] for at in rows]
             batch = collate(own, to_pieces(own, self.settings, self.frozen), self.settings)
             return self.network(on_device(batch)).tolist()
 
         limit = self.settings.side_length
-        lengths = [sum(1 + len(side.text[:limit]) for side in each.sides) for each in readings]
+        lengths = [
+            sum(1 + len(side.text[:limit]) for side in each.sides) for each in prepared_pairs
+        ]
         with mixed_precision():
             return np.array(by_length(lengths, score, tokens=4096))
 
     @torch.inference_mode()
-    def attention(self, reading: Reading) -> Attention | None:
+    def attention(self, prepared: PreparedPair) -> Attention | None:
         """The keyword layer's attention, or None if the model has no such layer."""
         if self.network.keyword_layer is None:
             return None
-        [pieces] = to_pieces([reading], self.settings, self.frozen)
-        batch = collate([reading], [pieces], self.settings)
+        [pieces] = to_pieces([prepared], self.settings, self.frozen)
+        batch = collate([prepared], [pieces], self.settings)
         weights = self.network.keyword_attention(on_device(batch))[0].cpu().numpy()
         return Attention(pieces.side, pieces.spans, pieces.marked, weights)
 
     @contextmanager
-    def remembering(self) -> Iterator[None]:
+    def large_caches(self) -> Iterator[None]:
         """Room for two batches' texts, where a page needs room for a few pairs."""
         room = 2 * TEXTS_AT_ONCE
-        with self.reader.memory.enlarged(room), self.frozen.memory.enlarged(room):
+        with self.preprocessor.text_cache.enlarged(room), self.frozen.text_cache.enlarged(room):
             yield
 
 
@@ -164,11 +199,15 @@ def _sharing_texts(pairs: Sequence[Pair]) -> Iterator[list[int]]:
     yield batch
 
 
-def keep(
-    reader: Reader, frozen: Frozen, texts: Sequence[str], cache: Path, progress: Progress = silent
+def fill_caches(
+    preprocessor: Preprocessor,
+    frozen: FrozenLayers,
+    texts: Sequence[str],
+    cache: Path,
+    progress: Progress = silent,
 ) -> None:
     """Do the slow work on these texts once, and take it from `cache` from now on."""
     texts = list(map(readable, texts))
-    if reader.settings.trained_layers:
-        frozen.keep(texts, cache, progress)
-    reader.segmenter.keep(list(map(fold, texts)), cache, progress)
+    if preprocessor.settings.trained_layers:
+        frozen.fill_cache(texts, cache, progress)
+    preprocessor.segmenter.fill_cache(list(map(fold, texts)), cache, progress)

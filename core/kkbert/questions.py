@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES, Place
-from core.kkbert.knowledge import Triple
-from core.kkbert.reading import Pair
+from core.kkbert.preprocessing import Pair
 from core.kkbert.text import fold, occurrences, readable
 from core.questions import Question, QuestionKind, QuestionSet
 from core.vocabulary import is_vocabulary, vocabularies
@@ -111,7 +111,7 @@ def corrected_pair(question: str, answer: str, answers: Mapping[str, Any]) -> Pa
 def graph_edits(
     facts: Mapping[str, Any],
 ) -> tuple[dict[Triple, bool], dict[str, str | None], list[str]]:
-    """The arguments of `Knowledge.edited`. People's own edits outrank an entity class's."""
+    """The arguments of `KnowledgeGraph.edited`. People's own edits outrank an entity class's."""
     classes = vocabularies(facts)
     triples = {Triple(*triple): True for each in classes for triple in each.triples}
     triples |= {t: value for asked, value in facts.items() if (t := TRIPLE.find(asked))}

@@ -157,7 +157,7 @@ class Segmenter:
         # jieba tags 感冒 and 发烧 as verbs, which would keep them out of noun phrases.
         return [Word(word, at, "n" if word in self._terms else _tag(word)) for word, at in pieces]
 
-    def keep(self, texts: Sequence[str], cache: Path, progress: Progress = silent) -> None:
+    def fill_cache(self, texts: Sequence[str], cache: Path, progress: Progress = silent) -> None:
         """Add these texts' cuts to `cache`, which `words` uses from now on. Only pkuseg is slow."""
         if self.name != RJIEBA:
             self._store = FrozenCache(cache, "words", self.name)

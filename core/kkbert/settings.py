@@ -45,7 +45,7 @@ class Settings(ModelSettings, frozen=True):
     training_pairs: int = Field(default=50_000, ge=12)
     precedents: int = Field(default=2500, ge=2)
 
-    def weighs_like(self, other: "Settings") -> bool:
+    def has_same_features(self, other: "Settings") -> bool:
         """Whether, with the same weights, the two give a pair the same features."""
         names = {"knowledge", "tails_per_head", "keyphrases", "side_length", "precedents"}
         return self.model_dump(include=names) == other.model_dump(include=names)

@@ -9,14 +9,14 @@ import torch
 from scipy import ndimage
 
 from core.medst import lexicon, losses
-from core.medst.network import Framed, phrase_vectors
-from core.medst.predictor import Model, Sight
+from core.medst.network import EncodedImage, phrase_vectors
+from core.medst.predictor import PatientModel, VisitOutput
 
 HIDDEN_SHARE = 0.08
 RANDOM_REGIONS = 9
 
 
-def in_context(model: Model, report: str, first: int, last: int) -> torch.Tensor:
+def in_context(model: PatientModel, report: str, first: int, last: int) -> torch.Tensor:
     """The vector of a report's words `first` to `last`, as the paper reads them: in their sentence.
 
     A phrase that was taught as such keeps its own vector, since that is the map that was measured.
@@ -38,29 +38,31 @@ def hot_region(attention: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
-def weights(model: Model, sight: Sight, text: str) -> tuple[np.ndarray, np.ndarray]:
+def weights(model: PatientModel, output: VisitOutput, text: str) -> tuple[np.ndarray, np.ndarray]:
     """The local loss's ω for the text's words, and for the patches as [views, grid, grid]."""
     words = model.report(text)[1][None]
     every = torch.ones(words.shape[:2], dtype=torch.bool, device=words.device)
-    patches, real = sight.patches.flatten(0, 1)[None], sight.real.flatten()[None]
+    patches, real = output.patches.flatten(0, 1)[None], output.real.flatten()[None]
     of_words = model.network.words_to_patches.attend(words, every, patches, real)[1]
     of_patches = model.network.patches_to_words.attend(patches, real, words, every)[1]
-    grid = math.isqrt(sight.real.shape[1])
+    grid = math.isqrt(output.real.shape[1])
     return of_words[0].cpu().numpy(), of_patches.view(-1, grid, grid).cpu().numpy()
 
 
-def patch_at(sight: Sight, view: int, x: float, y: float) -> np.ndarray | None:
+def patch_at(output: VisitOutput, view: int, x: float, y: float) -> np.ndarray | None:
     """A boolean grid with the patch under this pixel, if the model saw that pixel."""
-    frame, grid = sight.frames[view], math.isqrt(sight.real.shape[1])
+    frame, grid = output.frames[view], math.isqrt(output.real.shape[1])
     if frame is None:
         return None
     covered = frame.coverage([(x, y, 1, 1)], grid) * frame.real_patches(grid)
     return (np.arange(grid**2) == covered.argmax()).reshape(grid, grid) if covered.any() else None
 
 
-def patch_to_words(sight: Sight, view: int, patch: np.ndarray, words: torch.Tensor) -> np.ndarray:
+def patch_to_words(
+    output: VisitOutput, view: int, patch: np.ndarray, words: torch.Tensor
+) -> np.ndarray:
     """The patch's attention over these words or phrases."""
-    vector = sight.patches[view, int(patch.argmax())]
+    vector = output.patches[view, int(patch.argmax())]
     return (words @ vector / losses.LOCAL_TEMPERATURE).softmax(0).cpu().numpy()
 
 
@@ -80,14 +82,14 @@ class Occlusion:
 
 
 def occlusion(
-    model: Model, pixels: Sequence[np.ndarray | None], phrase: str, query: torch.Tensor
+    model: PatientModel, pixels: Sequence[np.ndarray | None], phrase: str, query: torch.Tensor
 ) -> Occlusion:
     """Grey out the map's hottest patches in the image itself, and read the whole visit again."""
-    frontal, lateral = (None if each is None else model.framed(each) for each in pixels)
-    [sight] = model.see([model.through_experts((frontal, lateral))])
-    attention = model.maps(sight, query)
+    frontal, lateral = (None if each is None else model.encode_pixels(each) for each in pixels)
+    [output] = model.predict_views([model.through_experts((frontal, lateral))])
+    attention = model.maps(output, query)
     view = int(attention.max((1, 2)).argmax())
-    source, frame, grid = pixels[view], sight.frames[view], attention.shape[1]
+    source, frame, grid = pixels[view], output.frames[view], attention.shape[1]
     assert source is not None and frame is not None
     real = frame.real_patches(grid)
     hot = attention[view] >= np.quantile(attention[view][real], 1 - HIDDEN_SHARE)
@@ -101,15 +103,15 @@ def occlusion(
     hidden = [
         np.where(np.kron(region, cell), grey, square) for region in [hot, *moved[:RANDOM_REGIONS]]
     ]
-    changed = [Framed(model.image_stem.encode(each), frame) for each in hidden]
+    changed = [EncodedImage(model.image_stem.encode(each), frame) for each in hidden]
     visits = [(frontal, each) if view else (each, lateral) for each in changed]
-    sights = [sight, *model.see(list(map(model.through_experts, visits)))]
+    outputs = [output, *model.predict_views(list(map(model.through_experts, visits)))]
     findings, name = model.knowledge.findings, model.finding_name(phrase)
     whole, without_hot, *others = (
         float(each.logits[findings.index(name)])
         if name in findings
-        else float(model.fit_of(each, query[None]).flatten().logsumexp(0))
-        for each in sights
+        else float(model.patch_logits(each, query[None]).flatten().logsumexp(0))
+        for each in outputs
     )
     return Occlusion(whole, without_hot, others, view, name in findings)
 

@@ -11,11 +11,11 @@ import pandas as pd
 from core.medst.questions import ABSENT, FINDING, PRESENT, tag
 from core.medst.visits import Visit
 
-DOUBTS, PREDICTIONS = "doubts.json", "predictions.parquet"
-MOST_DOUBTS, MOST_PATIENTS = 200, 100
+SUSPECTS, PREDICTIONS = "doubts.json", "predictions.parquet"
+MOST_SUSPECTS, MOST_PATIENTS = 200, 100
 
 
-class Doubt(NamedTuple):
+class SuspectLabel(NamedTuple):
     """A label that the model disagrees with, by `strength` logits. `image` is a tag."""
 
     strength: float
@@ -24,27 +24,27 @@ class Doubt(NamedTuple):
     answer: str
 
 
-def write_doubts(
-    folder: Path, visits: Sequence[Visit], logits: pd.DataFrame, earlier: Sequence[Doubt]
+def write_suspect_labels(
+    folder: Path, visits: Sequence[Visit], logits: pd.DataFrame, earlier: Sequence[SuspectLabel]
 ) -> None:
     """Only from patients held out for tuning: a model agrees with what it has learned by heart,
     and mending test labels wherever it disagrees would flatter its score."""
     against = {PRESENT: -1, ABSENT: 1}
     found = [
-        Doubt(against[said] * float(logit), tag(image.id), FINDING.of(name), said)
+        SuspectLabel(against[said] * float(logit), tag(image.id), FINDING.of(name), said)
         for visit, row in zip(visits, logits.to_numpy(), strict=True)
         if visit.main.record["split"] == "dev"
         for image in visit.images
         for name, logit in zip(logits.columns, row, strict=True)
         if (said := image.answers.get(FINDING.of(name))) in against
     ]
-    worst = sorted([*found, *earlier], reverse=True)[:MOST_DOUBTS]
-    (folder / DOUBTS).write_text(json.dumps([each for each in worst if each.strength > 0]))
+    worst = sorted([*found, *earlier], reverse=True)[:MOST_SUSPECTS]
+    (folder / SUSPECTS).write_text(json.dumps([each for each in worst if each.strength > 0]))
 
 
-def doubts(folder: Path) -> list[Doubt]:
+def suspect_labels(folder: Path) -> list[SuspectLabel]:
     """Worst first."""
-    return list(map(Doubt._make, json.loads((folder / DOUBTS).read_text())))
+    return list(map(SuspectLabel._make, json.loads((folder / SUSPECTS).read_text())))
 
 
 def write_predictions(folder: Path, visits: Sequence[Visit], logits: pd.DataFrame) -> None:
@@ -62,6 +62,6 @@ def predictions(folder: Path) -> pd.DataFrame:
 
 
 def forget(folder: Path, tags: Collection[str]) -> None:
-    kept = [each for each in doubts(folder) if each.image not in tags]
-    (folder / DOUBTS).write_text(json.dumps(kept))
+    kept = [each for each in suspect_labels(folder) if each.image not in tags]
+    (folder / SUSPECTS).write_text(json.dumps(kept))
     predictions(folder).drop(list(tags), errors="ignore").to_parquet(folder / PREDICTIONS)

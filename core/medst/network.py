@@ -12,24 +12,24 @@ from torch.nn import functional
 
 from core.common.backbones import additive_mask
 from core.common.hardware import fast_dtype, mixed_precision
+from core.medst.backbone import TextBatch
 from core.medst.geometry import Frame
 from core.medst.losses import HIDDEN, LocalAlignment
 from core.medst.settings import Settings
-from core.medst.text import Texts
 
 
-class Framed(NamedTuple):
+class EncodedImage(NamedTuple):
     """One image's frozen states, and where they were taken."""
 
     states: np.ndarray
     frame: Frame
 
 
-Views = tuple[Framed | None, Framed | None]
+EncodedViews = tuple[EncodedImage | None, EncodedImage | None]
 """A visit's frontal and lateral."""
 
 
-class Images(NamedTuple):
+class ImageBatch(NamedTuple):
     """Visits' images, with no stand-in for a missing view.
 
     `slots` is [visits, views]: rows of `states` and `real`, or -1. With no lateral it has one column.
@@ -40,7 +40,7 @@ class Images(NamedTuple):
     slots: Tensor
 
     @classmethod
-    def of(cls, visits: Sequence[Views]) -> "Images":
+    def of(cls, visits: Sequence[EncodedViews]) -> "ImageBatch":
         images = [image for visit in visits for image in visit if image]
         grid = math.isqrt(len(images[0].states) - 1)
         present = torch.tensor([[image is not None for image in visit] for visit in visits])
@@ -54,7 +54,7 @@ class Images(NamedTuple):
         )
 
 
-class Seen(NamedTuple):
+class ImageFeatures(NamedTuple):
     """`patches` is [visits, views, patches, width], and `real` leaves out padding and missing views.
 
     `summary` goes into the global head.
@@ -123,18 +123,18 @@ class MedST(nn.Module):
         self.finding_bias = nn.Parameter(torch.full((findings,), -2.0))
 
     @torch.no_grad()
-    def calibrate(self, images: Images, texts: Texts) -> None:
+    def calibrate(self, images: ImageBatch, texts: TextBatch) -> None:
         """Fix each head's standardisation from these examples, before any training."""
         heads = [module for module in self.eval().modules() if isinstance(module, Head)]
         for head in heads:
             head.calibrating = True
         with mixed_precision():
-            self.image_head(self.see(self.through_experts(images)).summary)
-            self.report_head(self.read(texts)[0])
+            self.image_head(self.encode_images(self.through_experts(images)).summary)
+            self.report_head(self.encode_texts(texts)[0])
         for head in heads:
             head.calibrating = False
 
-    def see(self, images: Images) -> Seen:
+    def encode_images(self, images: ImageBatch) -> ImageFeatures:
         """Of images that have been `through_experts`."""
         tokens, slots = images.states, images.slots
         if tokens.dtype == torch.float16:  # As they are stored, which is no form to compute in.
@@ -155,13 +155,13 @@ class MedST(nn.Module):
             summary = torch.cat(
                 [class_token + mean, typical, own.masked_fill(~shown, -1).amax(1)], 1
             )
-        return Seen(by_visit, real, summary, class_token)
+        return ImageFeatures(by_visit, real, summary, class_token)
 
     @property
     def trains_blocks(self) -> bool:
         return any(parameter.requires_grad for parameter in self.blocks.parameters())
 
-    def through_experts(self, images: Images) -> Images:
+    def through_experts(self, images: ImageBatch) -> ImageBatch:
         """Visits with the same views go through together, so a missing view costs nothing."""
         if not self.blocks:
             return images
@@ -179,7 +179,7 @@ class MedST(nn.Module):
             output[own, 1:] = tokens[:, 1:].unflatten(1, (-1, size - 1))
         return images._replace(states=output)
 
-    def read(self, texts: Texts) -> tuple[Tensor, Tensor, Tensor]:
+    def encode_texts(self, texts: TextBatch) -> tuple[Tensor, Tensor, Tensor]:
         """Each text's summary, its words [texts, words, width], and which of those are real."""
         states = texts.states
         for layer in self.text_layers:

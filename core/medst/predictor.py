@@ -20,24 +20,23 @@ from core.common.saved import Saved
 from core.common.weights import load_weights, save_weights
 from core.formats.xray.pixels import read_pixels
 from core.medst import lexicon
+from core.medst.backbone import ImageStem, TextStem
 from core.medst.geometry import Frame
-from core.medst.network import Framed, Images, MedST, Views, blur, phrase_vectors
+from core.medst.network import EncodedImage, EncodedViews, ImageBatch, MedST, blur, phrase_vectors
 from core.medst.progression import EXTENTS, ProgressionHead
 from core.medst.questions import OVERALL, tag
 from core.medst.settings import Settings
-from core.medst.text import TextStem
-from core.medst.vision import ImageStem
 from core.medst.visits import Radiograph, Visit
 
 VISITS_AT_ONCE = 8
 MAP_BLUR = 1.5
 """A map is blurred more than its logits, so that its peak is a region's middle and not a stray patch."""
 
-Pair = tuple[Radiograph | None, Radiograph | None]
+ImagePair = tuple[Radiograph | None, Radiograph | None]
 """A frontal and a lateral."""
 
 
-class Knowledge(Saved, frozen=True):
+class LearnedTerms(Saved, frozen=True):
     """What the model was taught. `vocabulary` holds no word that is particular to a patient."""
 
     file = "knowledge.json"
@@ -50,14 +49,14 @@ class Knowledge(Saved, frozen=True):
     boxed: list[str]
     """The tags of the phrases for which it was shown a region."""
 
-    def merge(self, other: "Knowledge") -> "Knowledge":
+    def merge(self, other: "LearnedTerms") -> "LearnedTerms":
         lists = ("findings", "progressions", "vocabulary", "boxed")
         both = {name: sorted({*getattr(self, name), *getattr(other, name)}) for name in lists}
         return self.model_copy(update=both)
 
 
 @dataclass(frozen=True)
-class Sight:
+class VisitOutput:
     """What the model makes of one visit. `frames` has the frontal's and the lateral's, or None."""
 
     frames: tuple[Frame | None, ...]
@@ -72,8 +71,10 @@ class Sight:
         return 1 / (1 + np.exp(-self.logits))
 
 
-class Model(nn.Module):
-    def __init__(self, settings: Settings, knowledge: Knowledge, cache: Path | None = None) -> None:
+class PatientModel(nn.Module):
+    def __init__(
+        self, settings: Settings, knowledge: LearnedTerms, cache: Path | None = None
+    ) -> None:
         super().__init__()
         self.settings, self.knowledge = settings, knowledge
         self.image_stem, self.text_stem = ImageStem(settings, cache), TextStem(settings)
@@ -88,18 +89,19 @@ class Model(nn.Module):
         ).to(device())
         self.progression = ProgressionHead(len(knowledge.progressions), settings.vector_width)
         self.report = lru_cache(256)(self._report)
-        self.views: Callable[[Pair], Views] = self._views
+        self.views: Callable[[ImagePair], EncodedViews] = self._views
 
     @classmethod
-    def load(cls, folder: str | Path, cache: Path | None = None) -> "Model":
+    def load(cls, folder: str | Path, cache: Path | None = None) -> "PatientModel":
         folder = Path(folder)
-        model = cls(Settings.load(folder), Knowledge.load(folder), cache)
+        model = cls(Settings.load(folder), LearnedTerms.load(folder), cache)
         require_same_backbones(folder)
         require_vocabulary(folder)
         model.load_state_dict(load_weights(folder))
         return model.eval()
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
+        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
         self.settings.save(folder)
         self.knowledge.save(folder)
         save_weights(self, folder)
@@ -108,9 +110,9 @@ class Model(nn.Module):
 
     def attention(self, path: str | Path, phrase: str) -> np.ndarray:
         """Where the phrase is in a frontal image: [height, width], with 1 at the peak."""
-        query, sight = self.phrase(phrase), self._see_file(path)
-        assert sight.frames[0]
-        spread = sight.frames[0].spread(self.maps(sight, query)[0])
+        query, output = self.phrase(phrase), self._predict_file(path)
+        assert output.frames[0]
+        spread = output.frames[0].spread(self.maps(output, query)[0])
         return spread / max(float(spread.max()), 1e-12)
 
     def findings(self, paths: Sequence[str | Path], progress: Progress = silent) -> np.ndarray:
@@ -118,65 +120,71 @@ class Model(nn.Module):
         found = np.zeros((len(paths), len(self.knowledge.findings)))
         for at, path in enumerate(paths):
             progress(tr_noop("Reading the radiographs"), at, len(paths))
-            found[at] = self._see_file(path).probabilities
+            found[at] = self._predict_file(path).probabilities
         return found
 
-    def _see_file(self, path: str | Path) -> Sight:
-        return self.see([self.through_experts((self.framed(read_pixels(Path(path))), None))])[0]
+    def _predict_file(self, path: str | Path) -> VisitOutput:
+        return self.predict_views(
+            [self.through_experts((self.encode_pixels(read_pixels(Path(path))), None))]
+        )[0]
 
-    def framed(self, pixels: np.ndarray) -> Framed:
+    def encode_pixels(self, pixels: np.ndarray) -> EncodedImage:
         frame = Frame.around(pixels.shape[1], pixels.shape[0], self.settings.crop)
-        return Framed(self.image_stem.encode(self.image_stem.square(pixels)), frame)
+        return EncodedImage(self.image_stem.encode(self.image_stem.square(pixels)), frame)
 
-    def pair(self, visit: Visit, laterals: bool = True) -> Pair:
+    def pair(self, visit: Visit, laterals: bool = True) -> ImagePair:
         """The images that this model reads. A lone lateral is always read."""
         wanted = visit.frontal is None or (laterals and self.settings.use_laterals)
         return visit.frontal, visit.lateral if wanted else None
 
-    def frozen_views(self, pair: Pair) -> Views:
+    def frozen_views(self, pair: ImagePair) -> EncodedViews:
         stem, crop = self.image_stem, self.settings.crop
         frontal, lateral = (
-            Framed(stem.states(image.path), Frame.around(*image.size, crop)) if image else None
+            EncodedImage(stem.states(image.path), Frame.around(*image.size, crop))
+            if image
+            else None
             for image in pair
         )
         return frontal, lateral
 
-    def _views(self, pair: Pair) -> Views:
+    def _views(self, pair: ImagePair) -> EncodedViews:
         return self.through_experts(self.frozen_views(pair))
 
     @torch.no_grad()
-    def through_experts(self, views: Views) -> Views:
+    def through_experts(self, views: EncodedViews) -> EncodedViews:
         if not self.network.blocks:
             return views
         with mixed_precision():
-            output = self.network.through_experts(on_device(Images.of([views]))).states
+            output = self.network.through_experts(on_device(ImageBatch.of([views]))).states
         states = iter(output.half().cpu().numpy())
         frontal, lateral = (view._replace(states=next(states)) if view else None for view in views)
         return frontal, lateral
 
-    def sights(
+    def predict_visits(
         self, visits: Sequence[Visit], progress: Progress = silent, *, laterals: bool = True
-    ) -> Iterator[Sight]:
+    ) -> Iterator[VisitOutput]:
         """A few at a time, since the patches of a whole set would not fit in memory."""
         for many in in_steps(
             visits, 16 * VISITS_AT_ONCE, tr_noop("Looking at each visit"), progress
         ):
             for few in in_steps(many, VISITS_AT_ONCE, "", silent):
-                yield from self.see([self.views(self.pair(visit, laterals)) for visit in few])
+                yield from self.predict_views(
+                    [self.views(self.pair(visit, laterals)) for visit in few]
+                )
 
     @torch.no_grad()
-    def see(self, visits: Sequence[Views]) -> list[Sight]:
+    def predict_views(self, visits: Sequence[EncodedViews]) -> list[VisitOutput]:
         """Of views that have been `through_experts`."""
         with mixed_precision():
-            seen = self.network.see(on_device(Images.of(visits)))
-        vectors = self.network.image_head(seen.summary).cpu().numpy()
-        logits = self.network.logits(seen.patches, seen.real, self._finding_queries)
-        scores, class_tokens = self.network.finding_logits(logits).cpu(), seen.class_token.cpu()
+            features = self.network.encode_images(on_device(ImageBatch.of(visits)))
+        vectors = self.network.image_head(features.summary).cpu().numpy()
+        logits = self.network.logits(features.patches, features.real, self._finding_queries)
+        scores, class_tokens = self.network.finding_logits(logits).cpu(), features.class_token.cpu()
         return [
-            Sight(
+            VisitOutput(
                 tuple(image and image.frame for image in visit),
-                seen.patches[at],
-                seen.real[at],
+                features.patches[at],
+                features.real[at],
                 vectors[at],
                 class_tokens[at].numpy(),
                 scores[at].numpy(),
@@ -187,7 +195,7 @@ class Model(nn.Module):
     @torch.no_grad()
     def _report(self, text: str) -> tuple[np.ndarray, torch.Tensor]:
         """The text's vector, and those of its words up to the length limit."""
-        summary, words, real = self.network.read(on_device(self.text_stem([text])))
+        summary, words, real = self.network.encode_texts(on_device(self.text_stem([text])))
         return self.network.report_head(summary)[0].cpu().numpy(), words[0, real[0]]
 
     def finding_name(self, phrase: str) -> str:
@@ -225,36 +233,41 @@ class Model(nn.Module):
         none = torch.zeros(0, self.settings.vector_width, device=device())
         return torch.cat([none, *(self.phrase(name)[None] for name in self.knowledge.findings)])
 
-    def fit_of(self, sight: Sight, queries: torch.Tensor) -> torch.Tensor:
+    def patch_logits(self, output: VisitOutput, queries: torch.Tensor) -> torch.Tensor:
         """Logits, [queries, views, patches]."""
-        return self.network.logits(sight.patches[None], sight.real[None], queries)[0]
+        return self.network.logits(output.patches[None], output.real[None], queries)[0]
 
-    def maps(self, sight: Sight, query: torch.Tensor) -> np.ndarray:
+    def maps(self, output: VisitOutput, query: torch.Tensor) -> np.ndarray:
         """The attention over both views together, [views, grid, grid], with 1 at its peak."""
-        return self.attention_from(sight, self.fit_of(sight, query[None])[0])
+        return self.attention_from(output, self.patch_logits(output, query[None])[0])
 
-    def attention_from(self, sight: Sight, logits: torch.Tensor) -> np.ndarray:
+    def attention_from(self, output: VisitOutput, logits: torch.Tensor) -> np.ndarray:
         attention = (logits - logits.max()).exp()
         if self.settings.smoothing:
-            attention = blur(attention, MAP_BLUR * self.settings.smoothing) * sight.real
+            attention = blur(attention, MAP_BLUR * self.settings.smoothing) * output.real
         grid = math.isqrt(attention.shape[1])
         return (attention / attention.max()).view(-1, grid, grid).cpu().numpy()
 
-    def peak(self, sight: Sight, phrase: str, view: int) -> tuple[float, float] | None:
+    def peak(self, output: VisitOutput, phrase: str, view: int) -> tuple[float, float] | None:
         """The map's highest point in that view's own pixels, or None if there is no such map."""
-        frame = sight.frames[view]
+        frame = output.frames[view]
         if frame is None or not self.knowledge.vocabulary:
             return None
-        return frame.peak(self.maps(sight, self.phrase(phrase))[view])
+        return frame.peak(self.maps(output, self.phrase(phrase))[view])
 
-    def evidence(self, sight: Sight) -> torch.Tensor:
+    def progression_features(self, output: VisitOutput) -> torch.Tensor:
         """What the progression head reads of a visit, a row for each of its findings."""
-        vector = torch.from_numpy(sight.vector).expand(len(self.knowledge.progressions), -1)
+        vector = torch.from_numpy(output.vector).expand(len(self.knowledge.progressions), -1)
         if not len(vector):
             return vector
         # The view that shows a finding best speaks for it.
-        ranked = self.fit_of(sight, self._progression_queries).cpu().sort(2, descending=True).values
-        real = sight.real.sum(1).tolist()
+        ranked = (
+            self.patch_logits(output, self._progression_queries)
+            .cpu()
+            .sort(2, descending=True)
+            .values
+        )
+        real = output.real.sum(1).tolist()
         means = [
             torch.stack([ranked[:, view, : math.ceil(count * s)].mean(1) for s in EXTENTS], 1)
             for view, count in enumerate(real)

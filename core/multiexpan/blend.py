@@ -7,7 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from core.multiexpan.space import SIGNALS
-from core.multiexpan.vectors import BLOCK, SIGNAL_SCALE, by_blocks, principal_axes, spread, unit
+from core.multiexpan.vectors import (
+    BLOCK,
+    SIGNAL_SCALE,
+    by_blocks,
+    principal_axes,
+    sample_rows,
+    unit,
+)
 from core.search import VectorIndex
 
 WIDTH = 384
@@ -29,7 +36,7 @@ def blend(signals: Mapping[str, np.ndarray]) -> tuple[np.ndarray, list[np.ndarra
     def joined(rows: np.ndarray) -> np.ndarray:
         return np.hstack([signals[name][rows] * scale for name, scale in scales.items()])
 
-    axes, _ = principal_axes(joined(spread(count)), WIDTH)
+    axes, _ = principal_axes(joined(sample_rows(count)), WIDTH)
     vectors = by_blocks(count, lambda rows: unit(joined(rows) @ axes), np.float16)
     groups = _neighbourhoods(vectors)
     # In a tiny corpus the nearest neighbours would be everything.
@@ -47,7 +54,7 @@ def _neighbourhoods(vectors: np.ndarray) -> list[np.ndarray]:
     kmeans = faiss.Kmeans(
         width, count // GROUP, niter=10, spherical=True, min_points_per_centroid=1
     )
-    kmeans.train(vectors[spread(count, kmeans.k * 30)].astype(np.float32))
+    kmeans.train(vectors[sample_rows(count, kmeans.k * 30)].astype(np.float32))
     nearest = by_blocks(count, lambda rows: kmeans.index.assign(unit(vectors[rows]), 1), int)[:, 0]
     clusters = np.split(np.argsort(nearest, kind="stable"), np.bincount(nearest).cumsum()[:-1])
     # Duplicates, or entities that lack every signal, would make one huge cluster.

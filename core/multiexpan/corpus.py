@@ -123,8 +123,8 @@ class Corpus:
         The choice follows the sentences' text, so it outlasts a re-import and the cache still holds.
         """
         mentions = self.mentions_of(rows)
-        luck = pd.util.hash_array(np.array(self.sentences.take(mentions["sentence"]), object))
-        shuffled = mentions.iloc[np.lexsort([luck, mentions["entity"]])]
+        hashes = pd.util.hash_array(np.array(self.sentences.take(mentions["sentence"]), object))
+        shuffled = mentions.iloc[np.lexsort([hashes, mentions["entity"]])]
         chosen = shuffled.groupby("entity").head(per_entity).reset_index(drop=True)
         turns, pictures = chosen.groupby("entity").cumcount(), self.images.take(chosen["entity"])
         images = [

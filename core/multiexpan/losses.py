@@ -55,6 +55,6 @@ def distillation_loss(log_p: Tensor, teacher_log_p: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def follow(teacher: nn.Module, student: nn.Module, momentum: float = MOMENTUM) -> None:
+def update_teacher(teacher: nn.Module, student: nn.Module, momentum: float = MOMENTUM) -> None:
     for slow, fast in zip(teacher.parameters(), student.parameters(), strict=True):
         slow.lerp_(fast, 1 - momentum)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.common.backbones import additive_mask
-from core.multiexpan.frozen import TILES
+from core.multiexpan.backbone import TILES
 from core.multiexpan.settings import Settings
 
 HEAD_WIDTH = 64

@@ -1,7 +1,9 @@
 """A trained entity model used from its folder alone, with no workspace."""
 
 import json
+import shutil
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from core.common.backbone_record import require_vocabulary
@@ -15,10 +17,27 @@ NAMES = "names.json"
 
 class EntityModel:
     def __init__(self, folder: str | Path) -> None:
+        self._folder = Path(folder).absolute()
         require_vocabulary(Path(folder))
-        self.space = Space.load(Path(folder))
-        self.names: list[str] = json.loads((Path(folder) / NAMES).read_text())
-        self._named = {name: row for row, name in enumerate(self.names)}
+        self.space = Space.load(self._folder)
+
+    @classmethod
+    def load(cls, folder: str | Path, cache: Path | None = None) -> "EntityModel":
+        """The same as `EntityModel(folder)`. Ranking runs no backbone, so `cache` is not used."""
+        return cls(folder)
+
+    def save(self, folder: str | Path) -> None:
+        """Copy the model's files into `folder`. To share a model, export it instead."""
+        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each row of `space`. They are read on first use, as there may be a million."""
+        return json.loads((self._folder / NAMES).read_text())
+
+    @cached_property
+    def _named(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)}
 
     def expand(
         self, seeds: Sequence[str], rejected: Sequence[str] = (), top: int = 20

@@ -40,7 +40,7 @@ Judgements = Mapping[int, str]
 RowNumbers = Sequence[int] | np.ndarray
 
 
-class Notes(Saved, frozen=True):
+class SpaceMetadata(Saved, frozen=True):
     """`source` names the untrained signals, and `backbone` read the names and the contexts.
 
     `lookalikes` may be synonyms and `ambiguous` may have two senses: rows, the likeliest first.
@@ -81,7 +81,7 @@ class Space:
     index: VectorIndex
     signals: Mapping[str, np.ndarray]
     whitenings: Mapping[str, np.ndarray]
-    notes: Notes
+    metadata: SpaceMetadata
     added: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -91,20 +91,20 @@ class Space:
             VectorIndex.load(folder / INDEX),
             _Arrays(folder, "signal"),
             _Arrays(folder, "whitening"),
-            Notes.load(folder),
+            SpaceMetadata.load(folder),
         )
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         self.rows.save(folder / ROWS)
         self.index.save(folder / INDEX)
-        self.notes.save(folder)
+        self.metadata.save(folder)
         for kind, arrays in {"signal": self.signals, "whitening": self.whitenings}.items():
             for name, array in arrays.items():
                 np.save(folder / f"{kind}-{name}.npy", array)
 
-    def noting(self, **notes: Any) -> "Space":
-        return replace(self, notes=self.notes.model_copy(update=notes))
+    def with_metadata(self, **metadata: Any) -> "Space":
+        return replace(self, metadata=self.metadata.model_copy(update=metadata))
 
     @property
     def ids(self) -> Column[str]:
@@ -112,7 +112,7 @@ class Space:
 
     @cached_property
     def learned_entities(self) -> frozenset[str]:
-        return frozenset().union(*self.notes.learned)
+        return frozenset().union(*self.metadata.learned)
 
     def vectors(self, rows: RowNumbers) -> np.ndarray:
         return self._with_added(VECTOR, rows, self.index.vectors(self._indexed(rows)))
@@ -179,7 +179,7 @@ class Space:
 
     @cached_property
     def _learned_rows(self) -> list[dict[int, str]]:
-        return list(map(self.by_row, self.notes.learned))
+        return list(map(self.by_row, self.metadata.learned))
 
     @cached_property
     def _learned_queries(self) -> dict[int, np.ndarray]:

@@ -27,7 +27,7 @@ def blocks(count: int) -> Iterator[np.ndarray]:
     return (np.arange(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK))
 
 
-def spread(count: int, most: int | None = None) -> np.ndarray:
+def sample_rows(count: int, most: int | None = None) -> np.ndarray:
     """All rows, or `most` of them by chance, in order. By default a block."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, most or BLOCK), replace=False))
 
@@ -96,7 +96,7 @@ def ridge(
     return np.linalg.solve(rows.T @ rows + np.eye(width, dtype=np.float32), rows.T @ wanted)
 
 
-def halves(vectors: np.ndarray) -> np.ndarray:
+def two_means(vectors: np.ndarray) -> np.ndarray:
     """Two-means from the first principal axis. True marks the smaller half."""
     centred = vectors - vectors.mean(0)
     if len(centred) < centred.shape[1]:  # The smaller of two eigenproblems with one answer.

@@ -194,7 +194,7 @@ def test_damaged_tables_and_indexes_in_the_cache_are_made_again(workspace, drugs
 
 def test_damaged_scores_give_way_to_those_of_the_version(tmp_path):
     model, cache = tmp_path / "model", tmp_path / "cache"
-    grown = made_once(predictions.grown_file(model, cache), pd.DataFrame({"a": [1]}).to_parquet)
+    grown = made_once(predictions.cache_file(model, cache), pd.DataFrame({"a": [1]}).to_parquet)
     assert predictions.latest_file(model, cache) == grown
     truncate(grown)
     assert predictions.latest_file(model, cache) == model / predictions.FILE

@@ -13,9 +13,9 @@ from core.common.backbone_record import BackboneRecord, require_same_backbones
 from core.common.backbones import load_text_model, load_tokenizer
 from core.common.errors import UserError
 from core.common.files import file_digest
-from core.multiexpan.frozen import Frozen, _text_model
+from core.multiexpan.backbone import FeatureExtractor, _text_model
 from core.multiexpan.settings import Backbones
-from core.multiexpan.spaces import Spaces
+from core.multiexpan.space_cache import SpaceCache
 from tests.backbones import MINILM, give_vocabulary, without_vocabulary
 
 VOCABULARY = ["tokenizer.json", "vocab.txt"]
@@ -92,7 +92,9 @@ def test_missing_or_damaged_weights_are_never_made_up(snapshot):
 
 def test_another_tokenizer_has_caches_of_its_own(drugs, tmp_path):
     backbone, corpus = without_vocabulary(tmp_path / "model"), drugs.catalogue().corpus
-    frozen, spaces = (kind(corpus, drugs.workspace.cache) for kind in (Frozen, Spaces))
+    frozen, spaces = (
+        kind(corpus, drugs.workspace.cache) for kind in (FeatureExtractor, SpaceCache)
+    )
     first, second = frozen.names(np.arange(2), backbone)
     folder = spaces.folder(False, chosen := Backbones(context_backbone=backbone))
     assert np.allclose(first, second)

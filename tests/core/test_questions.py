@@ -4,8 +4,8 @@ import pickle
 import pandas as pd
 import pytest
 
+from core.kkbert.graph import Triple
 from core.kkbert.injection import Place
-from core.kkbert.knowledge import Triple
 from core.kkbert.questions import KEYWORD, TRIPLE
 from core.medst.questions import BOX, FINDING, OF_VISIT, PROGRESSION, Comparison
 from core.multiexpan.questions import CLASS, NAME, SAME_AS, is_well_formed

@@ -4,7 +4,7 @@ import pytest
 
 from core.common.errors import UserError
 from core.formats.imported import WHOLE_DATASET
-from core.kkbert.knowledge import Knowledge, Triple
+from core.kkbert.graph import KnowledgeGraph, Triple
 from medrounds import joining
 from medrounds.labelling import Decision
 from medrounds.tasks.qa import live
@@ -40,7 +40,7 @@ def test_keywords_alone_mark_the_terms_and_leave_the_graph(terms, pairs, tmp_pat
     question = "。".join(["肺炎", "高血压", "糖尿病", "心电图", "血常规", "胃镜"] * 3) + "。阿莫仙"
     assert pairs.explain(question, "好").question_mask[len(question) - 3 : len(question)] == [1] * 3
     knowledge.save(tmp_path)
-    assert "阿莫仙" in Knowledge.load(tmp_path).keywords
+    assert "阿莫仙" in KnowledgeGraph.load(tmp_path).keywords
 
 
 def test_a_member_that_the_graph_knows_by_another_name_keeps_its_triples(terms, pairs):
@@ -88,7 +88,7 @@ def test_a_class_becomes_findings_that_training_reads_from_the_reports(terms, wa
     joining.use_class(terms, "lesions", ward)
     assert {"granuloma", "pulmonary nodule"} <= set(ward.finding_names())
     data = PatientData(snapshot_of(ward))
-    taught = {v.patient: data.lesson(v).findings for v in data.visits("train")}
+    taught = {v.patient: data.example(v).findings for v in data.visits("train")}
     assert [taught[f"mrn-{at}"]["granuloma"] for at in range(3)] == [False, True, False]
     assert taught["mrn-2"]["pulmonary nodule"]
     ward.undo()

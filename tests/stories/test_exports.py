@@ -9,8 +9,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from core.common.progress import silent
-from core.kkbert.terms import letter_counts
-from core.kkbert.views import from_arrays
+from core.kkbert.hashing import letter_counts
+from core.kkbert.vectorizer import from_arrays
 from core.medst import lexicon
 from core.metrics import MODEL
 from medrounds import EntityModel, Matcher, PatientModel, UserError, Workspace
@@ -83,7 +83,7 @@ def test_a_patient_export_has_only_words_of_five_patients_and_answers_alike(samp
     users = Counter(
         word
         for own in data.timelines("train")
-        for word in {word for visit in own for word in lexicon.words(data.lesson(visit).text)}
+        for word in {word for visit in own for word in lexicon.words(data.example(visit).text)}
     )
     words = set(model.knowledge.vocabulary) - set(lexicon.words(" ".join(model.knowledge.findings)))
     assert words and min(users[word] for word in words) >= 5

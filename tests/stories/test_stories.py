@@ -59,7 +59,7 @@ def test_a_case_holds_what_the_live_model_says(told, story):
 def test_the_map_lies_where_the_model_looks(told, story):
     patients, picture = told.dataset("sample-patients"), story.cases()[0].pictures[-1]
     live = patients.live_model()
-    x, y = live.model.peak(live.sight(patients.timeline("ZK-4471")[-1]), "effusion", 0)
+    x, y = live.model.peak(live.predict(patients.timeline("ZK-4471")[-1]), "effusion", 0)
     green = np.asarray(from_data_url(picture.heat))[..., 1]
     row, column = np.argwhere(green == green.max()).mean(0) / green.shape
     assert (column, row) == pytest.approx((x / picture.size[0], y / picture.size[1]), abs=0.03)

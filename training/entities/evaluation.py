@@ -11,12 +11,12 @@ from scipy import sparse
 
 from core.common.language import tr_noop
 from core.metrics import LIVE, MODEL, Measure, average_precision, compare, compare_parts, precision
+from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.frozen import Frozen
 from core.multiexpan.questions import CLASS, MEMBER, NAME
 from core.multiexpan.signals import context_words
 from core.multiexpan.space import Space
-from core.multiexpan.spaces import Spaces, with_senses
+from core.multiexpan.space_cache import SpaceCache, with_senses
 from training.entities.data import EntityData
 from training.job import Change, Job
 
@@ -39,7 +39,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     """Each system's ranking for a query, and what it should have found."""
 
     query: Query
@@ -51,13 +51,13 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     data = EntityData(job.snapshot, job.request.cache)
     corpus = data.corpus
     spaces = {MODEL: _space(job, corpus, model), LIVE: _space(job, corpus, job.request.live)}
-    if not (answers := answered(data, spaces)):
+    if not (results := run_queries(data, spaces)):
         return []
-    job.report_changes(_changes(answers, corpus))
-    return measure(answers)
+    job.report_changes(_changes(results, corpus))
+    return measure(results)
 
 
-def answered(data: EntityData, spaces: Mapping[str, Space]) -> list[Answer]:
+def run_queries(data: EntityData, spaces: Mapping[str, Space]) -> list[QueryResult]:
     """Each space's and TF-IDF's rankings, over the entities that the space `MODEL` has."""
     corpus = data.corpus
     known = spaces[MODEL].rows.find(corpus.ids) >= 0
@@ -86,7 +86,7 @@ def answered(data: EntityData, spaces: Mapping[str, Space]) -> list[Answer]:
         for name, scorer in (scorers | {"TF-IDF": tfidf_scorer(corpus)}).items()
     }
     return [
-        Answer(query, relevant, {name: lists[at] for name, lists in ranked.items()})
+        QueryResult(query, relevant, {name: lists[at] for name, lists in ranked.items()})
         for at, (query, relevant) in enumerate(asked)
     ]
 
@@ -105,14 +105,14 @@ def rankings(scorer: Scorer, seed_sets: Sequence[list[int]], rows: np.ndarray) -
     ]
 
 
-def measure(answers: Sequence[Answer]) -> list[Measure]:
+def measure(results: Sequence[QueryResult]) -> list[Measure]:
     """Every metric for each number of seeds, and then the first of them class by class."""
     measures: list[Measure] = []
     parts: list[Measure] = []
     for count in sorted(
-        {len(each.query.seeds) for each in answers}, key=lambda n: (n not in SEED_COUNTS, n)
+        {len(each.query.seeds) for each in results}, key=lambda n: (n not in SEED_COUNTS, n)
     ):
-        asked = [each for each in answers if len(each.query.seeds) == count]
+        asked = [each for each in results if len(each.query.seeds) == count]
         classes = [each.query.class_name for each in asked]
         for (prefix, metric), k in product(METRICS.items(), CUTOFFS):
             name = f"{prefix}@{k}, " + SEED_COUNTS.get(count, f"{count} seeds")
@@ -127,9 +127,9 @@ def measure(answers: Sequence[Answer]) -> list[Measure]:
     return measures + parts
 
 
-def _changes(answers: Sequence[Answer], corpus: Corpus) -> Iterator[Change]:
+def _changes(results: Sequence[QueryResult], corpus: Corpus) -> Iterator[Change]:
     """For each class's first query, the members that only one of the two models has in its top ten."""
-    for each in {each.query.class_key: each for each in reversed(answers)}.values():
+    for each in {each.query.class_key: each for each in reversed(results)}.values():
         found, before = (
             each.relevant.intersection(each.rankings[system][:10]) for system in (MODEL, LIVE)
         )
@@ -157,14 +157,14 @@ def space_scorer(space: Space, corpus: Corpus) -> Scorer:
 
 def tfidf_scorer(corpus: Corpus) -> Scorer:
     """Cosine to the seeds' centroid, over the words of each entity's sentences."""
-    view = context_words(corpus)
+    raw = context_words(corpus)
 
     def scorer(seed_sets: Sequence[list[int]]) -> Callable[[np.ndarray], np.ndarray]:
         seeds, places = np.unique(np.concatenate(seed_sets), return_inverse=True)
         queries = np.repeat(np.arange(len(seed_sets)), list(map(len, seed_sets)))
         sums = sparse.csr_matrix((np.ones(len(places), np.float32), (queries, places)))
-        centroids = sums @ view.of(seeds, len(corpus))
-        return lambda rows: (centroids @ view.of(rows, len(corpus)).T).toarray()
+        centroids = sums @ raw.of(seeds, len(corpus))
+        return lambda rows: (centroids @ raw.of(rows, len(corpus)).T).toarray()
 
     return scorer
 
@@ -213,6 +213,6 @@ def _draw(key: str, name: str, seedable: list[int], members: set[int]) -> list[Q
 
 
 def _space(job: Job, corpus: Corpus, model: Path | None) -> Space:
-    spaces = Spaces(corpus.imported, job.request.cache, job.progress)
+    spaces = SpaceCache(corpus.imported, job.request.cache, job.progress)
     space = spaces.of_model(model) if model else spaces.untrained()
-    return with_senses(space, Frozen(corpus, job.request.cache, job.progress))
+    return with_senses(space, FeatureExtractor(corpus, job.request.cache, job.progress))

@@ -16,7 +16,7 @@ from core.multiexpan.space import Space
 from core.multiexpan.vectors import by_blocks
 from core.search import VectorIndex
 from training.entities.data import EntityData
-from training.entities.evaluation import answered, measure
+from training.entities.evaluation import measure, run_queries
 from training.export import FEWEST_TEXTS, Exported, Source
 
 FEWEST_ENTITIES = 2
@@ -45,9 +45,11 @@ def export(source: Source, output: Path) -> Exported:
         Rows(Rows.table(ids)),
         by_blocks(len(rows), lambda at: space.vectors(rows[at]), np.float32),
     )
-    learned = [{e: judged[e] for e in kept.among(judged)} for judged in space.notes.learned]
-    shared = Space(kept, VectorIndex.build(vectors), {}, {}, space.notes)
-    shared.noting(lookalikes=[], ambiguous=[], learned=list(filter(None, learned))).save(output)
+    learned = [{e: judged[e] for e in kept.among(judged)} for judged in space.metadata.learned]
+    shared = Space(kept, VectorIndex.build(vectors), {}, {}, space.metadata)
+    shared.with_metadata(lookalikes=[], ambiguous=[], learned=list(filter(None, learned))).save(
+        output
+    )
     names = json.loads((source.model / NAMES).read_text())
     (output / NAMES).write_text(json.dumps([names[row] for row in rows]))
 
@@ -71,8 +73,8 @@ def export(source: Source, output: Path) -> Exported:
     reveals = [
         tr("A vector is an average of an entity's contexts and pictures, and hints at them.")
     ]
-    answers = answered(data, {MODEL: Space.load(output), LIVE: space})
-    return Exported(holds, reveals, measure(answers))
+    results = run_queries(data, {MODEL: Space.load(output), LIVE: space})
+    return Exported(holds, reveals, measure(results))
 
 
 def _is_rare(data: EntityData, space: Space) -> np.ndarray:

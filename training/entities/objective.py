@@ -59,7 +59,7 @@ class Objective(nn.Module):
 
     def after_step(self) -> None:
         if self.teacher is not None:
-            losses.follow(self.teacher, self.model)
+            losses.update_teacher(self.teacher, self.model)
 
 
 class Adapter(nn.Module):

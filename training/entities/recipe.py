@@ -14,19 +14,18 @@ from core.common.backbone_record import BackboneRecord
 from core.common.language import tr_noop
 from core.common.weights import WEIGHTS, save_weights
 from core.multiexpan import window
+from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.blend import blend
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.frozen import Frozen
+from core.multiexpan.name_index import NameIndex
 from core.multiexpan.predictor import NAMES
 from core.multiexpan.questions import MEMBER
 from core.multiexpan.settings import COMPACT, MOST_ENCODED_ENTITIES, PROFILES, Settings
 from core.multiexpan.space import Judgements, Space
-from core.multiexpan.spaces import MODALITIES, Spaces
-from core.multiexpan.terms import Terms
+from core.multiexpan.space_cache import MODALITIES, SpaceCache
 from core.multiexpan.vectors import BLOCK, by_blocks
 from core.search import VectorIndex
 from training.entities.data import EntityData
-from training.entities.encoder import Encoder
 from training.entities.evaluation import evaluate
 from training.entities.objective import Adapter
 from training.entities.pseudo_labels import (
@@ -37,6 +36,7 @@ from training.entities.pseudo_labels import (
     training_class,
 )
 from training.entities.samples import SampleStore
+from training.entities.trainer import Trainer
 from training.job import Job
 from training.loop import Phase, fit
 
@@ -51,8 +51,8 @@ ADAPTER_RATE = 1.5e-3
 def prepare(job: Job) -> None:
     cache, live = job.request.cache, job.request.live
     corpus = EntityData(job.snapshot, cache).corpus.imported
-    spaces = Spaces(corpus, cache, job.progress)
-    Terms.of(corpus)
+    spaces = SpaceCache(corpus, cache, job.progress)
+    NameIndex.of(corpus)
     if not spaces.folder(complete=True).exists():
         spaces.untrained(complete=False)
     untrained = spaces.untrained()
@@ -60,7 +60,7 @@ def prepare(job: Job) -> None:
     for modalities in MODALITIES.values() if "picture" in space.signals else ():
         spaces.restricted(space, modalities)
     if _can_encode(corpus):
-        SampleStore(Frozen(corpus, cache, job.progress), COMPACT)
+        SampleStore(FeatureExtractor(corpus, cache, job.progress), COMPACT)
 
 
 def train(job: Job, output: Path) -> None:
@@ -74,22 +74,24 @@ def train(job: Job, output: Path) -> None:
     # Such a retrain leaves splits and merges to the ranker, and so needs no new signals.
     read = corpus.imported if adapts_only else corpus
     read = read if settings.use_images else read.without_images()
-    spaces = Spaces(read, request.cache, job.progress)
+    spaces = SpaceCache(read, request.cache, job.progress)
     space, backbones = spaces.untrained(backbones=settings), spaces.backbone_names(True, settings)
 
     if adapts_only and parent:
         space = _carried_over(parent, output, space)
     elif not adapts_only and _can_encode(read):
-        encoder = Encoder(job, Frozen(read, request.cache, job.progress), settings)
+        trainer = Trainer(job, FeatureExtractor(read, request.cache, job.progress), settings)
         if parent:
-            encoder.inherit(parent)
+            trainer.inherit(parent)
         judged = list(map(space.by_row, data.learnable))
-        (_retrain_quickly if request.quick else _train_in_rounds)(encoder, space, judged)
-        save_weights(encoder.model, output)
-        encoder.window_search().save(output / window.FOLDER)
-        space = _with_encoder(space, encoder)
+        (_retrain_quickly if request.quick else _train_in_rounds)(trainer, space, judged)
+        save_weights(trainer.model, output)
+        trainer.window_search().save(output / window.FOLDER)
+        space = _with_encoder(space, trainer)
 
-    _adapted(job, settings, space, data.learnable).noting(learned=data.learnable).save(output)
+    _adapted(job, settings, space, data.learnable).with_metadata(learned=data.learnable).save(
+        output
+    )
     added = [
         corpus.names[corpus.rows[e]] if e in corpus.rows else e
         for e in space.ids[len(corpus.imported) :]
@@ -114,12 +116,12 @@ def _carried_over(parent: Path, output: Path, untrained: Space) -> Space:
         return untrained
     shutil.copy(parent / WEIGHTS, output)
     shutil.copytree(parent / window.FOLDER, output / window.FOLDER)
-    return _blended(earlier.noting(learned=[]), earlier.signals)
+    return _blended(earlier.with_metadata(learned=[]), earlier.signals)
 
 
-def _train_in_rounds(encoder: Encoder, space: Space, judged: Sequence[Judgements]) -> None:
-    settings, steps = encoder.settings, encoder.steps_per_epoch
-    encoder.train(
+def _train_in_rounds(trainer: Trainer, space: Space, judged: Sequence[Judgements]) -> None:
+    settings, steps = trainer.settings, trainer.steps_per_epoch
+    trainer.train(
         Phase(
             tr_noop("Learning entities from their contexts"),
             settings.epochs,
@@ -128,29 +130,29 @@ def _train_in_rounds(encoder: Encoder, space: Space, judged: Sequence[Judgements
         )
     )
     for number in range(1, settings.rounds + 1):
-        current = _with_encoder(space, encoder)
-        rank = _paper_ranker(encoder) if settings.pseudo_ranking == "paper" else _ranker(current)
-        classes = _classes(encoder, current, judged, rank)
+        current = _with_encoder(space, trainer)
+        rank = _paper_ranker(trainer) if settings.pseudo_ranking == "paper" else _ranker(current)
+        classes = _classes(trainer, current, judged, rank)
         if settings.fresh_each_round:
-            encoder.reset()
+            trainer.reset()
         name = tr_noop("Learning classes") + f" ({number})"
-        encoder.train(Phase(name, settings.round_epochs, steps, settings.learning_rate), classes)
+        trainer.train(Phase(name, settings.round_epochs, steps, settings.learning_rate), classes)
 
 
-def _retrain_quickly(encoder: Encoder, space: Space, judged: Sequence[Judgements]) -> None:
-    settings = encoder.settings
-    steps = min(encoder.steps_per_epoch, -(-settings.quick_steps // QUICK_EPOCHS))
+def _retrain_quickly(trainer: Trainer, space: Space, judged: Sequence[Judgements]) -> None:
+    settings = trainer.settings
+    steps = min(trainer.steps_per_epoch, -(-settings.quick_steps // QUICK_EPOCHS))
     phase = Phase(
         tr_noop("Learning the corrections"), QUICK_EPOCHS, steps, settings.learning_rate / 2
     )
-    encoder.train(phase, _classes(encoder, space, judged, _ranker(space)))
+    trainer.train(phase, _classes(trainer, space, judged, _ranker(space)))
 
 
 def _classes(
-    encoder: Encoder, space: Space, judged: Sequence[Judgements], rank: Ranker
+    trainer: Trainer, space: Space, judged: Sequence[Judgements], rank: Ranker
 ) -> list[TrainingClass]:
     vectors = space.vectors(np.arange(len(space.ids)))
-    seeded = [*judged, *cluster_seeds(vectors, judged, encoder.job.request.seed)]
+    seeded = [*judged, *cluster_seeds(vectors, judged, trainer.job.request.seed)]
     return [training_class(judgements, rank, len(space.ids)) for judgements in seeded]
 
 
@@ -158,8 +160,8 @@ def _ranker(space: Space) -> Ranker:
     return lambda judgements, count: space.rank(judgements, count)[0].tolist()
 
 
-def _paper_ranker(encoder: Encoder) -> Ranker:
-    search = encoder.window_search()
+def _paper_ranker(trainer: Trainer) -> Ranker:
+    search = trainer.window_search()
 
     def rank(judgements: Judgements, count: int) -> list[int]:
         seeds = [row for row, value in judgements.items() if value == MEMBER]
@@ -168,8 +170,8 @@ def _paper_ranker(encoder: Encoder) -> Ranker:
     return rank
 
 
-def _with_encoder(space: Space, encoder: Encoder) -> Space:
-    return _blended(space, {**space.signals, "multiexpan": encoder.signal()})
+def _with_encoder(space: Space, trainer: Trainer) -> Space:
+    return _blended(space, {**space.signals, "multiexpan": trainer.signal()})
 
 
 def _blended(space: Space, signals: Mapping[str, np.ndarray]) -> Space:

@@ -8,26 +8,26 @@ from core.common.backbones import pad
 from core.common.hardware import device, fast_dtype, mixed_precision
 from core.common.language import tr_noop
 from core.common.progress import Progress
-from core.multiexpan.frozen import TILES, Frozen
+from core.multiexpan.backbone import TILES, FeatureExtractor
 from core.multiexpan.network import MultiExpan, Samples
 from core.multiexpan.settings import Settings
 
 
 class SampleStore:
-    def __init__(self, frozen: Frozen, settings: Settings) -> None:
-        corpus = frozen.corpus
+    def __init__(self, extractor: FeatureExtractor, settings: Settings) -> None:
+        corpus = extractor.corpus
         samples = corpus.samples(np.arange(len(corpus)), settings.sentences_per_entity)
         self.entities = samples["entity"].to_numpy()
         self.counts = np.bincount(self.entities, minlength=len(corpus))
         self._starts = self.counts.cumsum() - self.counts
-        self._states = frozen.masked_states(
+        self._states = extractor.masked_states(
             samples,
             settings.for_text(corpus.is_chinese),
             settings.window_tokens,
             settings.trained_text_layers,
         )
         self._image_of, images = pd.factorize(samples["image"].where(samples["image"] != ""))
-        self._tiles = frozen.tiles(list(images), settings.tile_backbone)
+        self._tiles = extractor.tiles(list(images), settings.tile_backbone)
         self.width = self._states[0].shape[1]
         self.tile_width = self._tiles[0].shape[1] if self._tiles else 1
 

@@ -10,13 +10,13 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from core.common.language import tr_noop
+from core.medst.backbone import ImageStem
 from core.medst.geometry import Frame, holds
 from core.medst.settings import COMPACT, Settings
-from core.medst.vision import ImageStem
 from core.medst.visits import Visit
 from training.patients.data import Region
 
-CHANCE, USUAL_LOCATION, FROZEN = (
+CHANCE, USUAL_LOCATION, FROZEN_PROBE = (
     tr_noop("Chance"),
     tr_noop("Usual location"),
     tr_noop("Frozen backbone with a probe"),

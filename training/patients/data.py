@@ -37,7 +37,7 @@ class Region:
         return lexicon.finding_name(self.image.text(self.key))
 
 
-def drawn(visit: Visit) -> list[Region]:
+def drawn_regions(visit: Visit) -> list[Region]:
     return [
         Region(image, key, boxes)
         for image in visit.images
@@ -46,7 +46,7 @@ def drawn(visit: Visit) -> list[Region]:
     ]
 
 
-def judged(visit: Visit) -> list[Region]:
+def judged_regions(visit: Visit) -> list[Region]:
     """Verdicts on maps. A drawn box says more, so it replaces a verdict on the same phrase."""
     return [
         Region(image, key, [verdict["region"]], verdict["right"])
@@ -57,7 +57,7 @@ def judged(visit: Visit) -> list[Region]:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
     """`text` is the report or, without one, sentences made from the labels; it may be empty."""
 
     visit: Visit
@@ -106,7 +106,7 @@ class PatientData:
     def progressions(self, split: str) -> list[Progression]:
         return [each for own in self.timelines(split) for each in visits.progressions(own)]
 
-    def lesson(self, visit: Visit) -> Lesson:
+    def example(self, visit: Visit) -> TrainingExample:
         said = visit.findings()
         report = visit.report if lexicon.words(visit.report) else ""
         known = {
@@ -124,12 +124,12 @@ class PatientData:
         text = report or lexicon.sentences_from_labels(
             present, absent, zlib.crc32(visit.main.id.encode())
         )
-        regions = [*drawn(visit), *judged(visit)]
+        regions = [*drawn_regions(visit), *judged_regions(visit)]
         regions = [each for each in regions if not (each.inside and said.get(each.key) == ABSENT)]
         regions = [each for each in regions if not visit.is_disputed(FINDING.of(each.key))]
-        return Lesson(visit, text, known, regions)
+        return TrainingExample(visit, text, known, regions)
 
-    def runs(self, length: int, most: int | None = None) -> list[list[Lesson]]:
+    def runs(self, length: int, most: int | None = None) -> list[list[TrainingExample]]:
         """Training visits in runs of consecutive times. One with no place in a run is a run of one."""
         runs: list[list[Visit]] = []
         for own in self.timelines("train"):
@@ -139,10 +139,10 @@ class PatientData:
             runs += [[visit] for visit in own if id(visit) not in placed]
         if most:
             runs = some_runs(runs, self._labels, most)
-        return [[self.lesson(visit) for visit in run] for run in runs]
+        return [[self.example(visit) for visit in run] for run in runs]
 
 
-def shape(snapshot: Snapshot) -> tuple[int, int]:
+def size_and_laterals(snapshot: Snapshot) -> tuple[int, int]:
     """The arguments of `Settings.suited_to`."""
     items, labels = snapshot.items, snapshot.labels
     corrected = labels[labels["question"] == VIEW].set_index("item")["value"]
@@ -151,8 +151,8 @@ def shape(snapshot: Snapshot) -> tuple[int, int]:
     return int(items[["width", "height"]].max(axis=None)), int(laterals)
 
 
-def learnable_findings(lessons: Sequence[Lesson]) -> list[str]:
-    counts = Counter(pair for lesson in lessons for pair in lesson.findings.items())
+def learnable_findings(examples: Sequence[TrainingExample]) -> list[str]:
+    counts = Counter(pair for example in examples for pair in example.findings.items())
     names = {name for name, _ in counts}
     return sorted(n for n in names if min(counts[n, True], counts[n, False]) >= FEWEST_EXAMPLES)
 
@@ -162,21 +162,21 @@ def learnable_progressions(labels: Sequence[Progression]) -> list[str]:
     return sorted(name for name, count in counts.items() if count >= FEWEST_EXAMPLES)
 
 
-def vocabulary(lessons: Sequence[Lesson], findings: Sequence[str]) -> list[str]:
+def vocabulary(examples: Sequence[TrainingExample], findings: Sequence[str]) -> list[str]:
     """The words that count as learned. Rarer ones were not, and might identify someone."""
     patients = defaultdict(set)
-    for lesson in lessons:
-        mentions = list(lexicon.mentions(lesson.text))
+    for example in examples:
+        mentions = list(lexicon.mentions(example.text))
         named = [each.finding for each in mentions if not each.denied]
         denied = [each for each in mentions if each.denied]
         # A finding that is only ever denied has never been seen.
         told = [
             unit.text
-            for unit in lexicon.units(lesson.text)
+            for unit in lexicon.units(example.text)
             if unit.is_word and not any(each.start <= unit.start < each.end for each in denied)
         ]
-        boxed = [region.phrase for region in lesson.regions if region.inside]
+        boxed = [region.phrase for region in example.regions if region.inside]
         for word in [*told, *lexicon.words(" ".join([*named, *boxed]))]:
-            patients[word].add(lesson.visit.patient)
+            patients[word].add(example.visit.patient)
     common = {word for word, own in patients.items() if len(own) >= FEWEST_PATIENTS_FOR_A_WORD}
     return sorted(common.union(lexicon.words(" ".join(filter(questions.is_name, findings)))))

@@ -11,10 +11,10 @@ from core.medst.visits import Progression, steps
 from core.metrics import MODEL, Measure, compare, compare_parts, compare_with_parts
 from training.job import Change, Job, changes_between
 from training.patients import baselines, paper_protocols, sampling, statistics
-from training.patients.answers import truth
-from training.patients.baselines import CHANCE, FROZEN, USUAL_LOCATION
-from training.patients.data import PatientData, drawn
-from training.patients.trial import PATIENTS, Trial
+from training.patients.baselines import CHANCE, FROZEN_PROBE, USUAL_LOCATION
+from training.patients.data import PatientData, drawn_regions
+from training.patients.held_out_set import PATIENTS, HeldOutSet
+from training.patients.outputs import truth
 
 POINTED = tr_noop("the map peaks in its box")
 QUICKLY_ALIGNED_VISITS = 120
@@ -23,26 +23,26 @@ Results = Iterator[Measure | Change]
 
 
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
-    trial = Trial(job, job.scored(model))
-    if not trial.visits:
+    test_set = HeldOutSet(job, job.scored(model))
+    if not test_set.visits:
         return []
     tests = [pointing, findings, progression, alignment]
-    if not trial.is_quick:  # These say little about corrections, and a quick retrain is awaited.
+    if not test_set.is_quick:  # These say little about corrections, and a quick retrain is awaited.
         paper = paper_protocols
         tests += [paper.zero_shot, paper.linear_probe, paper.sentence_similarity]
-    results = [result for test in tests for result in test(trial)]
+    results = [result for test in tests for result in test(test_set)]
     job.report_changes(each for each in results if isinstance(each, Change))
     found = (each for each in results if isinstance(each, Measure))
     return sorted(found, key=lambda measure: measure.part is not None)
 
 
-def pointing(trial: Trial) -> Results:
-    regions = [region for visit in trial.visits for region in drawn(visit)]
+def pointing(test_set: HeldOutSet) -> Results:
+    regions = [region for visit in test_set.visits for region in drawn_regions(visit)]
     if not regions:
         return
-    boxed = PatientData(trial.job.snapshot, sampling.boxed_training_images, with_reference=True)
-    known = [region for visit in boxed.visits("train") for region in drawn(visit)]
-    outcomes = {system: own.pointed for system, own in trial.answers.items()}
+    boxed = PatientData(test_set.job.snapshot, sampling.boxed_training_images, with_reference=True)
+    known = [region for visit in boxed.visits("train") for region in drawn_regions(visit)]
+    outcomes = {system: own.pointed for system, own in test_set.outputs.items()}
     outcomes[USUAL_LOCATION] = baselines.usual_location(known, regions)
     parts = [r.key if questions.is_name(r.key) else measures.OTHER_PHRASES for r in regions]
     patients = [region.image.record["group"] for region in regions]
@@ -56,56 +56,58 @@ def pointing(trial: Trial) -> Results:
     yield from changes_between(outcomes, describe)
 
 
-def findings(trial: Trial) -> Results:
-    if not (names := trial.names):
+def findings(test_set: HeldOutSet) -> Results:
+    if not (names := test_set.names):
         return
-    scores = {system: own.scores(names) for system, own in trial.answers.items()}
-    known, asked = trial.frozen
-    scores[FROZEN] = baselines.probe(known, truth(trial.training, names), asked)
-    if not trial.is_quick and trial.frontal is not trial.answers:
-        scores[measures.WITHOUT_LATERALS] = trial.frontal[MODEL].scores(names)
-    rows = {system: statistics.ranked(own, trial.truth) for system, own in scores.items()}
-    yield trial.by_visit(measures.AUROC, rows, statistics.mean_auroc)
-    boxed = {region.key for visit in trial.visits for region in drawn(visit)}
+    scores = {system: own.scores(names) for system, own in test_set.outputs.items()}
+    known, asked = test_set.backbone_features
+    scores[FROZEN_PROBE] = baselines.probe(known, truth(test_set.training, names), asked)
+    if not test_set.is_quick and test_set.frontal is not test_set.outputs:
+        scores[measures.WITHOUT_LATERALS] = test_set.frontal[MODEL].scores(names)
+    rows = {system: statistics.ranked(own, test_set.truth) for system, own in scores.items()}
+    yield test_set.by_visit(measures.AUROC, rows, statistics.mean_auroc)
+    boxed = {region.key for visit in test_set.visits for region in drawn_regions(visit)}
     if 0 < (chosen := np.isin(names, list(boxed))).sum() < len(names):
         own = {system: each[:, chosen] for system, each in rows.items()}
-        yield trial.by_visit(measures.BOXED_AUROC, own, statistics.mean_auroc)
+        yield test_set.by_visit(measures.BOXED_AUROC, own, statistics.mean_auroc)
     yield from compare_parts(
         measures.AUROC,
         {system: own.reshape(-1, 1, 2) for system, own in rows.items()},
-        np.tile(names, len(trial.visits)),
-        groups=trial.patients.repeat(len(names)),
+        np.tile(names, len(test_set.visits)),
+        groups=test_set.patients.repeat(len(names)),
         statistic=statistics.mean_auroc,
         unit=PATIENTS,
     )
-    told = np.argwhere(~np.isnan(trial.truth))
+    told = np.argwhere(~np.isnan(test_set.truth))
 
     def describe(at: int) -> tuple[str, str, str]:
         visit, finding = told[at]
-        said = questions.PRESENT if trial.truth[visit, finding] else questions.ABSENT
+        said = questions.PRESENT if test_set.truth[visit, finding] else questions.ABSENT
         name = names[finding]
-        return trial.visits[visit].main.id, questions.FINDING.of(name), f"{name}: {said}"
+        return test_set.visits[visit].main.id, questions.FINDING.of(name), f"{name}: {said}"
 
-    right = {system: ((scores[system] > 0) == trial.truth)[*told.T] for system in trial.answers}
+    right = {
+        system: ((scores[system] > 0) == test_set.truth)[*told.T] for system in test_set.outputs
+    }
     yield from changes_between(right, describe)
 
 
-def progression(trial: Trial) -> Results:
-    known = trial.model.knowledge.progressions
-    labels = [each for each in trial.data.progressions("test") if each.finding in known]
+def progression(test_set: HeldOutSet) -> Results:
+    known = test_set.model.knowledge.progressions
+    labels = [each for each in test_set.data.progressions("test") if each.finding in known]
     for stated in (True, False):
         own = [each for each in labels if each.stated == stated]
         if len({each.change for each in own}) > 1:  # One class leaves nothing to tell apart.
-            yield from _changes(trial, own, stated)
+            yield from _changes(test_set, own, stated)
 
 
-def _changes(trial: Trial, labels: list[Progression], stated: bool) -> Results:
+def _changes(test_set: HeldOutSet, labels: list[Progression], stated: bool) -> Results:
     true = np.array([questions.CHANGES.index(label.change) for label in labels])
-    said = {s: np.array([own.change(p) for p in labels]) for s, own in trial.answers.items()}
+    said = {s: np.array([own.change(p) for p in labels]) for s, own in test_set.outputs.items()}
     # Any one answer, given every time, has the balanced accuracy of chance.
     said[CHANCE] = np.full(len(labels), np.bincount(true).argmax())
-    if not trial.is_quick:
-        said[measures.PAPER_SVM] = paper_protocols.svm_changes(trial, labels, stated)
+    if not test_set.is_quick:
+        said[measures.PAPER_SVM] = paper_protocols.svm_changes(test_set, labels, stated)
     yield from compare_with_parts(
         measures.PROGRESSION if stated else measures.DERIVED_PROGRESSION,
         {system: np.stack([own, true], 1) for system, own in said.items()},
@@ -120,24 +122,26 @@ def _changes(trial: Trial, labels: list[Progression], stated: bool) -> Results:
         question = questions.progression(label.finding, label.prior.main.id)
         return label.current.main.id, question, f"{label.finding}: {label.change}"
 
-    yield from changes_between({system: said[system] == true for system in trial.answers}, describe)
+    yield from changes_between(
+        {system: said[system] == true for system in test_set.outputs}, describe
+    )
 
 
-def alignment(trial: Trial) -> Results:
+def alignment(test_set: HeldOutSet) -> Results:
     """What the temporal losses teach: which of a patient's reports goes with which image."""
-    rows = {visit.main.id: at for at, visit in enumerate(trial.visits)}
-    outcomes: dict[str, list[float]] = {system: [] for system in (*trial.answers, CHANCE)}
+    rows = {visit.main.id: at for at, visit in enumerate(test_set.visits)}
+    outcomes: dict[str, list[float]] = {system: [] for system in (*test_set.outputs, CHANCE)}
     patients: list[str] = []
-    for timeline in trial.data.timelines("test"):
-        if trial.is_quick and len(patients) >= QUICKLY_ALIGNED_VISITS:
+    for timeline in test_set.data.timelines("test"):
+        if test_set.is_quick and len(patients) >= QUICKLY_ALIGNED_VISITS:
             break
         own = [visit for visit in steps(timeline) if lexicon.words(visit.report)]
         reports = np.array([visit.report for visit in own])
         if len(set(reports)) < 2:
             continue
-        for system, answers in trial.answers.items():
-            images = answers.vectors[[rows[visit.main.id] for visit in own]]
-            texts = np.stack([answers.model.report(report)[0] for report in reports])
+        for system, outputs in test_set.outputs.items():
+            images = outputs.vectors[[rows[visit.main.id] for visit in own]]
+            texts = np.stack([outputs.model.report(report)[0] for report in reports])
             outcomes[system] += list(reports[(images @ texts.T).argmax(1)] == reports)
         outcomes[CHANCE] += list((reports[:, None] == reports).mean(1))
         patients += [visit.patient for visit in own]

@@ -9,7 +9,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.weights import WEIGHTS
 from core.medst import lexicon
-from core.medst.predictor import Knowledge
+from core.medst.predictor import LearnedTerms
 from core.medst.settings import Settings
 from training.export import FEWEST_TEXTS, Exported, Source
 from training.patients.data import PatientData
@@ -17,7 +17,7 @@ from training.patients.data import PatientData
 
 def export(source: Source, output: Path) -> Exported:
     """The weights stay as they are, and so do the model's answers."""
-    knowledge = Knowledge.load(source.model)
+    knowledge = LearnedTerms.load(source.model)
     named = " ".join([*knowledge.findings, *knowledge.progressions])
     allowed = _common_words(PatientData(source.snapshot)) | set(lexicon.words(named))
     vocabulary = [word for word in knowledge.vocabulary if word in allowed]
@@ -45,8 +45,8 @@ def export(source: Source, output: Path) -> Exported:
 def _common_words(data: PatientData) -> set[str]:
     patients = defaultdict(set)
     for visit in data.visits("train"):
-        lesson = data.lesson(visit)
-        texts = [lesson.text, *(region.phrase for region in lesson.regions)]
+        example = data.example(visit)
+        texts = [example.text, *(region.phrase for region in example.regions)]
         for word in lexicon.words(" ".join(texts)):
             patients[word].add(visit.patient)
     return {word for word, own in patients.items() if len(own) >= FEWEST_TEXTS}

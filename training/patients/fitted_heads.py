@@ -10,9 +10,9 @@ import torch
 from torch.nn import functional
 
 from core.medst import held_out, questions
-from core.medst.predictor import Model
+from core.medst.predictor import PatientModel
 from core.medst.progression import ProgressionHead
-from core.medst.similar import VisitIndex
+from core.medst.retrieval import VisitIndex
 from core.medst.visits import Progression, Visit
 from training.job import Job
 from training.patients.data import PatientData
@@ -21,12 +21,12 @@ PENALTIES = (0.3, 0.03, 3.0, 30.0)
 FEWEST_PAIRS_TO_TUNE = 15
 
 
-def finish(
+def fit_head_and_index(
     job: Job,
-    model: Model,
+    model: PatientModel,
     data: PatientData,
     taught: Sequence[Visit],
-    output: Path,
+    folder: Path,
     rest: Path | None,
 ) -> None:
     """If `taught` is only a sample, the model in `rest` speaks for the other visits."""
@@ -42,36 +42,40 @@ def finish(
     }
     visits = list((read | {each.prior.main.id: each.prior for each in labels["train"]}).values())
     paired = {v.main.id for own in labels.values() for p in own for v in (p.prior, p.current)}
-    vectors, logits, evidence = [], [], {}
-    for visit, sight in zip(visits, model.sights(visits, job.progress), strict=True):
-        vectors.append(sight.vector)
-        logits.append(sight.logits)
+    vectors, logits, progression_features = [], [], {}
+    for visit, output in zip(visits, model.predict_visits(visits, job.progress), strict=True):
+        vectors.append(output.vector)
+        logits.append(output.logits)
         if visit.main.id in paired:
-            evidence[visit.main.id] = model.evidence(sight)
+            progression_features[visit.main.id] = model.progression_features(output)
     tags = [questions.tag(visit.main.id) for visit in visits]
     if rest:
-        VisitIndex.copy(rest, output)
+        VisitIndex.copy(rest, folder)
     else:
-        VisitIndex.write(output, pd.DataFrame(np.stack(vectors), tags))
+        VisitIndex.write(folder, pd.DataFrame(np.stack(vectors), tags))
     fresh = {questions.tag(image.id) for visit in visits for image in visit.images} if rest else ()
-    earlier = [each for each in held_out.doubts(rest) if each.image not in fresh] if rest else []
+    earlier = (
+        [each for each in held_out.suspect_labels(rest) if each.image not in fresh] if rest else []
+    )
     scores = pd.DataFrame(np.stack(logits), tags, model.knowledge.findings)
-    held_out.write_doubts(output, visits, scores, earlier)
-    held_out.write_predictions(output, visits, scores)
+    held_out.write_suspect_labels(folder, visits, scores, earlier)
+    held_out.write_predictions(folder, visits, scores)
     if labels["train"]:
-        _fit_progression(model, labels, evidence)
+        _fit_progression(model, labels, progression_features)
 
 
 def _fit_progression(
-    model: Model, labels: dict[str, list[Progression]], evidence: dict[str, torch.Tensor]
+    model: PatientModel,
+    labels: dict[str, list[Progression]],
+    progression_features: dict[str, torch.Tensor],
 ) -> None:
     def tensors(split: str) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
         own = labels[split]
         rows = [model.knowledge.progressions.index(each.finding) for each in own]
         pairs = list(zip(own, rows, strict=True))
         return (
-            torch.stack([evidence[each.prior.main.id][row] for each, row in pairs]),
-            torch.stack([evidence[each.current.main.id][row] for each, row in pairs]),
+            torch.stack([progression_features[each.prior.main.id][row] for each, row in pairs]),
+            torch.stack([progression_features[each.current.main.id][row] for each, row in pairs]),
             torch.tensor(rows),
             torch.tensor([questions.CHANGES.index(each.change) for each in own]),
         )

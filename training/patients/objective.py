@@ -15,12 +15,19 @@ from core.common.distributed import gathered
 from core.common.language import tr_noop
 from core.formats.xray.pixels import read_pixels
 from core.medst import losses
+from core.medst.backbone import TextBatch
 from core.medst.geometry import Frame
-from core.medst.network import Framed, Images, MedST, Seen, Views, phrase_vectors
-from core.medst.predictor import Model
-from core.medst.text import Texts
+from core.medst.network import (
+    EncodedImage,
+    EncodedViews,
+    ImageBatch,
+    ImageFeatures,
+    MedST,
+    phrase_vectors,
+)
+from core.medst.predictor import PatientModel
 from core.medst.visits import Radiograph
-from training.patients.data import Lesson
+from training.patients.data import TrainingExample
 
 NAMES = {
     "global": tr_noop("global alignment"),
@@ -37,8 +44,8 @@ class Batch(NamedTuple):
     A row of `places` is a region's visit, phrase and view; `coverage` is its share of each patch.
     """
 
-    images: Images
-    texts: Texts
+    images: ImageBatch
+    texts: TextBatch
     reported: Tensor
     report_ids: Tensor
     run_ids: Tensor
@@ -49,57 +56,61 @@ class Batch(NamedTuple):
 
 
 def make_batch(
-    model: Model, runs: Sequence[tuple[int, list[Lesson]]], random: np.random.Generator
+    model: PatientModel,
+    runs: Sequence[tuple[int, list[TrainingExample]]],
+    random: np.random.Generator,
 ) -> Batch:
-    lessons = [lesson for _, run in runs for lesson in run]
-    views = [_views(model, lesson, random) for lesson in lessons]
-    images = Images.of(views)
+    examples = [example for _, run in runs for example in run]
+    views = [_views(model, example, random) for example in examples]
+    images = ImageBatch.of(views)
     grid, names = math.isqrt(images.real.shape[1]), model.knowledge.findings
     phrases, places, coverage, inside = {name: at for at, name in enumerate(names)}, [], [], []
-    for at, lesson in enumerate(lessons):
-        for region in lesson.regions:
-            view = int(region.image is lesson.visit.lateral)
+    for at, example in enumerate(examples):
+        for region in example.regions:
+            view = int(region.image is example.visit.lateral)
             framed = views[at][view]
             if framed and (covered := framed.frame.coverage(region.boxes, grid).ravel()).any():
                 places.append((at, phrases.setdefault(region.phrase, len(phrases)), view))
                 coverage.append(covered)
                 inside.append(region.inside)
-    reported = [at for at, lesson in enumerate(lessons) if lesson.text]
-    reports = [lessons[at].text for at in reported]
+    reported = [at for at, example in enumerate(examples) if example.text]
+    reports = [examples[at].text for at in reported]
     run_ids = np.array([number for number, run in runs for _ in run])
     # Visits that have the same findings and no report say the same, in whichever words.
     meanings = [
-        lessons[at].visit.report
-        or str([n for n, is_present in lessons[at].findings.items() if is_present])
+        examples[at].visit.report
+        or str([n for n, is_present in examples[at].findings.items() if is_present])
         for at in reported
     ]
     return Batch(
         images,
         # Two more words, since batch normalisation needs at least two rows.
-        model.text_stem([*reports, *phrases, "the chest"], remember=True),
+        model.text_stem([*reports, *phrases, "the chest"], cached=True),
         torch.tensor(reported, dtype=torch.long),
         torch.tensor([zlib.crc32(text.encode()) % 2**23 for text in meanings], dtype=torch.long),
         torch.from_numpy(run_ids[reported]),
-        torch.tensor([[float(x.findings.get(name, math.nan)) for name in names] for x in lessons]),
+        torch.tensor([[float(x.findings.get(name, math.nan)) for name in names] for x in examples]),
         torch.tensor(places, dtype=torch.long).view(-1, 3),
         torch.from_numpy(np.array(coverage, np.float32).reshape(-1, grid**2)),
         torch.tensor(inside, dtype=torch.bool),
     )
 
 
-def _views(model: Model, lesson: Lesson, random: np.random.Generator) -> Views:
+def _views(
+    model: PatientModel, example: TrainingExample, random: np.random.Generator
+) -> EncodedViews:
     """Cached states or, where the settings crop, those of a crop placed at random.
 
     If the expert blocks are fixed, the views have been through them too.
     """
-    stem, crop, pair = model.image_stem, model.settings.crop, model.pair(lesson.visit)
+    stem, crop, pair = model.image_stem, model.settings.crop, model.pair(example.visit)
     if crop == 1:
         return model.frozen_views(pair) if model.network.trains_blocks else model.views(pair)
 
-    def cropped(image: Radiograph) -> Framed:
+    def cropped(image: Radiograph) -> EncodedImage:
         at = random.random(2).tolist()
         states = stem.encode(stem.square(read_pixels(image.path), at))
-        return Framed(states, Frame.around(*image.size, crop, at))
+        return EncodedImage(states, Frame.around(*image.size, crop, at))
 
     frontal, lateral = (cropped(image) if image else None for image in pair)
     views = frontal, lateral
@@ -114,12 +125,16 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         network, settings, count = self.network, self.network.settings, len(batch.reported)
         images = batch.images
-        seen = network.see(network.through_experts(images) if network.trains_blocks else images)
-        summaries, words, real_words = network.read(batch.texts)
-        logits = network.logits(seen.patches, seen.real, phrase_vectors(words[count:-1]))
-        found = self._across_visits(batch, seen.summary[batch.reported], summaries[:count])
+        features = network.encode_images(
+            network.through_experts(images) if network.trains_blocks else images
+        )
+        summaries, words, real_words = network.encode_texts(batch.texts)
+        logits = network.logits(features.patches, features.real, phrase_vectors(words[count:-1]))
+        found = self._across_visits(batch, features.summary[batch.reported], summaries[:count])
         if count and settings.local_weight:
-            found["local"] = self._local(seen, batch.reported, words[:count], real_words[:count])
+            found["local"] = self._local(
+                features, batch.reported, words[:count], real_words[:count]
+            )
         if (labelled := ~batch.findings.isnan()).any():
             scores = network.finding_logits(logits[:, : batch.findings.shape[1]])
             found["finding"] = functional.binary_cross_entropy_with_logits(
@@ -154,9 +169,11 @@ class Objective(nn.Module):
             ]
         return found | ({"time": torch.stack(cycles).mean()} if cycles else {})
 
-    def _local(self, seen: Seen, reported: Tensor, words: Tensor, real_words: Tensor) -> Tensor:
+    def _local(
+        self, features: ImageFeatures, reported: Tensor, words: Tensor, real_words: Tensor
+    ) -> Tensor:
         network = self.network
-        patches, real = seen.patches.flatten(1, 2), seen.real.flatten(1)
+        patches, real = features.patches.flatten(1, 2), features.real.flatten(1)
         if len(reported) < len(patches):
             patches, real = patches[reported], real[reported]
         # The loss is quadratic in its queries, so only some of the real patches ask.

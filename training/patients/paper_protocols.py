@@ -9,9 +9,9 @@ from core.medst import lexicon, questions
 from core.medst.visits import Progression
 from core.metrics import MODEL, Measure, compare_with_parts
 from training.patients import baselines, statistics
-from training.patients.answers import Answers, truth
-from training.patients.baselines import CHANCE, FROZEN
-from training.patients.trial import Trial
+from training.patients.baselines import CHANCE, FROZEN_PROBE
+from training.patients.held_out_set import HeldOutSet
+from training.patients.outputs import ModelOutputs, truth
 
 PROBES = {
     0.01: tr_noop("Linear probe on 1% of the labels, mean AUROC"),
@@ -21,11 +21,14 @@ PROBES = {
 FEWEST_SENTENCE_PAIRS = 20
 
 
-def svm_changes(trial: Trial, labels: Sequence[Progression], stated: bool) -> np.ndarray:
+def svm_changes(test_set: HeldOutSet, labels: Sequence[Progression], stated: bool) -> np.ndarray:
     vectors = {
         visit.main.id: vector
-        for visits, answers in ((trial.visits, trial.frontal), (trial.training, trial.trained_on))
-        for visit, vector in zip(visits, answers[MODEL].vectors, strict=True)
+        for visits, outputs in (
+            (test_set.visits, test_set.frontal),
+            (test_set.training, test_set.trained_on),
+        )
+        for visit, vector in zip(visits, outputs[MODEL].vectors, strict=True)
     }
 
     def joined(own: Sequence[Progression]) -> np.ndarray:
@@ -33,7 +36,7 @@ def svm_changes(trial: Trial, labels: Sequence[Progression], stated: bool) -> np
 
     known = [
         p
-        for p in trial.data.progressions("train")
+        for p in test_set.data.progressions("train")
         if p.stated == stated and {p.prior.main.id, p.current.main.id} <= vectors.keys()
     ]
     said = np.zeros(len(labels), int)
@@ -47,65 +50,71 @@ def svm_changes(trial: Trial, labels: Sequence[Progression], stated: bool) -> np
     return said
 
 
-def zero_shot(trial: Trial) -> Iterator[Measure]:
+def zero_shot(test_set: HeldOutSet) -> Iterator[Measure]:
     """By prompts alone, from the frontal image's vector. AUROC comes from the soft scores."""
-    if not trial.names:
+    if not test_set.names:
         return
 
-    def margins(answers: Answers) -> np.ndarray:
+    def margins(outputs: ModelOutputs) -> np.ndarray:
         def prompts(templates: list[str], name: str) -> np.ndarray:
-            total = np.sum([answers.model.report(t.format(name))[0] for t in templates], 0)
+            total = np.sum([outputs.model.report(t.format(name))[0] for t in templates], 0)
             return total / np.linalg.norm(total)
 
-        ways = [prompts(lexicon.AFFIRMING, n) - prompts(lexicon.DENYING, n) for n in trial.names]
-        return answers.vectors @ np.stack(ways, 1)
+        ways = [prompts(lexicon.AFFIRMING, n) - prompts(lexicon.DENYING, n) for n in test_set.names]
+        return outputs.vectors @ np.stack(ways, 1)
 
-    scores = {system: margins(own) for system, own in trial.frontal.items()}
+    scores = {system: margins(own) for system, own in test_set.frontal.items()}
     rows = {
-        s: statistics.ranked(own, trial.truth)
+        s: statistics.ranked(own, test_set.truth)
         for s, own in (scores | {CHANCE: 0 * scores[MODEL]}).items()
     }
-    yield trial.by_visit(tr_noop("Zero-shot, mean AUROC"), rows, statistics.mean_auroc)
+    yield test_set.by_visit(tr_noop("Zero-shot, mean AUROC"), rows, statistics.mean_auroc)
     for metric, statistic, constant, answer in (
         (tr_noop("Zero-shot, accuracy"), statistics.mean_accuracy, tr_noop("Always absent"), -1),
         (tr_noop("Zero-shot, mean F1"), statistics.mean_f1, tr_noop("Always present"), 1),
     ):
-        systems = scores | {constant: np.full(trial.truth.shape, answer)}
-        decided = {s: np.stack([own > 0, trial.truth], 2) for s, own in systems.items()}
-        yield trial.by_visit(metric, decided, statistic)
+        systems = scores | {constant: np.full(test_set.truth.shape, answer)}
+        decided = {s: np.stack([own > 0, test_set.truth], 2) for s, own in systems.items()}
+        yield test_set.by_visit(metric, decided, statistic)
 
 
-def linear_probe(trial: Trial) -> Iterator[Measure]:
+def linear_probe(test_set: HeldOutSet) -> Iterator[Measure]:
     """On the class token, with the labels of a share of the training patients."""
-    if not trial.names:
+    if not test_set.names:
         return
-    width = trial.frozen[0].shape[1] // 3
+    width = test_set.backbone_features[0].shape[1] // 3
     features = {
-        s: (trial.trained_on[s].class_tokens, trial.frontal[s].class_tokens) for s in trial.answers
+        s: (test_set.trained_on[s].class_tokens, test_set.frontal[s].class_tokens)
+        for s in test_set.outputs
     }
-    features[FROZEN] = (trial.frozen[0][:, :width], trial.frozen[1][:, :width])
+    features[FROZEN_PROBE] = (
+        test_set.backbone_features[0][:, :width],
+        test_set.backbone_features[1][:, :width],
+    )
     said, patients = (
-        truth(trial.training, trial.names),
-        [visit.patient for visit in trial.training],
+        truth(test_set.training, test_set.names),
+        [visit.patient for visit in test_set.training],
     )
     shuffled = np.random.default_rng(0).permutation(sorted(set(patients)))
     for share, metric in PROBES.items():
         rows = np.isin(patients, shuffled[: max(2, round(share * len(shuffled)))])
         ranks = {
-            system: statistics.ranked(baselines.probe(known[rows], said[rows], asked), trial.truth)
+            system: statistics.ranked(
+                baselines.probe(known[rows], said[rows], asked), test_set.truth
+            )
             for system, (known, asked) in features.items()
         }
-        yield trial.by_visit(metric, ranks, statistics.mean_auroc)
+        yield test_set.by_visit(metric, ranks, statistics.mean_auroc)
 
 
-def sentence_similarity(trial: Trial) -> Iterator[Measure]:
-    pairs = trial.job.snapshot.table("sentence_pairs")
+def sentence_similarity(test_set: HeldOutSet) -> Iterator[Measure]:
+    pairs = test_set.job.snapshot.table("sentence_pairs")
     if pairs is None or len(pairs) < FEWEST_SENTENCE_PAIRS:
         return
     texts = pairs[["sentence_1", "sentence_2"]].to_numpy()
     similarity = {
         system: np.array([own.model.report(a)[0] @ own.model.report(b)[0] for a, b in texts])
-        for system, own in trial.answers.items()
+        for system, own in test_set.outputs.items()
     }
     bags = [(set(lexicon.words(a)), set(lexicon.words(b))) for a, b in texts]
     similarity[tr_noop("Word overlap")] = np.array(

@@ -12,25 +12,25 @@ from core.common.errors import UserError
 from core.common.hardware import on_device
 from core.common.language import tr, tr_noop
 from core.common.weights import load_weights
-from core.medst.predictor import Knowledge, Model
+from core.medst.backbone import ImageStem
+from core.medst.predictor import LearnedTerms, PatientModel
 from core.medst.progression import ProgressionHead
 from core.medst.questions import tag
 from core.medst.settings import PROFILES, Settings
-from core.medst.vision import ImageStem
 from training.job import Job
 from training.loop import Phase, fit
 from training.patients import fitted_heads, sampling
-from training.patients.answers import share_views
 from training.patients.data import (
-    Lesson,
     PatientData,
+    TrainingExample,
     learnable_findings,
     learnable_progressions,
-    shape,
+    size_and_laterals,
     vocabulary,
 )
 from training.patients.evaluation import evaluate
 from training.patients.objective import Batch, Objective, make_batch
+from training.patients.outputs import cache_expert_outputs
 
 __all__ = ["evaluate", "prepare", "train"]
 
@@ -38,37 +38,43 @@ QUICK_EPOCHS = 4
 QUICK_RATE = 0.15
 CORRECTED_SHARE = 0.3
 """Of a quick retrain's runs, so that a few corrections are seen often and the rest is not forgotten."""
-SIGHTS_OF_A_CORRECTION = 2
+PASSES_OVER_A_CORRECTION = 2
 WEIGHT_DECAY = 0.05
 CALIBRATION_VISITS = 48
 
-Runs = Sequence[list[Lesson]]
+Runs = Sequence[list[TrainingExample]]
 
 
 def prepare(job: Job) -> None:
     live, snapshot = job.request.live, job.snapshot
-    settings = Settings.load(live) if live else job.settings(PROFILES).suited_to(*shape(snapshot))
+    settings = (
+        Settings.load(live)
+        if live
+        else job.settings(PROFILES).suited_to(*size_and_laterals(snapshot))
+    )
     paths = list(map(snapshot.files.path, snapshot.items["image"]))
     ImageStem(settings, job.request.cache).fill_cache(paths, job.progress)
 
 
 def train(job: Job, output: Path) -> None:
-    settings = job.settings(PROFILES).suited_to(*shape(job.snapshot))
+    settings = job.settings(PROFILES).suited_to(*size_and_laterals(job.snapshot))
     parent = job.parent(settings)
-    if parent and not Knowledge.load(parent).vocabulary:  # It has learned nothing to start from.
+    if parent and not LearnedTerms.load(parent).vocabulary:  # It has learned nothing to start from.
         parent = None
     # What a quick retrain of a large set does not read, it takes over from this model.
     rest = None if sampling.is_small(job.snapshot.items, settings) else parent
-    data, runs = _material(job, settings, sampled=bool(rest))
-    lessons = [lesson for run in runs for lesson in run]
+    data, runs = _training_data(job, settings, sampled=bool(rest))
+    examples = [example for run in runs for example in run]
     stem = ImageStem(settings, job.request.cache)
-    read = [image for lesson in lessons for image in lesson.visit.images] if rest else data.images
+    read = (
+        [image for example in examples for image in example.visit.images] if rest else data.images
+    )
     stem.fill_cache([image.path for image in read], job.progress)
-    knowledge = _knowledge(data, lessons, stem)
+    knowledge = _learned_terms(data, examples, stem)
     torch.manual_seed(job.request.seed)
-    model = Model(
+    model = PatientModel(
         settings,
-        knowledge.merge(Knowledge.load(rest)) if rest else knowledge,
+        knowledge.merge(LearnedTerms.load(rest)) if rest else knowledge,
         job.request.cache,
     )
     if parent:
@@ -77,14 +83,16 @@ def train(job: Job, output: Path) -> None:
     else:
         _calibrate(model, runs)
         # With no text at all, a model only finds similar visits, by the backbone's own features.
-        if any(lesson.text or lesson.regions for lesson in lessons):
+        if any(example.text or example.regions for example in examples):
             _train_in_full(job, model, runs)
-    fitted_heads.finish(job, model.eval(), data, [lesson.visit for lesson in lessons], output, rest)
+    fitted_heads.fit_head_and_index(
+        job, model.eval(), data, [example.visit for example in examples], output, rest
+    )
     model.save(output)
-    del model.views  # What it remembers is large, and scoring follows in this process.
+    del model.views  # Its cache is large, and scoring follows in this process.
 
 
-def _material(job: Job, settings: Settings, sampled: bool) -> tuple[PatientData, Runs]:
+def _training_data(job: Job, settings: Settings, sampled: bool) -> tuple[PatientData, Runs]:
     most = sampling.quick_visits(settings)
     # Scoring picks its own test patients. These few give the cases that stories offer.
     few = {"train": sampling.TRAINING_VISITS, "dev": most["dev"], "test": most["dev"]}
@@ -95,21 +103,23 @@ def _material(job: Job, settings: Settings, sampled: bool) -> tuple[PatientData,
     return data, runs
 
 
-def _knowledge(data: PatientData, lessons: Sequence[Lesson], stem: ImageStem) -> Knowledge:
-    findings = learnable_findings(lessons)
-    return Knowledge(
-        image_width=stem.states(lessons[0].visit.main.path).shape[1],
+def _learned_terms(
+    data: PatientData, examples: Sequence[TrainingExample], stem: ImageStem
+) -> LearnedTerms:
+    findings = learnable_findings(examples)
+    return LearnedTerms(
+        image_width=stem.states(examples[0].visit.main.path).shape[1],
         findings=findings,
         phrases=data.phrases,
         progressions=learnable_progressions(data.progressions("train")),
-        vocabulary=vocabulary(lessons, findings),
-        boxed=sorted({tag(each.phrase) for x in lessons for each in x.regions if each.inside}),
+        vocabulary=vocabulary(examples, findings),
+        boxed=sorted({tag(each.phrase) for x in examples for each in x.regions if each.inside}),
     )
 
 
-def _inherit(model: Model, parent: Path, with_progression: bool) -> None:
+def _inherit(model: PatientModel, parent: Path, with_progression: bool) -> None:
     """The parent's findings may differ, so weights that have a row for each go by name."""
-    before, now = Knowledge.load(parent), model.knowledge
+    before, now = LearnedTerms.load(parent), model.knowledge
     weights, fresh = load_weights(parent), model.state_dict()
     named = {"network.finding_bias": (before.findings, now.findings)}
     for key in ("progression.severity", "progression.stable_bias"):
@@ -123,7 +133,7 @@ def _inherit(model: Model, parent: Path, with_progression: bool) -> None:
         model.progression = ProgressionHead(len(now.progressions), model.settings.vector_width)
 
 
-def _train_in_full(job: Job, model: Model, runs: Runs) -> None:
+def _train_in_full(job: Job, model: PatientModel, runs: Runs) -> None:
     settings = model.settings
     steps = max(sum(map(len, runs)) / settings.batch_size, settings.least_steps / settings.epochs)
     name = tr_noop("Learning from images and reports")
@@ -138,34 +148,34 @@ def _train_in_full(job: Job, model: Model, runs: Runs) -> None:
     _fit(job, phase, model, runs, np.arange(len(runs)))
 
 
-def _retrain_quickly(job: Job, model: Model, runs: Runs) -> None:
+def _retrain_quickly(job: Job, model: PatientModel, runs: Runs) -> None:
     settings, items = model.settings, set(sampling.corrected(job.snapshot.labels))
     if not settings.quick_trains_blocks:
         model.network.blocks.requires_grad_(False)
-        share_views(model)
+        cache_expert_outputs(model)
     corrected = [
         at
         for at, run in enumerate(runs)
-        if any(image.id in items for lesson in run for image in lesson.visit.images)
+        if any(image.id in items for example in run for image in example.visit.images)
     ]
     repeats = round(CORRECTED_SHARE / (1 - CORRECTED_SHARE) * len(runs) / max(1, len(corrected)))
     pool = np.array([*range(len(runs)), *corrected * repeats])
     # Many corrections take more steps, or some would count as learned and never be seen.
     batches = sum(len(runs[at]) for at in pool) / settings.batch_size
-    needed = batches * SIGHTS_OF_A_CORRECTION / (1 + repeats) if corrected else 0
+    needed = batches * PASSES_OVER_A_CORRECTION / (1 + repeats) if corrected else 0
     steps = math.ceil(max(settings.quick_steps, needed) / QUICK_EPOCHS)
     rate = settings.learning_rate * QUICK_RATE
     phase = Phase(tr_noop("Learning the corrections"), QUICK_EPOCHS, steps, rate, WEIGHT_DECAY)
     _fit(job, phase, model, runs, pool)
 
 
-def _fit(job: Job, phase: Phase, model: Model, runs: Runs, pool: np.ndarray) -> None:
+def _fit(job: Job, phase: Phase, model: PatientModel, runs: Runs, pool: np.ndarray) -> None:
     settings, network = model.settings, model.network
 
     def batches(random: np.random.Generator) -> Iterator[Batch]:
         waiting: list[int] = []
         for _ in range(phase.steps_per_epoch):
-            chosen: dict[int, list[Lesson]] = {}
+            chosen: dict[int, list[TrainingExample]] = {}
             while sum(map(len, chosen.values())) < settings.batch_size and len(chosen) < len(runs):
                 waiting = waiting or random.permutation(pool).tolist()
                 number = waiting.pop()
@@ -183,7 +193,7 @@ def _fit(job: Job, phase: Phase, model: Model, runs: Runs, pool: np.ndarray) -> 
     )
 
 
-def _calibrate(model: Model, runs: Runs) -> None:
+def _calibrate(model: PatientModel, runs: Runs) -> None:
     random = np.random.default_rng(0)
     some = [runs[at][:1] for at in random.permutation(len(runs))[:CALIBRATION_VISITS]]
     batch = on_device(make_batch(model, list(enumerate(some)), random))

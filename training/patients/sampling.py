@@ -16,7 +16,7 @@ Choice = Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
 QUICK_VISITS = {"train": 500, "dev": 100, "test": 400}
 """For a model with expert blocks. One without them reads a visit in a fraction of the time."""
 WITHOUT_BLOCKS = 4
-TELLING_SHARE = 0.7
+PRIORITY_SHARE = 0.7
 TRAINING_VISITS = 5000
 """What probes are fitted on, and what a quick retrain picks its runs from."""
 
@@ -47,8 +47,8 @@ def some_patients(most: Mapping[str, float]) -> Choice:
         boxed = _asked(items, labels, BOX) & (items["split"] != "train")
         rare = items["group"][boxed | _asked(items, labels, PROGRESSION)]
         own = patient_of.reindex(corrected(labels)).dropna()
-        telling = [*own, *patients.index[patients.index.isin(rare)]]
-        first = _within(patients.loc[list(dict.fromkeys(telling))], TELLING_SHARE)
+        priority = [*own, *patients.index[patients.index.isin(rare)]]
+        first = _within(patients.loc[list(dict.fromkeys(priority))], PRIORITY_SHARE)
         chosen = _within(pd.concat([first, patients.drop(first.index)]), 1)
         taught = items["group"].isin(own) & (items["split"] == "train") & bool(most.get("train"))
         return items["group"].isin(chosen.index) | taught
@@ -64,7 +64,7 @@ def some_runs(runs: Sequence[list[Visit]], labels: pd.DataFrame, most: int) -> l
     order = np.array(
         [*dict.fromkeys([*first, *np.random.default_rng(0).permutation(len(runs))])], int
     )
-    limit = max(most, lengths[first].sum() + (1 - TELLING_SHARE) * most)
+    limit = max(most, lengths[first].sum() + (1 - PRIORITY_SHARE) * most)
     return [runs[at] for at in order[lengths[order].cumsum() - lengths[order] < limit]]
 
 

@@ -14,10 +14,10 @@ from core.common.files import text_digest
 from core.common.language import tr
 from core.kkbert import questions
 from core.kkbert.calibration import FEWEST_OF_EACH
-from core.kkbert.keys import joined, text_keys
-from core.kkbert.knowledge import Knowledge
+from core.kkbert.graph import KnowledgeGraph
+from core.kkbert.keys import combine_keys, text_keys
 from core.kkbert.negatives import PER_MATCH, sample_negatives
-from core.kkbert.reading import Pair
+from core.kkbert.preprocessing import Pair
 from core.kkbert.settings import COMPACT
 from training.snapshot import Snapshot
 
@@ -65,13 +65,15 @@ class QAData:
         )
 
     @cached_property
-    def knowledge(self) -> Knowledge:
-        imported = Knowledge(*map(self._snapshot.table, ("graph", "aliases")))
+    def knowledge(self) -> KnowledgeGraph:
+        imported = KnowledgeGraph(*map(self._snapshot.table, ("graph", "aliases")))
         return imported.edited(*questions.graph_edits(self._answers[""]))
 
     @cached_property
     def keys(self) -> np.ndarray:
-        return joined(self.pairs["asked"].to_numpy(), text_keys(self._snapshot.items["answer"]))
+        return combine_keys(
+            self.pairs["asked"].to_numpy(), text_keys(self._snapshot.items["answer"])
+        )
 
     def with_texts(self, rows: pd.DataFrame) -> pd.DataFrame:
         items = self._snapshot.items.filter(["id", "group", "question", "answer", "department"])
@@ -85,7 +87,7 @@ class QAData:
             for item, question, answer in zip(*columns, strict=True)
         ]
 
-    def is_read_plainly(self, rows: pd.DataFrame) -> np.ndarray:
+    def has_no_corrections(self, rows: pd.DataFrame) -> np.ndarray:
         """False for the rows with a keyword or triple correction."""
         noted = {i for i, own in self._answers.items() if own.keys() - {questions.HARD_NEGATIVE}}
         return np.array([item not in noted for item in rows["id"]], bool)
@@ -93,11 +95,11 @@ class QAData:
     @cached_property
     def presumed(self) -> bool:
         """With no match to learn from, pairs without a label stand in: a site's pairs mostly match."""
-        return not (self._free_to_learn["label"] == 1).any()
+        return not (self._trainable["label"] == 1).any()
 
     @cached_property
     def train_and_dev(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        train = self._sample(self._free_to_learn, self._most_pairs)
+        train = self._sample(self._trainable, self._most_pairs)
         dev = self._sample(self._unshared("dev", ["test"]), MOST_DEV_PAIRS)
         if (
             _rarer_count(dev) < FEWEST_OF_EACH
@@ -106,9 +108,9 @@ class QAData:
             # A question that someone corrected stays where it is learned.
             kept = train["draw"].isin(train.loc[train["corrected"], "draw"])
             names = train["group"].where(train["group"] != "", train["question"])
-            drawn = names.map(lambda g: int(text_digest("dev", g), 16) % DEV_SHARE == 0) & ~kept
-            if _rarer_count(train[~drawn]):
-                train, dev = train[~drawn], pd.concat([dev, train[drawn]])
+            is_dev = names.map(lambda g: int(text_digest("dev", g), 16) % DEV_SHARE == 0) & ~kept
+            if _rarer_count(train[~is_dev]):
+                train, dev = train[~is_dev], pd.concat([dev, train[is_dev]])
         if not _rarer_count(train):
             raise UserError(
                 tr(
@@ -122,7 +124,7 @@ class QAData:
     @property
     def left_out(self) -> int:
         """The training pairs with a label that are beyond the limit."""
-        rows = self._labelled(self._free_to_learn)
+        rows = self._labelled(self._trainable)
         return len(rows) - len(self._within(rows, self._most_pairs))
 
     @cached_property
@@ -139,7 +141,7 @@ class QAData:
         return pairs[held_out & pairs["label"].notna()]
 
     @cached_property
-    def _free_to_learn(self) -> pd.DataFrame:
+    def _trainable(self) -> pd.DataFrame:
         return self._unshared("train", ["dev", "test"])
 
     def _unshared(self, split: str, later: list[str]) -> pd.DataFrame:
@@ -154,7 +156,7 @@ class QAData:
     def _within(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
         """All that people corrected, and others up to `most`, with room for sampled negatives."""
         room = most // (1 + PER_MATCH) if _lacks_negatives(rows) else most
-        others = drawn(rows[~rows["corrected"]], room)
+        others = sample_by_question(rows[~rows["corrected"]], room)
         return pd.concat([rows[rows["corrected"]], others]).sort_index()
 
     def _sample(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -186,7 +188,7 @@ def data_of(snapshot: Snapshot, most_pairs: int) -> QAData:
     return QAData(snapshot, most_pairs)
 
 
-def drawn(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+def sample_by_question(rows: pd.DataFrame, most: int) -> pd.DataFrame:
     """A random sample, question by question, in the rows' order. A larger one holds a smaller."""
     return rows.iloc[np.sort(rows["draw"].to_numpy().argsort(kind="stable")[:most])]
 

@@ -13,19 +13,19 @@ from core.common.language import tr_noop
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.keys import pair_keys
-from core.kkbert.predictor import Matcher, keep
+from core.kkbert.predictor import Matcher, fill_caches
 from core.kkbert.questions import LABEL
 from core.kkbert.settings import Settings
 from core.metrics import F1, MODEL, Measure, average_precision, compare, compare_parts, f1_rows
 from training.job import Job, changes_between
-from training.qa.data import QAData, data_of, drawn, texts_of
+from training.qa.data import QAData, data_of, sample_by_question, texts_of
 
 TESTED_PAIRS, QUICK_TESTED_PAIRS = 10_000, 1200
 MOST_BASELINE_PAIRS = 8000
 MOST_DEPARTMENTS = 20
 
 
-class Verdicts(NamedTuple):
+class SystemScores(NamedTuple):
     scores: np.ndarray
     threshold: float
 
@@ -45,7 +45,7 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     if test.empty:
         return []
     systems = {
-        system: _verdicts(job, folder, test, stored[system].loc[test.index])
+        system: _system_scores(job, folder, test, stored[system].loc[test.index])
         for system, folder in folders.items()
     }
     truth, ids = test["label"].to_numpy() == 1, test["id"].tolist()
@@ -66,7 +66,7 @@ def unlearned_test(
     data: QAData, most: int, folders: Mapping[str, Path]
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """Test pairs that none of these models learned, and each model's stored predictions."""
-    test = data.with_texts(drawn(data.test, most)).reset_index(drop=True)
+    test = data.with_texts(sample_by_question(data.test, most)).reset_index(drop=True)
     stored = {
         system: predictions.aligned(pd.read_parquet(folder / predictions.FILE), pair_keys(test))
         for system, folder in folders.items()
@@ -76,22 +76,26 @@ def unlearned_test(
     return test[~test["draw"].isin(test["draw"][learned])], stored
 
 
-def scored(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
+def score_pairs(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
     """Without their corrections: a held-out pair is scored as a new one would be."""
-    keep(matcher.reader, matcher.frozen, texts_of(rows), job.request.cache, job.progress)
+    fill_caches(
+        matcher.preprocessor, matcher.frozen, texts_of(rows), job.request.cache, job.progress
+    )
     return matcher.score(zip(rows["question"], rows["answer"], strict=True), job.progress)
 
 
-def _verdicts(job: Job, folder: Path, test: pd.DataFrame, stored: pd.DataFrame) -> Verdicts:
+def _system_scores(
+    job: Job, folder: Path, test: pd.DataFrame, stored: pd.DataFrame
+) -> SystemScores:
     scores = stored["probability"].mask(stored["inherited"]).to_numpy(copy=True)
     if (is_new := np.isnan(scores)).any():
-        scores[is_new] = scored(job, Matcher.load(folder), test[is_new])
-    return Verdicts(scores, Calibration.load(folder).threshold)
+        scores[is_new] = score_pairs(job, Matcher.load(folder), test[is_new])
+    return SystemScores(scores, Calibration.load(folder).threshold)
 
 
-def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Verdicts]:
+def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, SystemScores]:
     """TF-IDF is the cosine of characters and their pairs, with its threshold from `train`."""
-    train = drawn(train, MOST_BASELINE_PAIRS)
+    train = sample_by_question(train, MOST_BASELINE_PAIRS)
     vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True)
     known, new = texts_of(train), texts_of(test)
 
@@ -105,12 +109,12 @@ def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Verdicts]:
     precision, recall, thresholds = precision_recall_curve(train["label"], learned)
     best = thresholds[np.argmax((precision * recall / (precision + recall + 1e-12))[:-1])]
     return {
-        "TF-IDF": Verdicts(cosines(test, new, vectorizer.transform(new)), best),
-        tr_noop("Always no"): Verdicts(np.zeros(len(test)), 1),
+        "TF-IDF": SystemScores(cosines(test, new, vectorizer.transform(new)), best),
+        tr_noop("Always no"): SystemScores(np.zeros(len(test)), 1),
     }
 
 
-def measures(test: pd.DataFrame, systems: Mapping[str, Verdicts]) -> list[Measure]:
+def measures(test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> list[Measure]:
     truth, groups = test["label"].to_numpy() == 1, pd.factorize(test["draw"])[0]
     decided = {system: f1_rows(truth, each.matches) for system, each in systems.items()}
     right = {system: truth == each.matches for system, each in systems.items()}

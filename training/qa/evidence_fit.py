@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from core.kkbert.evidence import Evidence
+from core.kkbert.evidence import EvidenceModel
 
 FOLDS = 5
 INVERSE_PENALTY = 0.1
 
 
-def weigh(
-    evidence: Evidence,
+def fit_evidence(
+    evidence: EvidenceModel,
     features: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,

@@ -9,31 +9,32 @@ import pandas as pd
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.kkbert.calibration import Calibration
-from core.kkbert.evidence import Evidence
-from core.kkbert.precedents import Precedents
+from core.kkbert.evidence import EvidenceModel
+from core.kkbert.known_matches import StoredMatches
+from core.kkbert.match_statistics import MatchStatistics
 from core.kkbert.predictor import Matcher
-from core.kkbert.tallies import Tallies
 from core.kkbert.text import fold
 from core.metrics import LIVE, MODEL, Measure
 from training.export import FEWEST_TEXTS, Exported, Source
-from training.qa.data import QAData, drawn, texts_of
-from training.qa.evaluation import Verdicts, baselines, measures, unlearned_test
-from training.qa.evidence_fit import weigh
-from training.qa.trainer import MOST_COUNTED_PAIRS, pair_weights
+from training.qa.data import QAData, sample_by_question, texts_of
+from training.qa.evaluation import SystemScores, baselines, measures, unlearned_test
+from training.qa.evidence_fit import fit_evidence
+from training.qa.objective import pair_weights
+from training.qa.trainer import MOST_COUNTED_PAIRS
 
 DEV_PAIRS, TESTED_PAIRS = 2000, 3000
 
 
 def export(source: Source, output: Path) -> Exported:
     """Sums take the place of the matches, so the evidence is weighed and calibrated again."""
-    matcher = _load(source.model, source.cache)
+    matcher = Matcher.load(source.model, source.cache)
     data = QAData(source.snapshot, matcher.settings.training_pairs)
     train, dev = data.train_and_dev
-    counted = drawn(train, MOST_COUNTED_PAIRS)
-    _forget_single_texts(matcher, texts_of(counted))
+    counted = sample_by_question(train, MOST_COUNTED_PAIRS)
+    _remove_single_texts(matcher, texts_of(counted))
     if matcher.settings.evidence:
-        _weigh_again(matcher, data, pd.concat([counted, train[train["corrected"]]]), source)
-        _calibrate_again(matcher, data, drawn(dev, DEV_PAIRS), source)
+        _refit_evidence(matcher, data, pd.concat([counted, train[train["corrected"]]]), source)
+        _recalibrate(matcher, data, sample_by_question(dev, DEV_PAIRS), source)
     matcher.save(output)
     holds = [
         tr("The settings, the network's weights, the evidence's weights and the calibration."),
@@ -52,13 +53,7 @@ def export(source: Source, output: Path) -> Exported:
     return Exported(holds, reveals, _scores(source, data, output))
 
 
-def _load(folder: Path, cache: Path) -> Matcher:
-    matcher = Matcher.load(folder)
-    matcher.frozen.cache = cache
-    return matcher
-
-
-def _forget_single_texts(matcher: Matcher, texts: list[str]) -> None:
+def _remove_single_texts(matcher: Matcher, texts: list[str]) -> None:
     distinct = list({fold(text): text for text in texts}.values())
     if len(distinct) < FEWEST_TEXTS:
         raise UserError(
@@ -68,28 +63,35 @@ def _forget_single_texts(matcher: Matcher, texts: list[str]) -> None:
                 fewest=FEWEST_TEXTS,
             )
         )
-    reader, old = matcher.reader, matcher.evidence
-    with reader.memory.enlarged(len(distinct)):
-        users = Counter(w for text in reader.texts(distinct) for w in {x.text for x in text.words})
-    reader.statistics = reader.statistics.only({w for w in users if users[w] >= FEWEST_TEXTS})
-    assert isinstance(old.precedents, Precedents)
-    tallies = Tallies.of(old.precedents, FEWEST_TEXTS)
-    matcher.evidence = Evidence(old.views.without_rare(FEWEST_TEXTS), tallies, old.frozen)
-    matcher.overrules = None
+    preprocessor, old = matcher.preprocessor, matcher.evidence
+    users = Counter(
+        w for text in preprocessor.texts(distinct) for w in {x.text for x in text.words}
+    )
+    preprocessor.statistics = preprocessor.statistics.only(
+        {w for w in users if users[w] >= FEWEST_TEXTS}
+    )
+    assert isinstance(old.known_matches, StoredMatches)
+    statistics = MatchStatistics.of(old.known_matches, FEWEST_TEXTS)
+    matcher.evidence = EvidenceModel(
+        old.vectorizer.without_rare(FEWEST_TEXTS), statistics, old.frozen
+    )
+    matcher.corrections = None
 
 
-def _weigh_again(matcher: Matcher, data: QAData, rows: pd.DataFrame, source: Source) -> None:
+def _refit_evidence(matcher: Matcher, data: QAData, rows: pd.DataFrame, source: Source) -> None:
     rows, evidence = rows[~rows.index.duplicated()], matcher.evidence
     stage = tr_noop("Weighing the evidence")
-    features = matcher.each(data.corrected(rows), evidence.features, stage, source.progress)
+    features = matcher.map_pairs(data.corrected(rows), evidence.features, stage, source.progress)
     weights = pair_weights(rows, matcher.settings)
-    weigh(evidence, features, rows["label"].to_numpy(), weights, rows["draw"])
+    fit_evidence(evidence, features, rows["label"].to_numpy(), weights, rows["draw"])
 
 
-def _calibrate_again(matcher: Matcher, data: QAData, dev: pd.DataFrame, source: Source) -> None:
+def _recalibrate(matcher: Matcher, data: QAData, dev: pd.DataFrame, source: Source) -> None:
     log_odds, stage = np.zeros(0), tr_noop("Scoring held-out pairs")
     if len(dev):
-        log_odds = matcher.each(data.corrected(dev), matcher.shares, stage, source.progress).sum(1)
+        log_odds = matcher.map_pairs(
+            data.corrected(dev), matcher.shares, stage, source.progress
+        ).sum(1)
     calibration = Calibration.fit(log_odds, dev["label"].to_numpy() == 1)
     matcher.calibration = calibration.model_copy(update={"presumed": data.presumed})
 
@@ -101,7 +103,7 @@ def _scores(source: Source, data: QAData, output: Path) -> list[Measure]:
         return []
     pairs, systems = list(zip(test["question"], test["answer"], strict=True)), {}
     for system, folder in {MODEL: output, LIVE: source.model}.items():
-        matcher = _load(folder, source.cache)
+        matcher = Matcher.load(folder, source.cache)
         scores = matcher.score(pairs, source.progress)
-        systems[system] = Verdicts(scores, matcher.calibration.threshold)
+        systems[system] = SystemScores(scores, matcher.calibration.threshold)
     return measures(test, systems | baselines(data.train_and_dev[0], test))

@@ -16,13 +16,13 @@ from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.formats.imported import Imported
 from core.formats.splits import split_of
-from core.kkbert.predictor import keep
+from core.kkbert.predictor import fill_caches
 from core.kkbert.questions import LABEL, MATCH
 from core.kkbert.settings import PROFILES, VARIANTS
 from core.metrics import MODEL
 from training.job import Job, Request
 from training.qa.data import QAData, texts_of
-from training.qa.evaluation import Verdicts, baselines, measures
+from training.qa.evaluation import SystemScores, baselines, measures
 from training.qa.recipe import with_segmenter
 from training.qa.trainer import Trainer
 from training.snapshot import Snapshot
@@ -93,8 +93,8 @@ def paper_table(
             tr("There are no labelled test pairs to score on. Name a file with --test.")
         )
     counts = {"train_pairs": len(data.train_and_dev[0]), "test_pairs": len(test)}
-    for name, verdicts in baselines(data.train_and_dev[0], test).items():
-        yield {"variant": name} | _scores(test, verdicts) | counts
+    for name, system in baselines(data.train_and_dev[0], test).items():
+        yield {"variant": name} | _scores(test, system) | counts
 
     class Run(Job):
         def progress(self, stage: str, done: int, total: int) -> None:
@@ -136,7 +136,7 @@ def _run(job: Job, data: QAData, test: pd.DataFrame) -> dict[str, float]:
     trainer = Trainer(job, data, with_segmenter(job.settings(PROFILES)), None)
     matcher, texts = trainer.matcher, texts_of(pd.concat([*data.train_and_dev, test]))
     # The first variant would otherwise be charged for filling the cache that all of them use.
-    keep(matcher.reader, matcher.frozen, texts, job.request.cache, job.progress)
+    fill_caches(matcher.preprocessor, matcher.frozen, texts, job.request.cache, job.progress)
     start = time.perf_counter()
     trainer.run()
     trained = time.perf_counter()
@@ -146,11 +146,11 @@ def _run(job: Job, data: QAData, test: pd.DataFrame) -> dict[str, float]:
         "ms_per_test_pair": 1000 * (time.perf_counter() - trained) / len(test),
     }
     shutil.rmtree(job.checkpoints)
-    return _scores(test, Verdicts(scores, matcher.calibration.threshold)) | times
+    return _scores(test, SystemScores(scores, matcher.calibration.threshold)) | times
 
 
-def _scores(test: pd.DataFrame, verdicts: Verdicts) -> dict[str, float]:
-    found = measures(test.drop(columns="department", errors="ignore"), {MODEL: verdicts})
+def _scores(test: pd.DataFrame, system: SystemScores) -> dict[str, float]:
+    found = measures(test.drop(columns="department", errors="ignore"), {MODEL: system})
     f1 = found[0].scores[MODEL]
     scores = {measure.metric: measure.scores[MODEL].value for measure in found}
     scores |= {"F1 low": f1.low, "F1 high": f1.high}

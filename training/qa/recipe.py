@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from core.kkbert import predictions
+from core.kkbert.backbone import FrozenLayers
 from core.kkbert.calibration import Calibration
-from core.kkbert.frozen import Frozen
 from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.keys import pair_keys
-from core.kkbert.predictor import keep
-from core.kkbert.reading import Reader
+from core.kkbert.predictor import fill_caches
+from core.kkbert.preprocessing import Preprocessor
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import PROFILES, Settings
 from training.job import Job
-from training.qa.data import QAData, data_of, drawn, texts_of
-from training.qa.evaluation import evaluate, most_tested, scored
+from training.qa.data import QAData, data_of, sample_by_question, texts_of
+from training.qa.evaluation import evaluate, most_tested, score_pairs
 from training.qa.trainer import Trainer
 
 __all__ = ["evaluate", "prepare", "train"]
@@ -27,9 +27,9 @@ OTHER_PAIRS, QUICK_OTHER_PAIRS = 15_000, 500
 
 def prepare(job: Job) -> None:
     data, settings = QAData(job.snapshot), job.settings(PROFILES)
-    reader = Reader(settings, data.knowledge, WordStatistics())
-    texts = texts_of(data.with_texts(drawn(data.pairs, PREPARED_PAIRS)))
-    keep(reader, Frozen(settings), texts, job.request.cache, job.progress)
+    preprocessor = Preprocessor(settings, data.knowledge, WordStatistics())
+    texts = texts_of(data.with_texts(sample_by_question(data.pairs, PREPARED_PAIRS)))
+    fill_caches(preprocessor, FrozenLayers(settings), texts, job.request.cache, job.progress)
 
 
 def with_segmenter(settings: Settings) -> Settings:
@@ -55,12 +55,12 @@ def train(job: Job, output: Path) -> None:
 
     # The test pairs, then the others that a queue needs most. A worker scores any that remain.
     waiting = predictions.unscored(predictions.aligned(known, data.keys), line.threshold)
-    is_tested = np.isin(waiting, drawn(data.test, most_tested(job)).index)
+    is_tested = np.isin(waiting, sample_by_question(data.test, most_tested(job)).index)
     most = QUICK_OTHER_PAIRS if job.request.quick else OTHER_PAIRS
     others = data.with_texts(
         data.pairs.iloc[np.append(waiting[is_tested], waiting[~is_tested][:most])]
     )
-    found = predictions.table(pair_keys(others), scored(job, matcher, others))
+    found = predictions.table(pair_keys(others), score_pairs(job, matcher, others))
     predictions.save(output / predictions.FILE, predictions.merged(found, known))
 
 

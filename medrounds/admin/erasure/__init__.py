@@ -304,7 +304,7 @@ def _refuse_if_a_run_began(dataset: "Dataset", connection: sa.Connection) -> Non
 
 def _forget_visits(dataset: "Dataset", keys: set[str]) -> None:
     """A model's index of similar visits holds a vector for each of the patient's."""
-    from core.medst.similar import TAGS, VisitIndex
+    from core.medst.retrieval import TAGS, VisitIndex
 
     for version in dataset.models.versions():
         if (version.folder / TAGS).exists():

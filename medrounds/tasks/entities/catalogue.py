@@ -15,7 +15,7 @@ from core.common.language import tr
 from core.formats.entities.parsed import Span
 from core.formats.entities.prose import TermFinder
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.terms import Term, Terms, fold, key_of
+from core.multiexpan.name_index import NameIndex, Term, fold, key_of
 
 MOST_NAMESAKES = 20
 
@@ -46,7 +46,7 @@ class Catalogue:
 
     corpus: Corpus
     merged: dict[str, str]
-    terms: Callable[[], list[Terms]]
+    terms: Callable[[], list[NameIndex]]
 
     def name(self, entity: str) -> str:
         return self.corpus.names[self.corpus.rows[entity]]
@@ -158,5 +158,5 @@ def other_names(terms: Iterable[str]) -> list[str]:
     return list(distinct.values())[1:]
 
 
-def _shortest(found: Iterable[tuple[Terms, np.ndarray]]) -> Iterator[Term]:
+def _shortest(found: Iterable[tuple[NameIndex, np.ndarray]]) -> Iterator[Term]:
     return merge(*(terms.at(at) for terms, at in found), key=lambda term: len(term.text))

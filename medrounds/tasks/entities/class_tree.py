@@ -11,8 +11,8 @@ from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
 from core.multiexpan.classes import EntityClass, effective_judgements, subtree
+from core.multiexpan.name_index import fold
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER
-from core.multiexpan.terms import fold
 from core.questions import QuestionKind
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.edits import record_edit

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from core.common.progress import Progress
+from core.multiexpan.backbone import MOST_CLUSTERED, FeatureExtractor
 from core.multiexpan.classes import EntityClass
-from core.multiexpan.frozen import MOST_CLUSTERED, Frozen
-from core.multiexpan.layout import layout
 from core.multiexpan.questions import MEMBER, SAME_AS
-from core.multiexpan.vectors import halves, one_thread, unit
+from core.multiexpan.tsne import tsne
+from core.multiexpan.vectors import one_thread, two_means, unit
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.ranking import Ranker
 
@@ -104,7 +104,7 @@ def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tupl
     space, corpus, hidden = ranker.space, ranker.catalogue.corpus, set(ranker.hidden)
 
     def pairs() -> Iterator[tuple[str, str]]:
-        for ids in map(space.ids.take, filter(hidden.isdisjoint, space.notes.lookalikes)):
+        for ids in map(space.ids.take, filter(hidden.isdisjoint, space.metadata.lookalikes)):
             if (
                 SAME_AS.of((ids[0], ids[1])) not in facts
                 and SAME_AS.of((ids[1], ids[0])) not in facts
@@ -118,7 +118,7 @@ def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tupl
 def ambiguous(ranker: Ranker) -> list[str]:
     """Entities whose contexts fall most clearly into two groups, the clearest first."""
     space = ranker.space
-    return space.ids.take(row for row in space.notes.ambiguous if row not in ranker.hidden)
+    return space.ids.take(row for row in space.metadata.ambiguous if row not in ranker.hidden)
 
 
 def senses(ranker: Ranker, cache: Path, entity: str, progress: Progress) -> pd.DataFrame:
@@ -127,8 +127,10 @@ def senses(ranker: Ranker, cache: Path, entity: str, progress: Progress) -> pd.D
     mentions = corpus.mentions_of(corpus.rows.of([entity]))[:MOST_CLUSTERED]
     second = np.zeros(len(mentions), bool)
     if len(mentions) > 1:
-        contexts = Frozen(corpus, cache, progress).contexts(mentions, ranker.space.notes.backbone)
-        second = halves(unit(contexts))
+        contexts = FeatureExtractor(corpus, cache, progress).contexts(
+            mentions, ranker.space.metadata.backbone
+        )
+        second = two_means(unit(contexts))
     texts = corpus.sentences.take(mentions["sentence"])
     table = mentions[["sentence"]].assign(text=texts, second_sense=second)
     return table.sort_values("second_sense", ascending=False, kind="stable")
@@ -137,7 +139,7 @@ def senses(ranker: Ranker, cache: Path, entity: str, progress: Progress) -> pd.D
 def likely_leavers(ranker: Ranker, members: Sequence[str]) -> list[str]:
     """The smaller of the two groups into which a class's members fall."""
     vectors = ranker.space.vectors(ranker.space.rows.of(members))
-    return list(compress(members, halves(vectors)))
+    return list(compress(members, two_means(vectors)))
 
 
 def neighbourhood(ranker: Ranker, judgements: Mapping[str, str], size: int = 200) -> pd.DataFrame:
@@ -146,7 +148,7 @@ def neighbourhood(ranker: Ranker, judgements: Mapping[str, str], size: int = 200
     members = {row: value for row, value in space.by_row(judgements).items() if value == MEMBER}
     shown = [row for row in members if row not in ranker.hidden][-MOST_MAPPED_MEMBERS:]
     rows = sorted([*shown, *space.rank(members, size, ranker.hidden)[0].tolist()])
-    ids, (x, y) = space.ids.take(rows), layout(space.vectors(rows)).T
+    ids, (x, y) = space.ids.take(rows), tsne(space.vectors(rows)).T
     names = ranker.catalogue.names(ids)
     return pd.DataFrame(
         {"id": ids, "name": names, "judgement": map(judgements.get, ids), "x": x, "y": y}

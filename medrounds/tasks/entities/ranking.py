@@ -15,12 +15,13 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.multiexpan import window
+from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.classes import EntityClass
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.frozen import Frozen
+from core.multiexpan.explain import Explanation, explain
 from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
-from core.multiexpan.spaces import MODALITIES, Spaces, with_senses
+from core.multiexpan.space_cache import MODALITIES, SpaceCache, with_senses
 from core.multiexpan.vectors import BLOCK
 from core.multiexpan.window import WindowSearch
 from medrounds.cache import MODEL, cached_until
@@ -41,13 +42,15 @@ class _Loaded:
 
     def space(self, method: str, progress: Progress = silent) -> Space:
         if method not in self._spaces:
-            spaces = Spaces(self._corpus.imported, self._cache, progress)
+            spaces = SpaceCache(self._corpus.imported, self._cache, progress)
             space = (
                 spaces.of_model(self._model) if self._model else spaces.untrained(self._complete)
             )
             if method in MODALITIES:
                 space = spaces.restricted(space, MODALITIES[method])
-            self._spaces[method] = with_senses(space, Frozen(self._corpus, self._cache, progress))
+            self._spaces[method] = with_senses(
+                space, FeatureExtractor(self._corpus, self._cache, progress)
+            )
         return self._spaces[method]
 
     @cached_property
@@ -130,6 +133,10 @@ class Ranker:
         ids, scores = rank(judgements, top, method, competitors)
         return pd.DataFrame({"id": ids, "name": self.catalogue.names(ids), "score": scores})
 
+    def explain(self, members: Sequence[str], entities: Sequence[str]) -> list[Explanation]:
+        """Say for each of `entities` what it has in common with `members`. Both are given by id."""
+        return explain(self.catalogue.corpus, self.space, members, entities)
+
     def _by_space(
         self,
         judgements: Mapping[str, str],
@@ -177,7 +184,7 @@ def _members(judged: Mapping[int, str]) -> list[int]:
 
 def ranker(dataset: Dataset, catalogue: Catalogue, progress: Progress) -> Ranker:
     version, corpus, cache = dataset.models.live(), catalogue.corpus, dataset.workspace.cache
-    folders = [Spaces(corpus.imported, cache).folder(complete) for complete in (False, True)]
+    folders = [SpaceCache(corpus.imported, cache).folder(complete) for complete in (False, True)]
     present = tuple(filter(Path.exists, folders))
     for folder in present:
         os.utime(folder)  # Pruning goes by when a cache was last used.
@@ -204,7 +211,7 @@ def is_long_wait(dataset: Dataset, corpus: Corpus) -> bool:
     if len(imported := corpus.imported) <= BLOCK or _model_covers(dataset, imported):
         return False
     enough = [True] if dataset.models.live() else [False, True]
-    spaces = Spaces(imported, dataset.workspace.cache)
+    spaces = SpaceCache(imported, dataset.workspace.cache)
     return not any(is_intact(spaces.folder(complete)) for complete in enough)
 
 

@@ -15,8 +15,8 @@ from core.multiexpan.classes import (
     merge_targets,
 )
 from core.multiexpan.corpus import Corpus
+from core.multiexpan.name_index import NameIndex
 from core.multiexpan.questions import CLASS, SENSE
-from core.multiexpan.terms import Terms
 from medrounds.cache import cached_until
 from medrounds.dataset import Dataset
 from medrounds.store.change_feed import Mark
@@ -63,7 +63,7 @@ class _Follower:
         if before and SENSE.select(before.facts) == SENSE.select(facts):
             return Catalogue(before.catalogue.corpus, merged, before.catalogue.terms)
         corpus = self.imported.with_senses(facts)
-        return Catalogue(corpus, merged, cache(partial(Terms.of, corpus)))
+        return Catalogue(corpus, merged, cache(partial(NameIndex.of, corpus)))
 
 
 def standing(dataset: Dataset) -> Standing:

@@ -9,7 +9,6 @@ from core.multiexpan.questions import CLASS, MEMBER, NOT_MEMBER
 from medrounds.stories.case import Ask, Case, Offer, Passage, Worth, live_version
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.evidence import evidence
 from medrounds.tasks.entities.ranking import Ranker
 
 SUGGESTIONS, SEEDS, MOST_EXAMPLES = 8, 3, 8
@@ -52,7 +51,7 @@ def freeze(
             label=truth.get(each.entity),
             evidence=_passage(*each.sentence) if each.sentence else None,
         )
-        for each in evidence(ranker, members, found)
+        for each in ranker.explain(members, found)
     ]
     first_ten = (m for m in version.measures if m.metric.startswith("P@10,") and not m.part)
     return Case(

@@ -9,9 +9,9 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.medst import questions
 from core.medst.geometry import holds
-from core.medst.predictor import Model, Sight
+from core.medst.predictor import PatientModel, VisitOutput
 from core.medst.questions import ABSENT, BOX, FINDING, PRESENT, PROGRESSION
-from core.medst.similar import VisitIndex
+from core.medst.retrieval import VisitIndex
 from core.medst.visits import Visit
 from core.metrics import Measure
 from medrounds.cache import MODEL, cached_until
@@ -27,19 +27,23 @@ REMEMBERED_VISITS = 200
 class LiveModel:
     def __init__(self, version: Version, cache: Path) -> None:
         self.version = version
-        self.model = model = Model.load(version.folder, cache)
-        self._sight = lru_cache(REMEMBERED_VISITS)(lambda pair: model.see([model.views(pair)])[0])
+        self.model = model = PatientModel.load(version.folder, cache)
+        self._predict = lru_cache(REMEMBERED_VISITS)(
+            lambda pair: model.predict_views([model.views(pair)])[0]
+        )
 
-    def sight(self, visit: Visit, *, laterals: bool = True) -> Sight:
-        return self._sight(self.model.pair(visit, laterals))
+    def predict(self, visit: Visit, *, laterals: bool = True) -> VisitOutput:
+        return self._predict(self.model.pair(visit, laterals))
 
     def scores(self, visit: Visit, *, laterals: bool = True) -> dict[str, float]:
-        found = self.sight(visit, laterals=laterals).probabilities.tolist()
+        found = self.predict(visit, laterals=laterals).probabilities.tolist()
         return dict(zip(self.model.knowledge.findings, found, strict=True))
 
     def changes(self, prior: Visit, current: Visit) -> dict[str, dict[str, float]]:
         """By finding, the probability of improving, stable and worsening."""
-        found = self.model.changes(*(self.model.evidence(self.sight(v)) for v in (prior, current)))
+        found = self.model.changes(
+            *(self.model.progression_features(self.predict(v)) for v in (prior, current))
+        )
         return {
             finding: dict(zip(questions.CHANGES, row, strict=True))
             for finding, row in zip(self.model.knowledge.progressions, found.tolist(), strict=True)
@@ -59,7 +63,7 @@ class LiveModel:
     ) -> Iterator[tuple[dict[str, Any], float]]:
         """The closest visit of each other patient, as its image's item and the cosine, best first."""
         known, patients = dataset.catalogue(), {visit.patient}
-        for tag, cosine in self.index.nearest(visit.main.id, self.sight(visit).vector):
+        for tag, cosine in self.index.nearest(visit.main.id, self.predict(visit).vector):
             if (
                 tag in known.by_tag
                 and (item := known.record(known.by_tag[tag]))["group"] not in patients
@@ -80,7 +84,7 @@ class LiveModel:
         image = next(image for image in visit.images if image.id == item)
         if question in BOX and (boxes := image.answers.get(question)):
             phrase = image.text(BOX.subject(question))
-            peak = self.model.peak(self.sight(visit), phrase, int(image is visit.lateral))
+            peak = self.model.peak(self.predict(visit), phrase, int(image is visit.lateral))
             return peak and any(holds(box, *peak) for box in boxes) and boxes
         return None
 

@@ -151,15 +151,15 @@ def _picture(image: Radiograph) -> Picture:
 
 
 def _mapped(live: "LiveModel", visit: Visit, name: str) -> list[Picture]:
-    sight = live.sight(visit)
-    maps = live.model.maps(sight, live.model.phrase(name))
+    output = live.predict(visit)
+    maps = live.model.maps(output, live.model.phrase(name))
     return [
         _picture(image).replace(
             heat=_heat(frame.spread(maps[view])) if frame else "",
             boxes=image.answers.get(BOX.of(name)) or [],
         )
         for view, (image, frame) in enumerate(
-            zip((visit.frontal, visit.lateral), sight.frames, strict=True)
+            zip((visit.frontal, visit.lateral), output.frames, strict=True)
         )
         if image
     ]

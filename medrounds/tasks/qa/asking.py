@@ -16,8 +16,8 @@ from medrounds.tasks.qa.catalogue import catalogue
 from medrounds.tasks.qa.live import LINEAGE
 
 if TYPE_CHECKING:
-    from core.kkbert.answers import Answers
     from core.kkbert.predictor import Matcher
+    from core.kkbert.retrieval import AnswerIndex
 
 RERANKED_PER_SHOWN = 2
 
@@ -44,16 +44,16 @@ def build_index(dataset: Dataset, progress: Progress) -> None:
     pairs = catalogue(dataset)
 
     def write(scratch: Path) -> None:
-        from core.kkbert.answers import Answers
+        from core.kkbert.retrieval import AnswerIndex
 
         scratch.mkdir()
-        Answers.build(pairs.items["answer"], pairs.side_keys[ANSWER], progress).save(scratch)
+        AnswerIndex.build(pairs.items["answer"], pairs.side_keys[ANSWER], progress).save(scratch)
 
     made_once(pairs.folder / "answers", write)
 
 
 @cached_until(LINEAGE, maxsize=2)
-def index(dataset: Dataset) -> "Answers":
-    from core.kkbert.answers import Answers
+def index(dataset: Dataset) -> "AnswerIndex":
+    from core.kkbert.retrieval import AnswerIndex
 
-    return Answers.load(catalogue(dataset).folder / "answers")
+    return AnswerIndex.load(catalogue(dataset).folder / "answers")

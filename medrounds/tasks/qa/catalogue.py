@@ -12,7 +12,7 @@ from core.common.files import text_digest
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.injection import SIDES
-from core.kkbert.keys import joined, text_keys
+from core.kkbert.keys import combine_keys, text_keys
 from medrounds.cache import ITEMS, cached_until
 from medrounds.dataset import Dataset
 
@@ -36,7 +36,7 @@ class Catalogue:
 
     @cached_property
     def keys(self) -> np.ndarray:
-        return joined(*self.side_keys)
+        return combine_keys(*self.side_keys)
 
     def rows_with(self, *texts: str) -> np.ndarray:
         """The rows with this question or, given an answer too, with both."""
@@ -101,7 +101,7 @@ def predicted(dataset: Dataset) -> Predictions:
     """Loads no model."""
     pairs = catalogue(dataset)
     if (version := dataset.models.live()) is None:
-        return Predictions(predictions.none(len(pairs.items)), np.nan)
+        return Predictions(predictions.blank(len(pairs.items)), np.nan)
     stored = pd.read_parquet(predictions.latest_file(version.folder, dataset.workspace.cache))
     threshold = Calibration.load(version.folder).threshold
     return Predictions(predictions.aligned(stored, pairs.keys), threshold)

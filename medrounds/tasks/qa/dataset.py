@@ -14,10 +14,10 @@ from core.formats.imported import WHOLE_DATASET
 from core.kkbert import explain as explanation
 from core.kkbert import questions
 from core.kkbert.explain import Effect, Explanation
+from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES
-from core.kkbert.knowledge import Triple
+from core.kkbert.preprocessing import Pair
 from core.kkbert.questions import HARD_NEGATIVE, JUDGEMENTS, LABEL, MATCH, NO_MATCH
-from core.kkbert.reading import Pair
 from core.kkbert.text import fold, readable
 from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from core.kkbert import explain, questions
 from core.kkbert.explain import Effect, Explanation
+from core.kkbert.graph import KnowledgeGraph
 from core.kkbert.injection import SIDES
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.knowledge import Knowledge
-from core.kkbert.reading import Pair, Reader
+from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import COMPACT
 from medrounds.cache import FACTS, MODEL, cached_until
@@ -27,18 +27,18 @@ TABLES, LINEAGE = methodcaller("table_names"), attrgetter("lineage")
 class Live(NamedTuple):
     """`inspect` gives a pair's explanation and effects, and remembers them: pages ask again."""
 
-    reader: Reader
+    preprocessor: Preprocessor
     matcher: "Matcher | None"
     inspect: Callable[[Pair], tuple[Explanation, list[Effect]]]
 
 
 @cached_until(TABLES)
-def imported_knowledge(dataset: Dataset) -> Knowledge:
-    return Knowledge(dataset.table("graph"), dataset.table("aliases"))
+def imported_knowledge(dataset: Dataset) -> KnowledgeGraph:
+    return KnowledgeGraph(dataset.table("graph"), dataset.table("aliases"))
 
 
 @cached_until(TABLES, FACTS)
-def knowledge(dataset: Dataset) -> Knowledge:
+def knowledge(dataset: Dataset) -> KnowledgeGraph:
     return imported_knowledge(dataset).edited(*questions.graph_edits(dataset.facts()))
 
 
@@ -46,14 +46,16 @@ def knowledge(dataset: Dataset) -> Knowledge:
 def live(dataset: Dataset) -> Live:
     if matcher := _loaded(dataset):
         matcher = matcher.with_knowledge(knowledge(dataset))
-    reader = matcher.reader if matcher else _untrained(dataset)
-    return Live(reader, matcher, lru_cache(REMEMBERED_PAIRS)(partial(_inspect, reader, matcher)))
+    preprocessor = matcher.preprocessor if matcher else _untrained(dataset)
+    return Live(
+        preprocessor, matcher, lru_cache(REMEMBERED_PAIRS)(partial(_inspect, preprocessor, matcher))
+    )
 
 
 def _inspect(
-    reader: Reader, matcher: "Matcher | None", pair: Pair
+    preprocessor: Preprocessor, matcher: "Matcher | None", pair: Pair
 ) -> tuple[Explanation, list[Effect]]:
-    explained = explain.explain(pair, reader, matcher)
+    explained = explain.explain(pair, preprocessor, matcher)
     return explained, explain.effects(explained, matcher) if matcher else []
 
 
@@ -63,13 +65,11 @@ def _loaded(dataset: Dataset) -> "Matcher | None":
         return None
     from core.kkbert.predictor import Matcher
 
-    matcher = Matcher.load(version.folder, Knowledge())
-    matcher.frozen.cache = dataset.workspace.cache
-    return matcher
+    return Matcher.load(version.folder, dataset.workspace.cache, knowledge=KnowledgeGraph())
 
 
-def _untrained(dataset: Dataset) -> Reader:
-    return Reader(COMPACT, knowledge(dataset), _first_statistics(dataset, segmenter_name()))
+def _untrained(dataset: Dataset) -> Preprocessor:
+    return Preprocessor(COMPACT, knowledge(dataset), _first_statistics(dataset, segmenter_name()))
 
 
 @cached_until(TABLES, LINEAGE)
@@ -78,5 +78,7 @@ def _first_statistics(dataset: Dataset, segmenter: str) -> WordStatistics:
     pairs = dataset.items(*SIDES)
     texts = dict.fromkeys(pairs[:: 1 + len(pairs) // COUNTED_PAIRS].to_numpy().ravel())
     settings = COMPACT.model_copy(update={"segmenter": segmenter})
-    analysed = Reader(settings, imported_knowledge(dataset), WordStatistics()).texts(list(texts))
+    analysed = Preprocessor(settings, imported_knowledge(dataset), WordStatistics()).texts(
+        list(texts)
+    )
     return WordStatistics.fit([text.words for text in analysed], topics=0)

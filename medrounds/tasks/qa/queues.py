@@ -94,12 +94,12 @@ class Listing:
 
     def with_knowledge(self, rows: np.ndarray, limit: int | None) -> np.ndarray:
         """The first `limit` of these rows into which the graph, as it stands, injects something."""
-        reader, texts = live.live(self._dataset).reader, self.pairs.items[list(SIDES)]
+        preprocessor, texts = live.live(self._dataset).preprocessor, self.pairs.items[list(SIDES)]
         found = (
             row
-            for start in range(0, len(rows) if len(reader.knowledge) else 0, PAIRS_AT_ONCE)
+            for start in range(0, len(rows) if len(preprocessor.knowledge) else 0, PAIRS_AT_ONCE)
             for row, *pair in texts.iloc[rows[start : start + PAIRS_AT_ONCE]].itertuples()
-            if reader.injects(*pair)
+            if preprocessor.injects(*pair)
         )
         return np.fromiter(islice(found, limit), int)
 

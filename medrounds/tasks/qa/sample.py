@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from core.kkbert.knowledge import ALIAS_COLUMNS, GRAPH_COLUMNS
+from core.kkbert.graph import ALIAS_COLUMNS, GRAPH_COLUMNS
 
 SOURCE = Path(__file__).with_name("sample.txt")
 

@@ -32,7 +32,7 @@ def score_waiting(dataset: Dataset, progress: Progress) -> None:
     asking.build_index(dataset, progress)
     cache, path = (
         dataset.workspace.cache,
-        predictions.grown_file(version.folder, dataset.workspace.cache),
+        predictions.cache_file(version.folder, dataset.workspace.cache),
     )
     with FileLock(private_folder(path.parent) / "lock"):
         listing = Listing(dataset)
@@ -41,8 +41,7 @@ def score_waiting(dataset: Dataset, progress: Progress) -> None:
             return
         from core.kkbert.predictor import Matcher
 
-        matcher, texts = Matcher.load(version.folder), listing.pairs.items[list(SIDES)]
-        matcher.frozen.cache = cache
+        matcher, texts = Matcher.load(version.folder, cache), listing.pairs.items[list(SIDES)]
         known = pd.read_parquet(predictions.latest_file(version.folder, cache))
         for step in in_steps(rows, PAIRS_AT_ONCE, tr_noop("Scoring pairs"), progress):
             found = predictions.table(

@@ -6,7 +6,6 @@ from core.common.language import tr
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.evidence import evidence
 from pages.tasks.entities.queues import JUDGE
 from pages.ui.cards import Topic
 from pages.web.routes import image_url
@@ -76,6 +75,6 @@ def _model_views(
         each.entity: [
             [(tr("The model's nearest members: {names}", names=", ".join(each.nearest)), "muted")]
         ]
-        for each in evidence(dataset.ranker(), members, entities)
+        for each in dataset.ranker().explain(members, entities)
         if each.nearest
     }

@@ -7,9 +7,9 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
+from core.multiexpan.explain import Explanation
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER, NOT_MEMBER, SAME_AS
 from medrounds.tasks.entities import hard_cases
-from medrounds.tasks.entities.evidence import Evidence, evidence
 from medrounds.tasks.entities.ranking import Ranker
 from pages.tasks.entities.context import Context
 from pages.ui import controls
@@ -145,7 +145,7 @@ def single(context: Context, entity: str) -> None:
 def synonyms(context: Context) -> None:
     def load(ranker: Ranker) -> Queue:
         rows, pairs = [], hard_cases.synonyms(ranker, context.dataset.facts(), ROWS)
-        found = evidence(ranker, [], [entity for pair in pairs for entity in pair])
+        found = ranker.explain([], [entity for pair in pairs for entity in pair])
         for pair, source, target in zip(pairs, found[::2], found[1::2], strict=True):
             question, lines = SAME_AS.of((pair[0], pair[1])), [_sentence(source), _sentence(target)]
             rows.append(
@@ -227,11 +227,11 @@ def _rows(
             note=", ".join(ranker.catalogue.aliases(each.entity)[:3]),
             image=each.image and image_url(context.dataset, each.image),
         )
-        for each in evidence(ranker, context.members(), present)
+        for each in ranker.explain(context.members(), present)
     ]
 
 
-def _sentence(found: Evidence) -> list[Run]:
+def _sentence(found: Explanation) -> list[Run]:
     if found.sentence is None:
         return [(tr("No sentence mentions it."), "muted")]
     before, mention, after = found.sentence
@@ -240,7 +240,7 @@ def _sentence(found: Evidence) -> list[Run]:
     return [(before, ""), (mention, "mark"), (after, "")]
 
 
-def _reasons(found: Evidence) -> list[Run]:
+def _reasons(found: Explanation) -> list[Run]:
     shares = sorted(found.shares.items(), key=lambda share: -share[1])
     reasons = {
         tr("Nearest"): found.nearest,

@@ -50,7 +50,11 @@ def cards(dataset: PatientDataset, question: str, items: Sequence[str], blind: b
 def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
     """Labels that the live model doubts, as long as they still stand and nobody has ruled on them."""
     live, items = dataset.models.live(), dataset.catalogue().by_tag
-    doubts = [each for each in held_out.doubts(live.folder) if each.image in items] if live else []
+    doubts = (
+        [each for each in held_out.suspect_labels(live.folder) if each.image in items]
+        if live
+        else []
+    )
     visits = dataset.visits_of({items[each.image] for each in doubts})
     standing = [
         Decision(items[each.image], each.question, None)

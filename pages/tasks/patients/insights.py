@@ -12,7 +12,7 @@ from core.common.language import tr
 from core.formats.xray.pixels import read_pixels
 from core.medst import explain, lexicon, questions
 from core.medst.geometry import Frame
-from core.medst.predictor import Sight
+from core.medst.predictor import VisitOutput
 from core.medst.visits import Visit, steps
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.tasks.patients import chart, reliability
@@ -53,17 +53,17 @@ class Insights:
 
     def details(self) -> dict[str, Any]:
         live, visit, prior = self._live, self._visit, self._asked.prior
-        sight, found = live.sight(visit), dict[str, Any]()
+        output, found = live.predict(visit), dict[str, Any]()
         if lexicon.words(text := self._text(visit)) and self._model.knowledge.vocabulary:
-            of_words, of_patches = explain.weights(self._model, sight, text)
+            of_words, of_patches = explain.weights(self._model, output, text)
             real = of_patches[of_patches > 0]
             found["patchWeights"] = _layers(
-                sight, (of_patches - real.min()) / (np.ptp(real) + 1e-12)
+                output, (of_patches - real.min()) / (np.ptp(real) + 1e-12)
             )
             found["patchRange"] = f"{real.min() * len(real):.2f}", f"{real.max() * len(real):.2f}"
             if visit.report:
                 found["wordWeights"] = (of_words * len(of_words)).tolist()
-        if all(sight.frames):
+        if all(output.frames):
             found["withoutLateral"] = live.scores(visit, laterals=False)
         return found | {
             "changes": {} if prior is None else live.changes(self._visits[prior], visit)
@@ -71,11 +71,13 @@ class Insights:
 
     def map(self) -> dict[str, Any]:
         phrase, query, denied = self._query()
-        sights = [self._live.sight(visit, laterals=self._asked.laterals) for visit in self._visits]
-        fits = [self._model.fit_of(sight, query[None])[0] for sight in sights]
+        outputs = [
+            self._live.predict(visit, laterals=self._asked.laterals) for visit in self._visits
+        ]
+        fits = [self._model.patch_logits(output, query[None])[0] for output in outputs]
         peaks = np.array([float(fit.max()) for fit in fits])
         name, findings = self._model.finding_name(phrase), self._model.knowledge.findings
-        scores = [float(s.probabilities[findings.index(name)]) for s in sights if name in findings]
+        scores = [float(s.probabilities[findings.index(name)]) for s in outputs if name in findings]
         return {
             "phrase": phrase,
             "scores": scores,
@@ -83,15 +85,15 @@ class Insights:
             "worth": reliability.of_map(self._live, phrase, denied),
             "unlearned": bool(self._model.unlearned(phrase)),
             "strengths": np.exp((peaks - peaks.max()) / 2).tolist(),
-            "visits": list(map(_layers, sights, map(self._model.attention_from, sights, fits))),
+            "visits": list(map(_layers, outputs, map(self._model.attention_from, outputs, fits))),
         }
 
     def patch(self) -> dict[str, Any]:
         asked, model, report = self._asked, self._model, self._visit.report
-        sight = self._live.sight(self._visit)
+        output = self._live.predict(self._visit)
         patch, frame = (
-            explain.patch_at(sight, asked.view, asked.x, asked.y),
-            sight.frames[asked.view],
+            explain.patch_at(output, asked.view, asked.x, asked.y),
+            output.frames[asked.view],
         )
         if patch is None or frame is None:
             raise UserError(tr("The model does not read this part of the image."))
@@ -101,7 +103,7 @@ class Insights:
             vectors, report = torch.stack(list(map(model.phrase, names))), ""
         else:
             raise UserError(tr("There are no words to match this patch with."))
-        shares = explain.patch_to_words(sight, asked.view, patch, vectors)
+        shares = explain.patch_to_words(output, asked.view, patch, vectors)
         return {
             "region": frame.box_around(patch),
             "shares": shares.tolist() if report else None,
@@ -122,7 +124,7 @@ class Insights:
             raise UserError(
                 tr("This needs two or more visits in a known order, with reports or findings.")
             )
-        images = np.stack([self._live.sight(visit).vector for visit in own])
+        images = np.stack([self._live.predict(visit).vector for visit in own])
         reports = np.stack([self._model.report(self._text(visit))[0] for visit in own])
         weights, errors = explain.alignment(images, reports)
         return {
@@ -178,7 +180,7 @@ def _said(visit: Visit, value: str) -> list[str]:
     return sorted(name for name, said in visit.findings().items() if said == value)
 
 
-def _layers(sight: Sight, values: np.ndarray) -> list[dict[str, Any] | None]:
+def _layers(output: VisitOutput, values: np.ndarray) -> list[dict[str, Any] | None]:
     """For each view: a byte a patch, the square of the image that they cover, and the hot region."""
 
     def layer(frame: Frame, own: np.ndarray) -> dict[str, Any]:
@@ -192,5 +194,5 @@ def _layers(sight: Sight, values: np.ndarray) -> list[dict[str, Any] | None]:
         }
 
     return [
-        layer(frame, values[view]) if frame else None for view, frame in enumerate(sight.frames)
+        layer(frame, values[view]) if frame else None for view, frame in enumerate(output.frames)
     ]

@@ -10,8 +10,8 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop
 from core.kkbert.explain import Explanation
+from core.kkbert.graph import Triple
 from core.kkbert.injection import Verdict
-from core.kkbert.knowledge import Triple
 from medrounds.tasks.qa.dataset import QADataset
 from pages.tasks.qa.wording import REASONS
 

@@ -9,9 +9,9 @@ from core.common.language import tr, tr_noop
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert import questions
 from core.kkbert.explain import Effect, Explanation
+from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES, Candidate, Place, Verdict
-from core.kkbert.knowledge import Triple
-from core.kkbert.reading import Origin
+from core.kkbert.preprocessing import Origin
 from core.kkbert.text import fold
 from core.questions import Question
 from medrounds.labelling import Decision

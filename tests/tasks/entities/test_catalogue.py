@@ -3,7 +3,7 @@
 import pytest
 
 from core.formats.entities.prose import TermFinder
-from core.multiexpan import terms
+from core.multiexpan import name_index
 from core.multiexpan.questions import CLASS, MEMBER, NOT_MEMBER
 from medrounds import UserError
 from medrounds.labelling import Decision
@@ -48,7 +48,7 @@ def test_a_shared_alias_names_both_and_a_merge_counts_them_once(named):
 
 @pytest.mark.parametrize("typed", ["qmoxicillin", "amoxicilliq"])
 def test_a_misspelling_at_either_end_is_found_among_few_neighbours(named, monkeypatch, typed):
-    monkeypatch.setattr(terms, "NEARBY", 1)
+    monkeypatch.setattr(name_index, "NEARBY", 1)
     assert named.catalogue().suggest(typed, 1) == ["b"]
 
 

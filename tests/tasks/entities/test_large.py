@@ -7,7 +7,7 @@ from core.common.weights import WEIGHTS
 from core.multiexpan import blend, signals, vectors
 from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
-from core.multiexpan.spaces import Spaces
+from core.multiexpan.space_cache import SpaceCache
 from medrounds.tasks.entities import ranking, sample
 from training.entities import recipe
 
@@ -22,12 +22,12 @@ def precision(space, dataset):
 
 
 def test_signals_that_were_fitted_to_some_entities_rank_them_all(entities, monkeypatch, tmp_path):
-    spaces = Spaces(entities.catalogue().corpus, entities.workspace.cache)
+    spaces = SpaceCache(entities.catalogue().corpus, entities.workspace.cache)
     for module in (vectors, signals, blend):
         monkeypatch.setattr(module, "BLOCK", 300)
     monkeypatch.setattr(blend, "GROUP", 100)
     monkeypatch.setattr(search, "EXACT_LIMIT", 200)
-    monkeypatch.setattr(Spaces, "folder", lambda *_: tmp_path / "blocks")
+    monkeypatch.setattr(SpaceCache, "folder", lambda *_: tmp_path / "blocks")
     in_blocks = spaces.untrained()
     assert "approximate" in in_blocks.index.description
     assert precision(in_blocks, entities) > 0.85
@@ -43,7 +43,7 @@ def test_a_quick_retrain_of_many_samples_keeps_the_encoder_and_learns_the_judgem
     assert (output / WEIGHTS).read_bytes() == (entities.models.live().folder / WEIGHTS).read_bytes()
     space = Space.load(output)
     assert "multiexpan" in space.signals
-    assert "hard_negative" in space.notes.learned[0].values()
+    assert "hard_negative" in space.metadata.learned[0].values()
     assert precision(space, entities) > 0.8
 
 

@@ -79,5 +79,5 @@ def test_the_teacher_follows_slowly():
     teacher, student = torch.nn.Linear(1, 1), torch.nn.Linear(1, 1)
     torch.nn.init.constant_(teacher.weight, 1)
     torch.nn.init.constant_(student.weight, 3)
-    losses.follow(teacher, student)
+    losses.update_teacher(teacher, student)
     assert teacher.weight.item() == pytest.approx(0.995 + 0.005 * 3)

@@ -4,7 +4,6 @@ from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NAME
 from medrounds import UserError
 from medrounds.labelling import Decision
 from medrounds.tasks.entities import hard_cases
-from medrounds.tasks.entities.evidence import evidence
 
 
 @pytest.fixture
@@ -156,8 +155,8 @@ def test_a_list_that_drifts_is_noticed(entities):
 
 def test_evidence_names_the_nearest_seed_and_shares_out_the_likeness(entities):
     resolve = entities.catalogue().resolve
-    [found] = evidence(
-        entities.ranker(), [resolve("morphine"), resolve("apixaban")], [resolve("rivaroxaban")]
+    [found] = entities.ranker().explain(
+        [resolve("morphine"), resolve("apixaban")], [resolve("rivaroxaban")]
     )
     assert found.nearest[0] == "apixaban"
     assert found.sentence[1].lower() == "rivaroxaban"

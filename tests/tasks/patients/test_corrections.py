@@ -32,7 +32,7 @@ def test_every_correction_reaches_training(ward, tmp_path):
     data = PatientData(snapshot)
     [first, second], [lone] = data.runs(4)
     assert first.text == "Mrs Abara has a nodule."
-    regions = [(r.phrase, r.inside) for lesson in (first, second) for r in lesson.regions]
+    regions = [(r.phrase, r.inside) for example in (first, second) for r in example.regions]
     assert regions == [("abara s scar", True), ("effusion", False)]
     assert second.findings["nodule"]
     assert ("effusion", "stable") in [(p.finding, p.change) for p in data.progressions("train")]

@@ -7,12 +7,11 @@ from torch.nn.functional import normalize
 
 from core.common.errors import UserError
 from core.medst import lexicon, losses
+from core.medst.backbone import ImageStem, TextStem, ViewExpertBlock
 from core.medst.geometry import Frame, holds
-from core.medst.network import Framed, Images, MedST
+from core.medst.network import EncodedImage, ImageBatch, MedST
 from core.medst.progression import EXTENTS, ProgressionHead
 from core.medst.settings import Settings
-from core.medst.text import TextStem
-from core.medst.vision import ImageStem, ViewExpertBlock
 from training.patients import statistics
 from training.patients.objective import region_loss
 
@@ -76,7 +75,7 @@ def network():
 
 def framed(seed):
     states = np.random.default_rng(seed).normal(size=(10, 16)).astype(np.float16)
-    return Framed(states, Frame.around(30, 30))
+    return EncodedImage(states, Frame.around(30, 30))
 
 
 def test_without_a_lateral_the_expert_block_is_the_pretrained_block(network):
@@ -90,10 +89,10 @@ def test_without_a_lateral_the_expert_block_is_the_pretrained_block(network):
 
 def test_each_visit_keeps_its_own_lateral_in_a_mixed_batch(network):
     visits = [(framed(0), None), (framed(1), framed(2)), (None, framed(3)), (framed(0), framed(4))]
-    together = network[1].see(network[1].through_experts(Images.of(visits)))
+    together = network[1].encode_images(network[1].through_experts(ImageBatch.of(visits)))
     assert together.real.any(2).tolist() == [[bool(view) for view in each] for each in visits]
     for at, visit in enumerate(visits):
-        alone = network[1].see(network[1].through_experts(Images.of([visit])))
+        alone = network[1].encode_images(network[1].through_experts(ImageBatch.of([visit])))
         own = together.patches[at][together.real[at]]
         assert torch.allclose(own, alone.patches[alone.real], atol=1e-5)
     # Attention spans the views: the same frontal reads differently beside a lateral.

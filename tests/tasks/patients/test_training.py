@@ -10,8 +10,8 @@ from core.common.errors import UserError
 from core.common.progress import silent
 from core.medst import explain, held_out, measures
 from core.medst.geometry import holds
-from core.medst.predictor import Model
-from core.medst.similar import VisitIndex
+from core.medst.predictor import PatientModel
+from core.medst.retrieval import VisitIndex
 from core.medst.visits import steps
 from core.metrics import LIVE, MODEL
 from medrounds.stories.offers import offers
@@ -32,7 +32,7 @@ def train_here(dataset, folder, labels=None, profile=None, live=None, **options)
     job.snapshot.write(dataset.items(), dataset.labels() if labels is None else labels, {})
     job.model_folder.mkdir()
     recipe.train(job, job.model_folder)
-    return job, Model.load(job.model_folder, workspace.cache)
+    return job, PatientModel.load(job.model_folder, workspace.cache)
 
 
 def measure(version, metric, part=None):
@@ -54,7 +54,7 @@ def test_a_mass_that_only_the_lateral_shows_is_found_there(trained):
     visit = trained.timeline("Phantom 01")[0]
     assert live.scores(visit)["mass"] > 0.5 > live.scores(visit, laterals=False)["mass"]
     assert measure(live.version, measures.AUROC, "mass").scores[MODEL].value > 0.95
-    frontal, lateral = live.model.maps(live.sight(visit), live.model.phrase("mass"))
+    frontal, lateral = live.model.maps(live.predict(visit), live.model.phrase("mass"))
     assert lateral.max() > 3 * frontal.max()
     [block] = live.model.network.blocks
     assert not block.lateral[1].fc1.weight.equal(block.frontal[1].fc1.weight)
@@ -68,7 +68,7 @@ def test_the_temporal_losses_alone_align_a_patients_images_and_reports(trained, 
         data = PatientData(job.snapshot)
         for timeline in [*data.timelines("dev"), *data.timelines("test")]:
             own = [visit for visit in steps(timeline) if visit.report]
-            images = np.stack([sight.vector for sight in model.sights(own)])
+            images = np.stack([output.vector for output in model.predict_visits(own)])
             reports = np.stack([model.report(visit.report)[0] for visit in own])
             found += list(1 - explain.alignment(images, reports)[0].diagonal())
         return np.mean(found)
@@ -125,7 +125,7 @@ def test_a_quick_retrain_of_a_large_set_reads_a_sample_and_forgets_nothing(
     assert set(model.knowledge.vocabulary) >= set(before.model.knowledge.vocabulary)
     assert len(held_out.predictions(job.model_folder)) < len(held_out.predictions(parent))
     assert VisitIndex.vectors(job.model_folder).equals(VisitIndex.vectors(parent))
-    assert {*held_out.doubts(job.model_folder)} & {*held_out.doubts(parent)}
+    assert {*held_out.suspect_labels(job.model_folder)} & {*held_out.suspect_labels(parent)}
     [first, *_] = recipe.evaluate(job, job.model_folder)
     assert first.units < before.version.measures[0].units
 

@@ -75,8 +75,8 @@ def test_answers_on_two_views_are_a_dispute_that_nothing_stands_in_for(ann):
     asked = {"finding:nodule", questions.progression("effusion", "a.png")}
     assert {case.question for case in ann.review.cases("disputed")} == asked
     data = PatientData(frozen(ann))
-    [[_, lesson]] = data.runs(4)
-    assert "nodule" not in lesson.findings and not lesson.regions
+    [[_, example]] = data.runs(4)
+    assert "nodule" not in example.findings and not example.regions
     assert data.progressions("train") == []
     ann.review.rule([Decision("b-side.png", "finding:nodule", "absent")])
     assert ann.visit_of("b.png").findings()["nodule"] == "absent"

@@ -9,7 +9,7 @@ import pytest
 
 from core.kkbert.calibration import Calibration
 from core.kkbert.explain import without
-from core.kkbert.knowledge import Triple
+from core.kkbert.graph import Triple
 from core.kkbert.settings import Settings
 from core.metrics import LIVE, MODEL
 from medrounds import Matcher, UserError

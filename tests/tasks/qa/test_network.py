@@ -5,16 +5,16 @@ import pytest
 import torch
 
 from core.common.backbones import load_text_model
+from core.kkbert.backbone import FrozenLayers, shared_tokenizer
 from core.kkbert.evidence import folded_keys
-from core.kkbert.frozen import Frozen, shared_tokenizer
+from core.kkbert.graph import KnowledgeGraph
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.knowledge import Knowledge
+from core.kkbert.known_matches import StoredMatches
 from core.kkbert.pieces import collate, to_pieces
-from core.kkbert.precedents import Precedents
 from core.kkbert.predictor import new_network
-from core.kkbert.reading import Pair, Reader
+from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.settings import COMPACT, Settings
-from core.kkbert.views import Views
+from core.kkbert.vectorizer import TextVectorizer
 
 GRAPH = [("感冒", "宜吃", "粥"), ("感冒", "症状", "发烧")]
 PAIRS = [
@@ -25,9 +25,9 @@ PAIRS = [
 
 def prepared(pairs, **options):
     settings = Settings(**{"trained_layers": 0, "evidence": False} | options)
-    reader = Reader(settings, Knowledge(GRAPH), WordStatistics())
-    readings = list(map(reader.read, pairs))
-    pieces = to_pieces(readings, settings, Frozen(settings))
+    preprocessor = Preprocessor(settings, KnowledgeGraph(GRAPH), WordStatistics())
+    readings = list(map(preprocessor.prepare, pairs))
+    pieces = to_pieces(readings, settings, FrozenLayers(settings))
     return settings, readings, pieces, collate(readings, pieces, settings)
 
 
@@ -124,19 +124,22 @@ def test_injected_text_counts_towards_the_length_limit(tiny_bert, trained_layers
 
 def test_a_known_match_is_no_evidence_for_itself():
     """Two sets of matches that differ only in who answers the first question."""
-    reader = Reader(COMPACT, Knowledge(), WordStatistics())
+    preprocessor = Preprocessor(COMPACT, KnowledgeGraph(), WordStatistics())
     random = np.random.default_rng(0)
-    texts = reader.texts(
+    texts = preprocessor.texts(
         ["".join(map(chr, random.integers(0x4E00, 0x4E80, 12))) for _ in range(401)]
     )
-    views, asked, answer = Views.fit(texts, None), texts[:200], texts[200]
+    views, asked, answer = TextVectorizer.fit(texts, None), texts[:200], texts[200]
 
     def features(answered):
         sides = asked, answered
-        known = Precedents(list(map(folded_keys, sides)), [views.of(side, None) for side in sides])
+        known = StoredMatches(
+            list(map(folded_keys, sides)), [views.of(side, None) for side in sides]
+        )
         pair = [[asked[0]], [answer]]
         profiles = [
-            known.profile(s, folded_keys(own), views.of(own, None)) for s, own in enumerate(pair)
+            known.side_features(s, folded_keys(own), views.of(own, None))
+            for s, own in enumerate(pair)
         ]
         return known.compare(profiles, [np.array([0])] * 2)
 

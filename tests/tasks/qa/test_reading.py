@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from core.common.errors import UserError
 from core.kkbert import keyphrases
+from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.injection import Place, Verdict
-from core.kkbert.keyphrases import Material, WordStatistics
-from core.kkbert.knowledge import Knowledge, Triple
-from core.kkbert.reading import Pair, Reader
+from core.kkbert.keyphrases import KeyphraseInput, WordStatistics
+from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.segmenter import RJIEBA, Segmenter, Word, segmenter_name
 from core.kkbert.settings import Settings
 from core.kkbert.text import fold
@@ -24,8 +24,10 @@ COLD = [
 
 
 def read(question, answer, triples=COLD, aliases=(), pair=None, **settings):
-    reader = Reader(Settings(**settings), Knowledge(triples, aliases), WordStatistics())
-    return reader.read(Pair(question, answer, **pair or {}), with_absent=True)
+    preprocessor = Preprocessor(
+        Settings(**settings), KnowledgeGraph(triples, aliases), WordStatistics()
+    )
+    return preprocessor.prepare(Pair(question, answer, **pair or {}), with_absent=True)
 
 
 def bits(mask):
@@ -106,11 +108,11 @@ def test_k_bert_attaches_two_tails_unfiltered():
 
 
 def test_edits_add_and_remove_knowledge_without_touching_the_original():
-    original = Knowledge(COLD)
+    original = KnowledgeGraph(COLD)
     edited = original.edited(
         {Triple(*COLD[0]): False, Triple("感冒", "宜吃", "姜"): True}, {"着凉": "感冒"}
     )
-    reading = Reader(Settings(), edited, WordStatistics()).read(Pair("着凉", "姜粥"))
+    reading = Preprocessor(Settings(), edited, WordStatistics()).prepare(Pair("着凉", "姜粥"))
     assert reading.question == "着凉姜"
     assert reading.candidates[1].verdict == Verdict.WRONG_EVERYWHERE
     assert len(original.triples("感冒")) == 4
@@ -122,7 +124,7 @@ def material(*tagged):
     for word, tag in (each.split("/") for each in tagged):
         words.append(Word(word, len(text), tag))
         text += word
-    return Material.of(text, words)
+    return KeyphraseInput.of(text, words)
 
 
 def test_ckpe_scores_follow_the_formula():
@@ -206,7 +208,7 @@ def test_words_are_those_of_pkuseg_with_the_terms_as_its_user_dictionary(
         for text, words in zip(texts, map(ours.words, texts), strict=True):
             assert [word.text for word in words if word.text.strip()] == theirs.cut(text)
             assert "".join(word.text for word in words) == text
-        ours.keep(texts, tmp_path / "cache")
+        ours.fill_cache(texts, tmp_path / "cache")
 
 
 def test_a_recorded_segmenter_is_never_replaced(pkuseg, monkeypatch):
@@ -216,4 +218,4 @@ def test_a_recorded_segmenter_is_never_replaced(pkuseg, monkeypatch):
         segmenter_name("pkuseg:0000")
     monkeypatch.delenv("MEDROUNDS_PKUSEG_MODEL")
     with pytest.raises(UserError, match="medrounds fetch pkuseg"):
-        Reader(Settings(segmenter=recorded), Knowledge(), WordStatistics())
+        Preprocessor(Settings(segmenter=recorded), KnowledgeGraph(), WordStatistics())

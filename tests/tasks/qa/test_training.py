@@ -9,7 +9,7 @@ from core.common.weights import WEIGHTS
 from core.formats.qa.reader import read_qa
 from core.formats.reading import Reading
 from core.kkbert.calibration import Calibration
-from core.kkbert.evidence import Evidence
+from core.kkbert.evidence import EvidenceModel
 from core.kkbert.predictor import Matcher
 from core.kkbert.settings import PROFILES, VARIANTS
 from medrounds.tasks.qa import sample
@@ -86,14 +86,14 @@ def test_a_large_set_is_sampled_by_question_and_keeps_every_correction(untrained
 
 
 def test_a_quick_retrain_of_a_large_set_weighs_only_what_has_changed(trained, monkeypatch):
-    weighed, features = [], Evidence.features
+    weighed, features = [], EvidenceModel.features
 
     def counted(self, readings):
         weighed.extend(each.texts[0].original for each in readings)
         return features(self, readings)
 
     monkeypatch.setattr(trainer, "QUICK_TEXTS", 0)
-    monkeypatch.setattr(Evidence, "features", counted)
+    monkeypatch.setattr(EvidenceModel, "features", counted)
     live = trained.models.live().folder
     trained.mark_keyword("s1", "比较"), trained.judge("s3", "no_match")
     job = trained.runs.start("train", quick=True, options={"quick_steps": 2}).job
@@ -112,7 +112,7 @@ def test_an_overruled_pair_and_its_near_copy_change_sides_and_others_do_not(smal
     small.judge("s1", "hard_negative")
     matcher = Matcher.load(train(small).model_folder)
     pairs = [(question, answer), (f"请问{question}", answer), *others]
-    remembered, matcher.overrules = matcher.score(pairs), None
+    remembered, matcher.corrections = matcher.score(pairs), None
     general = matcher.score(pairs)
     assert remembered[0] < matcher.calibration.threshold
     assert (remembered[:2] < 0.9 * general[:2]).all()

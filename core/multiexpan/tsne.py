@@ -13,7 +13,7 @@ EXAGGERATION, LEARNING_RATE = 8, 200
 
 
 @one_thread()
-def layout(vectors: np.ndarray) -> np.ndarray:
+def tsne(vectors: np.ndarray) -> np.ndarray:
     """[points, 2] for vectors of unit length. Near points are alike; the axes mean nothing."""
     count = len(vectors)
     if count < 4:

@@ -11,7 +11,7 @@ from core.common.backbones import load_text_model
 from core.common.distributed import own_share
 from core.common.language import tr_noop
 from core.common.weights import load_weights
-from core.multiexpan.frozen import Frozen
+from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.network import MultiExpan
 from core.multiexpan.settings import Settings
 from core.multiexpan.space import Space
@@ -25,12 +25,12 @@ from training.job import Job
 from training.loop import Phase, fit
 
 
-class Encoder:
+class Trainer:
     """A MultiExpan model with the samples that it reads."""
 
-    def __init__(self, job: Job, frozen: Frozen, settings: Settings) -> None:
-        self.job, self.settings, self.corpus = job, settings, frozen.corpus
-        self.samples = SampleStore(frozen, settings)
+    def __init__(self, job: Job, extractor: FeatureExtractor, settings: Settings) -> None:
+        self.job, self.settings, self.corpus = job, settings, extractor.corpus
+        self.samples = SampleStore(extractor, settings)
         self.reset()
 
     def reset(self) -> None:

@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from core.common.language import tr_noop
-from core.medst.predictor import Model
+from core.medst.predictor import PatientModel
 from core.medst.settings import Settings
 from core.medst.visits import Visit
 from core.metrics import MODEL, Measure, compare
 from training.job import Job
 from training.patients import baselines, sampling
-from training.patients.answers import Answers, share_views, truth
 from training.patients.data import PatientData
+from training.patients.outputs import ModelOutputs, cache_expert_outputs, truth
 
 PATIENTS = tr_noop("patients")
 
 Outcomes = dict[str, np.ndarray]
 
 
-class Trial:
+class HeldOutSet:
     """`names` are the findings that can be scored, and `truth` has a column for each."""
 
     def __init__(self, job: Job, folders: dict[str, Path]) -> None:
@@ -36,16 +36,18 @@ class Trial:
         self.patients = np.array([visit.patient for visit in self.visits])
 
     @cached_property
-    def answers(self) -> dict[str, Answers]:
-        loaded = {f: Model.load(f, self.job.request.cache) for f in set(self._folders.values())}
+    def outputs(self) -> dict[str, ModelOutputs]:
+        loaded = {
+            f: PatientModel.load(f, self.job.request.cache) for f in set(self._folders.values())
+        }
         models = {system: loaded[folder] for system, folder in self._folders.items()}
         if self.is_quick:
-            share_views(*dict.fromkeys(models.values()))
-        return self._answers(models, self.visits, laterals=True)
+            cache_expert_outputs(*dict.fromkeys(models.values()))
+        return self._outputs(models, self.visits, laterals=True)
 
     @property
-    def model(self) -> Model:
-        return self.answers[MODEL].model
+    def model(self) -> PatientModel:
+        return self.outputs[MODEL].model
 
     @cached_property
     def names(self) -> list[str]:
@@ -57,18 +59,18 @@ class Trial:
         return truth(self.visits, self.names)
 
     @cached_property
-    def frontal(self) -> dict[str, Answers]:
+    def frontal(self) -> dict[str, ModelOutputs]:
         """The paper evaluates on the frontal view alone."""
         if not any(visit.frontal and visit.lateral for visit in self.visits):
-            return self.answers
-        return self._answers(self._models, self.visits, laterals=False)
+            return self.outputs
+        return self._outputs(self._models, self.visits, laterals=False)
 
     @cached_property
-    def trained_on(self) -> dict[str, Answers]:
-        return self._answers(self._models, self.training, laterals=False)
+    def trained_on(self) -> dict[str, ModelOutputs]:
+        return self._outputs(self._models, self.training, laterals=False)
 
     @cached_property
-    def frozen(self) -> tuple[np.ndarray, np.ndarray]:
+    def backbone_features(self) -> tuple[np.ndarray, np.ndarray]:
         """Features of the training visits, and of the held-out ones."""
         visits = [*self.training, *self.visits]
         features = baselines.frozen_features(visits, self.model.settings, self.job.request.cache)
@@ -80,14 +82,14 @@ class Trial:
         return compare(metric, rows, unit=PATIENTS, groups=self.patients, statistic=statistic)
 
     @property
-    def _models(self) -> dict[str, Model]:
-        return {system: own.model for system, own in self.answers.items()}
+    def _models(self) -> dict[str, PatientModel]:
+        return {system: own.model for system, own in self.outputs.items()}
 
-    def _answers(
-        self, models: dict[str, Model], visits: Sequence[Visit], laterals: bool
-    ) -> dict[str, Answers]:
+    def _outputs(
+        self, models: dict[str, PatientModel], visits: Sequence[Visit], laterals: bool
+    ) -> dict[str, ModelOutputs]:
         found = {
-            model: Answers.of(model, visits, self.job.progress, laterals)
+            model: ModelOutputs.of(model, visits, self.job.progress, laterals)
             for model in dict.fromkeys(models.values())
         }
         return {system: found[model] for system, model in models.items()}

@@ -15,7 +15,7 @@ from core.kkbert.text import fold
 
 GRAPH_COLUMNS = ["head", "relation", "tail"]
 ALIAS_COLUMNS = ["alias", "name"]
-REMEMBERED_HEADS = 2000
+CACHED_HEADS = 2000
 
 Rows: TypeAlias = pd.DataFrame | Sequence[tuple[str, ...]] | None
 
@@ -29,7 +29,7 @@ class Triple(NamedTuple):
         return f"{self.head} –{self.relation}→ {self.tail}"
 
 
-class Knowledge:
+class KnowledgeGraph:
     """Looks triples up by a folded word. Triples marked `wrong` are still found, to be shown."""
 
     def __init__(self, triples: Rows = None, aliases: Rows = None) -> None:
@@ -48,7 +48,7 @@ class Knowledge:
         heads = np.array(list(map(self.folded.get, self._terms)), object)[self._table[:, 0]]
         self._rows = pd.Series(heads, dtype=object).groupby(heads, sort=False).indices
         self._added: dict[str, list[Triple]] = {}
-        self._imported = lru_cache(REMEMBERED_HEADS)(
+        self._imported = lru_cache(CACHED_HEADS)(
             partial(_triples_of, self._terms, self._table, self._rows)
         )
 
@@ -58,7 +58,7 @@ class Knowledge:
         self._names = {alias: sorted(found) for alias, found in names.items()}
 
     @classmethod
-    def load(cls, folder: Path) -> "Knowledge":
+    def load(cls, folder: Path) -> "KnowledgeGraph":
         tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("graph", "aliases"))
         return cls(*tables).edited({}, {}, json.loads((folder / "keywords.json").read_text()))
 
@@ -86,7 +86,7 @@ class Knowledge:
         triples: Mapping[Triple, bool],
         synonyms: Mapping[str, str | None],
         keywords: Iterable[str] = (),
-    ) -> "Knowledge":
+    ) -> "KnowledgeGraph":
         """A copy with the true triples added, the false ones wrong, and synonyms set or dropped."""
         new = copy.copy(self)
         new.folded, new._added = dict(self.folded), dict(self._added)

@@ -11,6 +11,8 @@ from scipy import sparse
 from core.kkbert.text import fold
 
 # Hashed, since a term that training never saw is the best evidence when both sides have it.
+# scikit-learn's HashingVectorizer is several times slower (benchmarks/own_algorithms.py), and
+# stored models are indexed by these buckets, so the hash function must never change.
 BUCKET_BITS = 20
 BUCKETS = 2**BUCKET_BITS
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -13,19 +13,19 @@ from scipy import sparse
 
 from core.common.language import tr_noop
 from core.common.progress import Progress, in_steps, silent
-from core.kkbert.terms import idf, letter_counts, tf_idf, unit
+from core.kkbert.hashing import idf, letter_counts, tf_idf, unit
 from core.search import VectorIndex
 
 INDEX, TABLES = "answers.faiss", "answers.safetensors"
 SKETCH_WIDTH = 512
 LARGEST_ENTRY = 0.5
 SHORTLIST = 400
-VIEW_WEIGHTS = {"characters": 1, "bigrams": 4}
+KIND_WEIGHTS = {"characters": 1, "bigrams": 4}
 MOST_COUNTED = 50_000
 TEXTS_AT_ONCE = 5000
 
 
-class Answers:
+class AnswerIndex:
     """`tables` has each view's IDF, and `rows`: where each indexed answer is in the data set.
 
     It `covers` the data set's first so many rows.
@@ -35,23 +35,25 @@ class Answers:
         self.index, self._tables, self.covers = index, tables, int(tables["covers"][0])
 
     @classmethod
-    def build(cls, answers: pd.Series, keys: np.ndarray, progress: Progress = silent) -> "Answers":
+    def build(
+        cls, answers: pd.Series, keys: np.ndarray, progress: Progress = silent
+    ) -> "AnswerIndex":
         """Of the rows with the same key, the first is indexed."""
         rows = np.flatnonzero(~pd.Index(keys).duplicated())
         counted = answers.iloc[rows[:: 1 + len(rows) // MOST_COUNTED]].tolist()
         tables = {
-            view: idf(counts.indices, len(counted))
-            for view, counts in letter_counts(counted).items()
+            kind: idf(counts.indices, len(counted))
+            for kind, counts in letter_counts(counted).items()
         }
         index = _empty_index()
         for step in in_steps(
             range(len(rows)), TEXTS_AT_ONCE, tr_noop("Indexing answers"), progress
         ):
-            index.add(_sketches(_views(answers.iloc[rows[step]].tolist(), tables)))
+            index.add(_sketches(_tf_idf_rows(answers.iloc[rows[step]].tolist(), tables)))
         return cls(VectorIndex(index), tables | {"rows": rows, "covers": np.array([len(keys)])})
 
     @classmethod
-    def load(cls, folder: Path) -> "Answers":
+    def load(cls, folder: Path) -> "AnswerIndex":
         return cls(VectorIndex.load(folder / INDEX), load_file(folder / TABLES))
 
     def save(self, folder: Path) -> None:
@@ -60,14 +62,14 @@ class Answers:
 
     def shortlist(self, question: str, count: int) -> np.ndarray:
         """Rows of the data set. Sketches are rough, so these are many more than `count`."""
-        [query] = _sketches(_views([question], self._tables))
+        [query] = _sketches(_tf_idf_rows([question], self._tables))
         return self._tables["rows"][self.index.search(query, max(SHORTLIST, 4 * count))[0]]
 
     def nearest(self, question: str, answers: list[str], count: int) -> list[str]:
         """The `count` answers that are most like the question, by their exact TF-IDF cosines."""
         likeness = sum(
-            VIEW_WEIGHTS[view] * (rows[1:] @ rows[0].toarray())
-            for view, rows in _views([question, *answers], self._tables).items()
+            KIND_WEIGHTS[kind] * (rows[1:] @ rows[0].toarray())
+            for kind, rows in _tf_idf_rows([question, *answers], self._tables).items()
         )
         return [answers[at] for at in np.argsort(-likeness, kind="stable")[:count]]
 
@@ -84,11 +86,11 @@ def _empty_index() -> faiss.Index:
     return index
 
 
-def _views(texts: list[str], rarity: dict[str, np.ndarray]) -> dict[str, sparse.csr_array]:
-    return {view: tf_idf(counts, rarity[view]) for view, counts in letter_counts(texts).items()}
+def _tf_idf_rows(texts: list[str], rarity: dict[str, np.ndarray]) -> dict[str, sparse.csr_array]:
+    return {kind: tf_idf(counts, rarity[kind]) for kind, counts in letter_counts(texts).items()}
 
 
-def _sketches(views: dict[str, sparse.csr_array]) -> np.ndarray:
+def _sketches(matrices: dict[str, sparse.csr_array]) -> np.ndarray:
     """Columns folded onto a few hundred with signs, which keeps inner products on average."""
 
     def folded(rows: sparse.csr_array) -> np.ndarray:
@@ -96,4 +98,4 @@ def _sketches(views: dict[str, sparse.csr_array]) -> np.ndarray:
         parts = np.where(turns % 2, -rows.data, rows.data), columns, rows.indptr
         return sparse.csr_array(parts, (rows.shape[0], SKETCH_WIDTH)).toarray()
 
-    return unit(sum(map(folded, views.values())))
+    return unit(sum(map(folded, matrices.values())))

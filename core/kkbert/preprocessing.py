@@ -8,16 +8,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from core.kkbert import keyphrases
+from core.kkbert.batch_cache import BatchCache
+from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.injection import ANSWER, QUESTION, Candidate, Injected, Verdict, candidates, inject
-from core.kkbert.keyphrases import Material, WordStatistics
-from core.kkbert.knowledge import Knowledge, Triple
-from core.kkbert.memo import Memo
+from core.kkbert.keyphrases import KeyphraseInput, WordStatistics
 from core.kkbert.segmenter import STOP_WORDS, Segmenter, Word, segmenter_name
 from core.kkbert.settings import Settings
 from core.kkbert.text import Span, fold, occurrences, readable
 
 Origin = Literal["extracted", "graph", "annotator"]
-REMEMBERED_TEXTS = 500
+CACHED_TEXTS = 500
 
 
 class Pair(NamedTuple):
@@ -35,22 +35,22 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Text:
+class AnalysedText:
     """One text, analysed once for all the pairs that it is in."""
 
     original: str
     folded: str
     words: list[Word]
-    material: Material
+    keyphrase_input: KeyphraseInput
     mentions: dict[str, list[Span]]
     """Where each head of the graph is mentioned, by its standard name."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class PreparedPair:
     """`keywords` maps each folded keyword to its origin. Masks have a 0 or 1 a character."""
 
-    texts: tuple[Text, Text]
+    texts: tuple[AnalysedText, AnalysedText]
     sides: tuple[Injected, Injected]
     candidates: list[Candidate]
     keywords: dict[str, Origin]
@@ -103,21 +103,21 @@ class Reading:
         return [q | a for q, a in zip(self.question_mask, self.answer_mask, strict=True)]
 
 
-class Reader:
+class Preprocessor:
     def __init__(
-        self, settings: Settings, knowledge: Knowledge, statistics: WordStatistics
+        self, settings: Settings, knowledge: KnowledgeGraph, statistics: WordStatistics
     ) -> None:
         self.settings = settings
         # A model without knowledge owes nothing to the graph, not even its words.
-        self.knowledge = Knowledge() if settings.knowledge == "none" else knowledge
+        self.knowledge = KnowledgeGraph() if settings.knowledge == "none" else knowledge
         self.statistics = statistics
         self.segmenter = Segmenter(segmenter_name(settings.segmenter), self.knowledge.terms())
-        self.memory: Memo[str, Text] = Memo(REMEMBERED_TEXTS)
+        self.text_cache: BatchCache[str, AnalysedText] = BatchCache(CACHED_TEXTS)
 
-    def texts(self, originals: Sequence[str]) -> list[Text]:
-        return self.memory.get(originals, lambda new: map(self._analysed, new))
+    def texts(self, originals: Sequence[str]) -> list[AnalysedText]:
+        return self.text_cache.get_many(originals, lambda new: map(self._analysed, new))
 
-    def read(self, pair: Pair, *, with_absent: bool = False) -> Reading:
+    def prepare(self, pair: Pair, *, with_absent: bool = False) -> PreparedPair:
         """`with_absent` also lists the many candidates whose tail is nowhere in the pair."""
         question, answer = texts = self.texts([pair.question, pair.answer])
         folded, mentions = [text.folded for text in texts], [text.mentions for text in texts]
@@ -127,14 +127,14 @@ class Reader:
             inject(question.original, [each for each in kept if each.mention.side == QUESTION]),
             inject(answer.original, [each for each in kept if each.mention.side == ANSWER]),
         )
-        return Reading((question, answer), sides, judged, self._keywords(pair, texts, kept))
+        return PreparedPair((question, answer), sides, judged, self._keywords(pair, texts, kept))
 
     def injects(self, question: str, answer: str) -> bool:
         """Whether `read` would keep a triple, without the slow cutting into words."""
         texts = [fold(readable(text)) for text in (question, answer)]
         # The dictionary finds all heads but those of one character.
         if any(not self._short_heads.isdisjoint(text) for text in texts):
-            return bool(self.read(Pair(question, answer)).kept)
+            return bool(self.prepare(Pair(question, answer)).kept)
         mentions = [self._mentions(text, self.segmenter.term_spans(text)) for text in texts]
         return any(each.verdict == Verdict.KEPT for each in self._candidates(texts, mentions))
 
@@ -142,11 +142,11 @@ class Reader:
     def _short_heads(self) -> set[str]:
         return {t for t in self.knowledge.terms() if len(t) == 1 and self.knowledge.triples(t)}
 
-    def _analysed(self, original: str) -> Text:
+    def _analysed(self, original: str) -> AnalysedText:
         folded = fold(original := readable(original))
         words = self.segmenter.words(folded)
         mentions = self._mentions(folded, ((word.start, word.end) for word in words))
-        return Text(original, folded, words, Material.of(folded, words), mentions)
+        return AnalysedText(original, folded, words, KeyphraseInput.of(folded, words), mentions)
 
     def _mentions(self, text: str, words: Iterable[Span]) -> dict[str, list[Span]]:
         found: dict[str, list[Span]] = {}
@@ -173,15 +173,17 @@ class Reader:
             with_absent=with_absent,
         )
 
-    def _keywords(self, pair: Pair, texts: list[Text], kept: list[Candidate]) -> dict[str, Origin]:
+    def _keywords(
+        self, pair: Pair, texts: list[AnalysedText], kept: list[Candidate]
+    ) -> dict[str, Origin]:
         settings = self.settings
         if settings.keywords == "none":
             return {}
         found: dict[str, Origin] = {}
         if pair.keywords is None:
-            materials = [text.material for text in texts]
+            inputs = [text.keyphrase_input for text in texts]
             best = keyphrases.extract(
-                settings.keywords, materials, self.statistics, settings.keyphrases
+                settings.keywords, inputs, self.statistics, settings.keyphrases
             )
             found = dict.fromkeys(best, "extracted")
             if listed := self.knowledge.keywords:

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from core.kkbert.frozen import Encoded
-from core.kkbert.reading import Text
-from core.kkbert.terms import BUCKETS, idf, letter_counts, tf_idf, unit, without_rare, word_counts
+from core.kkbert.backbone import EncodedText
+from core.kkbert.hashing import BUCKETS, idf, letter_counts, tf_idf, unit, without_rare, word_counts
+from core.kkbert.preprocessing import AnalysedText
 
 OPENING_CHARACTERS = 24
 MOST_SAMPLED_TEXTS = 300
 
 Matrices = dict[str, Any]
-"""By view, a sparse or dense matrix with a row of unit length for each text."""
+"""By kind of vector, a sparse or dense matrix with a row of unit length for each text."""
 
 
-def _counts(texts: Sequence[Text]) -> dict[str, sparse.csr_array]:
+def _counts(texts: Sequence[AnalysedText]) -> dict[str, sparse.csr_array]:
     words = [[word.text for word in text.words if word.text.isalnum()] for text in texts]
     return letter_counts([text.original for text in texts]) | {"words": word_counts(words)}
 
@@ -25,10 +25,10 @@ def _counts(texts: Sequence[Text]) -> dict[str, sparse.csr_array]:
 def to_arrays(sides: Sequence[Matrices]) -> dict[str, np.ndarray]:
     """The questions' and the answers' matrices as plain arrays, for safetensors."""
     found = {}
-    for side, views in enumerate(sides):
-        for view, rows in views.items():
+    for side, matrices in enumerate(sides):
+        for kind, rows in matrices.items():
             for part in ("data", "indices", "indptr") if sparse.issparse(rows) else ("",):
-                found[f"{side}/{view}/{part}"] = np.ascontiguousarray(
+                found[f"{side}/{kind}/{part}"] = np.ascontiguousarray(
                     getattr(rows, part) if part else rows
                 )
     return found
@@ -37,12 +37,12 @@ def to_arrays(sides: Sequence[Matrices]) -> dict[str, np.ndarray]:
 def from_arrays(arrays: dict[str, np.ndarray]) -> list[Matrices]:
     sides: list[Matrices] = [{}, {}]
     for name, values in arrays.items():
-        side, view, part = name.split("/")
+        side, kind, part = name.split("/")
         if part == "data":
-            indices, starts = (arrays[f"{side}/{view}/{each}"] for each in ("indices", "indptr"))
+            indices, starts = (arrays[f"{side}/{kind}/{each}"] for each in ("indices", "indptr"))
             values = sparse.csr_array((values, indices, starts), (len(starts) - 1, BUCKETS))
         if part in ("", "data"):
-            sides[int(side)][view] = values
+            sides[int(side)][kind] = values
     return sides
 
 
@@ -54,16 +54,18 @@ def _whitening(rows: np.ndarray, power: float) -> np.ndarray:
     return np.vstack([rows.mean(0), scaled]).astype(np.float32)
 
 
-class Views:
+class TextVectorizer:
     """`tables` holds what was fitted on training text, with no label: IDF and whitening."""
 
     def __init__(self, tables: dict[str, np.ndarray]) -> None:
         self.tables = tables
 
     @classmethod
-    def fit(cls, texts: Sequence[Text], encoded: Sequence[Encoded] | None) -> "Views":
-        tables = {view: idf(rows.indices, len(texts)) for view, rows in _counts(texts).items()}
-        views = cls(tables)
+    def fit(
+        cls, texts: Sequence[AnalysedText], encoded: Sequence[EncodedText] | None
+    ) -> "TextVectorizer":
+        tables = {kind: idf(rows.indices, len(texts)) for kind, rows in _counts(texts).items()}
+        vectorizer = cls(tables)
         if encoded:
             pieces = np.concatenate([np.unique(each.ids) for each in encoded])
             tables["pieces"] = idf(pieces, len(encoded))
@@ -71,38 +73,38 @@ class Views:
             states = np.concatenate([each.states for each in sample], dtype=np.float32)
             tables["states"] = _whitening(states, 0.5)
             tables |= {
-                view: _whitening(rows, 0.25) for view, rows in views._pooled(encoded).items()
+                kind: _whitening(rows, 0.25) for kind, rows in vectorizer._pooled(encoded).items()
             }
-        return views
+        return vectorizer
 
-    def without_rare(self, fewest: int) -> "Views":
+    def without_rare(self, fewest: int) -> "TextVectorizer":
         """The same views, with no trace of the terms that fewer texts than `fewest` had."""
         rarities = {name: table for name, table in self.tables.items() if table.ndim == 1}
-        return Views(
+        return TextVectorizer(
             self.tables | {n: without_rare(table, fewest) for n, table in rarities.items()}
         )
 
-    def of(self, texts: Sequence[Text], encoded: Sequence[Encoded] | None) -> Matrices:
+    def of(self, texts: Sequence[AnalysedText], encoded: Sequence[EncodedText] | None) -> Matrices:
         found = self._weighted(_counts(texts))
         openings = self.letters([text.original[:OPENING_CHARACTERS] for text in texts])
         found["opening"] = openings["bigrams"]
         pooled = self._pooled(encoded) if encoded else {}
-        return found | {view: self._whitened(view, rows) for view, rows in pooled.items()}
+        return found | {kind: self._whitened(kind, rows) for kind, rows in pooled.items()}
 
     def letters(self, texts: Sequence[str]) -> Matrices:
         """The views that need no words and no encoder."""
         return self._weighted(letter_counts(texts))
 
-    def pieces(self, encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
+    def pieces(self, encoded: EncodedText) -> tuple[np.ndarray, np.ndarray]:
         """A text's pieces as unit vectors, and the IDF of each."""
         weights = self.tables["pieces"][encoded.ids[1:-1] % BUCKETS].astype(np.float32)
         return self._whitened("states", encoded.states[1:-1].astype(np.float32)), weights
 
     def _weighted(self, counts: dict[str, sparse.csr_array]) -> Matrices:
-        return {view: tf_idf(rows, self.tables[view]) for view, rows in counts.items()}
+        return {kind: tf_idf(rows, self.tables[kind]) for kind, rows in counts.items()}
 
-    def _pooled(self, encoded: Sequence[Encoded]) -> dict[str, np.ndarray]:
-        def by_idf(text: Encoded) -> np.ndarray:
+    def _pooled(self, encoded: Sequence[EncodedText]) -> dict[str, np.ndarray]:
+        def by_idf(text: EncodedText) -> np.ndarray:
             weights = self.tables["pieces"][text.ids % BUCKETS].astype(np.float32) + 1e-3
             return weights @ text.states.astype(np.float32) / weights.sum()
 
@@ -111,5 +113,5 @@ class Views:
             "rare meaning": np.array(list(map(by_idf, encoded))),
         }
 
-    def _whitened(self, view: str, rows: np.ndarray) -> np.ndarray:
-        return unit((rows - self.tables[view][0]) @ self.tables[view][1:])
+    def _whitened(self, kind: str, rows: np.ndarray) -> np.ndarray:
+        return unit((rows - self.tables[kind][0]) @ self.tables[kind][1:])

@@ -16,13 +16,13 @@ from core.common.files import text_digest
 from core.common.hardware import fast_dtype
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
-from core.kkbert.memo import Memo
+from core.kkbert.batch_cache import BatchCache
 from core.kkbert.settings import Settings
 
 # One character can become several pieces, and two sides must fit BERT's 512 positions.
 MOST_PIECES = 254
 WORD_START = "▁"
-REMEMBERED_TEXTS = 250
+CACHED_TEXTS = 250
 
 shared_tokenizer = lru_cache(maxsize=2)(load_tokenizer)
 
@@ -47,7 +47,7 @@ def shared_encoder(backbone: str) -> Any:
     return model
 
 
-class Encoded(NamedTuple):
+class EncodedText(NamedTuple):
     """`ids` and `states` have a row for [CLS], each piece and [SEP]; `spans` for the pieces alone.
 
     `vector` is the mean of the encoder's last layer, which is how sentence encoders are pooled.
@@ -75,19 +75,19 @@ def tokenize(backbone: str, texts: Sequence[str]) -> list[tuple[np.ndarray, np.n
     return rows
 
 
-class Frozen:
+class FrozenLayers:
     """Reads the start of each text, up to the input of the layers that train."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.memory: Memo[str, Encoded] = Memo(REMEMBERED_TEXTS)
+        self.text_cache: BatchCache[str, EncodedText] = BatchCache(CACHED_TEXTS)
         self.cache: Path | None = None
-        """Texts that it holds are taken from there, and only `keep` adds to it."""
+        """The disk cache to read states from. Only `fill_cache` writes to it."""
 
-    def read(self, texts: Sequence[str]) -> dict[str, Encoded]:
-        return dict(zip(texts, self.memory.get(texts, self._encode), strict=True))
+    def encode(self, texts: Sequence[str]) -> dict[str, EncodedText]:
+        return dict(zip(texts, self.text_cache.get_many(texts, self._encode), strict=True))
 
-    def keep(self, texts: Iterable[str], cache: Path, progress: Progress = silent) -> None:
+    def fill_cache(self, texts: Iterable[str], cache: Path, progress: Progress = silent) -> None:
         self.cache, starts = cache, self._starts(texts)
 
         def compute(positions: list[int]) -> list[np.ndarray]:
@@ -106,7 +106,7 @@ class Frozen:
             for states in token_states(model, token_ids, layers)
         ]
 
-    def _encode(self, texts: list[str]) -> list[Encoded]:
+    def _encode(self, texts: list[str]) -> list[EncodedText]:
         starts = self._starts(texts)
         tokens = tokenize(self.settings.backbone, starts)
         store = self.cache and self._store(self.cache)
@@ -114,7 +114,7 @@ class Frozen:
         missing = [ids for (ids, _), own in zip(tokens, held, strict=True) if own is None]
         computed = iter(self.compute(missing) if missing else ())
         rows = [next(computed) if own is None else own for own in held]
-        return [Encoded(*own, row[:-1], row[-1]) for own, row in zip(tokens, rows, strict=True)]
+        return [EncodedText(*own, row[:-1], row[-1]) for own, row in zip(tokens, rows, strict=True)]
 
     def _starts(self, texts: Iterable[str]) -> list[str]:
         return [text[: self.settings.side_length] for text in texts]

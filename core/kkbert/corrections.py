@@ -11,53 +11,55 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from core.kkbert.text import readable
-from core.kkbert.views import Matrices, Views, from_arrays, to_arrays
+from core.kkbert.vectorizer import Matrices, TextVectorizer, from_arrays, to_arrays
 
 FILE = "overrules.safetensors"
 RIDGE = 0.05
 
 
-class Overrules:
-    def __init__(self, views: Views, sides: list[Matrices], weights: np.ndarray) -> None:
-        self._views, self._sides, self._weights = views, sides, weights
+class CorrectionMemory:
+    def __init__(
+        self, vectorizer: TextVectorizer, sides: list[Matrices], weights: np.ndarray
+    ) -> None:
+        self._vectorizer, self._sides, self._weights = vectorizer, sides, weights
         self._columns = _transposed(sides)
 
     @classmethod
     def fit(
-        cls, views: Views, pairs: Sequence[Sequence[str]], shortfalls: np.ndarray
-    ) -> "Overrules":
+        cls, vectorizer: TextVectorizer, pairs: Sequence[Sequence[str]], shortfalls: np.ndarray
+    ) -> "CorrectionMemory":
         """`shortfalls` are the log-odds that each pair lacks, and 0 where it is right already."""
-        sides = _sides(views, pairs)
+        sides = _sides(vectorizer, pairs)
         likeness = _likeness(sides, _transposed(sides)) + RIDGE * np.eye(len(pairs))
-        return cls(views, sides, np.linalg.solve(likeness, shortfalls))
+        return cls(vectorizer, sides, np.linalg.solve(likeness, shortfalls))
 
     @classmethod
-    def load(cls, folder: Path, views: Views) -> "Overrules | None":
+    def load(cls, folder: Path, vectorizer: TextVectorizer) -> "CorrectionMemory | None":
         if not (folder / FILE).exists():
             return None
         arrays = load_file(folder / FILE)
         weights = arrays.pop("weights")
-        return cls(views, from_arrays(arrays), weights)
+        return cls(vectorizer, from_arrays(arrays), weights)
 
     def save(self, folder: Path) -> None:
         save_file(to_arrays(self._sides) | {"weights": self._weights}, folder / FILE)
 
     def log_odds(self, pairs: Sequence[Sequence[str]]) -> np.ndarray:
-        return _likeness(_sides(self._views, pairs), self._columns) @ self._weights
+        return _likeness(_sides(self._vectorizer, pairs), self._columns) @ self._weights
 
 
-def _sides(views: Views, pairs: Sequence[Sequence[str]]) -> list[Matrices]:
-    return [views.letters(list(map(readable, side))) for side in zip(*pairs, strict=True)]
+def _sides(vectorizer: TextVectorizer, pairs: Sequence[Sequence[str]]) -> list[Matrices]:
+    return [vectorizer.letters(list(map(readable, side))) for side in zip(*pairs, strict=True)]
 
 
 def _transposed(sides: list[Matrices]) -> list[Matrices]:
-    return [{view: rows.T.tocsr() for view, rows in side.items()} for side in sides]
+    return [{kind: rows.T.tocsr() for kind, rows in side.items()} for side in sides]
 
 
 def _likeness(these: list[Matrices], those: list[Matrices]) -> np.ndarray:
     """Near 1 only if both the questions and the answers are nearly the same."""
     asked, answered = (
-        np.mean([(own[view] @ other[view]).toarray() for view in own], axis=0)
+        np.mean([(own[kind] @ other[kind]).toarray() for kind in own], axis=0)
         for own, other in zip(these, those, strict=True)
     )
     return (asked * answered) ** 2

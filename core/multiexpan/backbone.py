@@ -36,7 +36,7 @@ def _backbones() -> Any:
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FeatureExtractor:
     corpus: Corpus
     cache: Path
     progress: Progress = silent

@@ -36,7 +36,7 @@ class Term(NamedTuple):
     is_name: bool
 
 
-class Terms:
+class NameIndex:
     """A search gives positions, which `at` reads."""
 
     def __init__(self, table: pa.Table) -> None:
@@ -47,7 +47,7 @@ class Terms:
         )
 
     @classmethod
-    def of(cls, corpus: Corpus) -> list["Terms"]:
+    def of(cls, corpus: Corpus) -> list["NameIndex"]:
         """Those that were imported, from the cache, and those of the senses that were split off."""
         imported = corpus.imported
         entities = zip(imported.names, imported.aliases, strict=True)

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from core.kkbert.hashing import unit, with_values
 from core.kkbert.injection import ANSWER, QUESTION, SIDES
-from core.kkbert.terms import unit, with_values
-from core.kkbert.views import Matrices, from_arrays, to_arrays
+from core.kkbert.vectorizer import Matrices, from_arrays, to_arrays
 
 COMPARED = ("characters", "bigrams", "words", "meaning", "rare meaning")
 COUNTED = ("characters", "bigrams", "words")
-# The weight of each view in a kernel, and the ridge penalty.
+# The weight of each kind of vector in a kernel, and the ridge penalty.
 KERNELS: dict[str, tuple[dict[str, float], float]] = {
     "like cases": ({"characters": 1, "bigrams": 1, "meaning": 0.5, "rare meaning": 0.5}, 10),
     "like wording": ({"characters": 1, "bigrams": 1}, 3),
@@ -31,7 +31,7 @@ Features = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Profile:
+class SideFeatures:
     """Texts of one side, with a row each.
 
     vectors: the views, and for each kernel the text as a blend of that side's known texts.
@@ -40,8 +40,8 @@ class Profile:
     """
 
     vectors: Matrices
-    usual: dict[str, np.ndarray]
-    echoes: Matrices
+    background: dict[str, np.ndarray]
+    repeat_rates: Matrices
 
 
 class KnownMatches(ABC):
@@ -57,59 +57,61 @@ class KnownMatches(ABC):
     both: Matrices
 
     @abstractmethod
-    def profile(self, side: int, keys: np.ndarray, views: Matrices) -> Profile:
+    def side_features(self, side: int, keys: np.ndarray, matrices: Matrices) -> SideFeatures:
         """Describe these texts of one side against the matches."""
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
         """What is saved."""
 
-    def compare(self, profiles: Sequence[Profile], rows: Sequence[np.ndarray]) -> Features:
+    def compare(self, sides: Sequence[SideFeatures], rows: Sequence[np.ndarray]) -> Features:
         """Features of the pairs whose question and answer are these rows of the two profiles."""
         asked, answered = (
-            {view: vectors[at] for view, vectors in profile.vectors.items()}
-            for profile, at in zip(profiles, rows, strict=True)
+            {kind: vectors[at] for kind, vectors in own.vectors.items()}
+            for own, at in zip(sides, rows, strict=True)
         )
         features = {
             "question's opening": (asked["opening"] * answered["bigrams"]).sum(1),
             "answer's opening": (asked["bigrams"] * answered["opening"]).sum(1),
             "openings": (asked["opening"] * answered["opening"]).sum(1),
         }
-        for view in profiles[QUESTION].usual:
-            features[view] = likeness = (asked[view] * answered[view]).sum(1)
-            for name, profile, at in zip(SIDES, profiles, rows, strict=True):
-                mean, spread, best = profile.usual[view][at].T
-                features[f"{view}, for this {name}"] = np.arcsinh((likeness - mean) / spread)
-                features[f"{view}, the {name}'s rivals"] = best
-        for view in COUNTED:
+        for kind in sides[QUESTION].background:
+            features[kind] = likeness = (asked[kind] * answered[kind]).sum(1)
+            for name, own, at in zip(SIDES, sides, rows, strict=True):
+                mean, spread, best = own.background[kind][at].T
+                features[f"{kind}, for this {name}"] = np.arcsinh((likeness - mean) / spread)
+                features[f"{kind}, the {name}'s rivals"] = best
+        for kind in COUNTED:
             for side, other in [(QUESTION, answered), (ANSWER, asked)]:
-                echoes = profiles[side].echoes[view][rows[side]]
-                odds = self._term_odds(side, view, echoes, _presence(other[view]))
-                features |= {f"{view} of the {SIDES[side]}, {kind}": odds[kind] for kind in odds}
+                repeat_rates = sides[side].repeat_rates[kind][rows[side]]
+                odds = self._term_odds(side, kind, repeat_rates, _presence(other[kind]))
+                features |= {f"{kind} of the {SIDES[side]}, {name}": odds[name] for name in odds}
         return features
 
-    def _chance(self, side: int, view: str, terms: np.ndarray) -> np.ndarray:
+    def _chance(self, side: int, kind: str, terms: np.ndarray) -> np.ndarray:
         """The share of the other side's texts that have each term."""
-        return (self.totals[view][1 - side][terms] + 0.3) / (self.count + 2)
+        return (self.totals[kind][1 - side][terms] + 0.3) / (self.count + 2)
 
-    def _echoes(self, side: int, view: str, rows: Any, own: np.ndarray) -> sparse.csr_array:
+    def _repeat_rates(self, side: int, kind: str, rows: Any, own: np.ndarray) -> sparse.csr_array:
         has, terms = _presence(rows), rows.indices
-        own_count, own_echoes = np.repeat(own.sum(1), np.diff(has.indptr)), 0
+        own_count, own_repeats = np.repeat(own.sum(1), np.diff(has.indptr)), 0
         if own.any():
-            repeated = sparse.csr_array(own, dtype=np.float32) @ self.both[view]
-            own_echoes = (has + has * repeated).sorted_indices().data - 1
-        seen, echoed = self.totals[view][side][terms], self.totals[view][2][terms]
-        chance = self._chance(side, view, terms)
+            repeated = sparse.csr_array(own, dtype=np.float32) @ self.both[kind]
+            own_repeats = (has + has * repeated).sorted_indices().data - 1
+        seen, repeats = self.totals[kind][side][terms], self.totals[kind][2][terms]
+        chance = self._chance(side, kind, terms)
         prior = PRIOR_MATCHES * (chance + (1 - chance) * 0.15)
-        rate = (echoed - own_echoes + prior) / (np.maximum(seen - own_count, 0) + PRIOR_MATCHES)
+        rate = (repeats - own_repeats + prior) / (np.maximum(seen - own_count, 0) + PRIOR_MATCHES)
         return with_values(has, np.clip(np.maximum(rate, chance), 1e-4, 0.97))
 
-    def _term_odds(self, side: int, view: str, echoes: Any, other: Any) -> Features:
+    def _term_odds(self, side: int, kind: str, repeat_rates: Any, other: Any) -> Features:
         """Naive Bayes over one side's terms: those that the other side repeats, and the rest."""
-        rate = echoes.data
-        chance = np.minimum(self._chance(side, view, echoes.indices), rate)
+        rate = repeat_rates.data
+        chance = np.minimum(self._chance(side, kind, repeat_rates.indices), rate)
         for_it, against = np.log(rate / chance), np.log((1 - chance) / (1 - rate))
-        hits, misses, expected = (with_values(echoes, v) for v in (for_it, against, for_it * rate))
+        hits, misses, expected = (
+            with_values(repeat_rates, v) for v in (for_it, against, for_it * rate)
+        )
         return {
             "repeated": np.log1p((hits * other).sum(1)),
             "missing": np.log1p(np.maximum(misses.sum(1) - (misses * other).sum(1), 0)),
@@ -117,8 +119,8 @@ class KnownMatches(ABC):
         }
 
 
-class Precedents(KnownMatches):
-    """`keys` and `views` hold the matches' questions and then their answers, row for row.
+class StoredMatches(KnownMatches):
+    """`keys` and `matrices` hold the matches' questions and then their answers, row for row.
 
     `solved` is what `_solve` gave for each side, which takes too long to repeat at every load.
     """
@@ -126,39 +128,43 @@ class Precedents(KnownMatches):
     def __init__(
         self,
         keys: Sequence[np.ndarray],
-        views: Sequence[Matrices],
+        matrices: Sequence[Matrices],
         solved: Sequence[dict[str, np.ndarray]] = (),
     ) -> None:
-        self.keys, self.views, self.count = keys, views, len(keys[QUESTION])
-        self._columns = [{view: _transposed(rows) for view, rows in side.items()} for side in views]
-        has = [{view: _presence(side[view]) for view in COUNTED} for side in views]
-        self.both = {view: has[QUESTION][view] * has[ANSWER][view] for view in COUNTED}
+        self.keys, self.matrices, self.count = keys, matrices, len(keys[QUESTION])
+        self._columns = [
+            {kind: _transposed(rows) for kind, rows in side.items()} for side in matrices
+        ]
+        has = [{kind: _presence(side[kind]) for kind in COUNTED} for side in matrices]
+        self.both = {kind: has[QUESTION][kind] * has[ANSWER][kind] for kind in COUNTED}
         self.totals = {
-            view: [rows.sum(0) for rows in (*(side[view] for side in has), self.both[view])]
-            for view in COUNTED
+            kind: [rows.sum(0) for rows in (*(side[kind] for side in has), self.both[kind])]
+            for kind in COUNTED
         }
         self._solved = solved or [self._solve(side) for side in (QUESTION, ANSWER)]
         for side, name in product((QUESTION, ANSWER), KERNELS):
             itself = np.eye(len(keys[side]), dtype=np.float32)
             self._columns[side][name] = self._without_own(side, name, itself, keys[side]).T
 
-    def profile(self, side: int, keys: np.ndarray, views: Matrices) -> Profile:
-        vectors = views | {
+    def side_features(self, side: int, keys: np.ndarray, matrices: Matrices) -> SideFeatures:
+        vectors = matrices | {
             name: self._blend(side, name, likeness, keys)
-            for name, likeness in self._kernels(side, views).items()
+            for name, likeness in self._kernels(side, matrices).items()
         }
         own = keys[:, None] == self.keys[side]
-        usual = {
-            view: _summary(_dense(vectors[view] @ self._columns[1 - side][view]), own)
-            for view in (*COMPARED, *KERNELS)
-            if view in vectors
+        background = {
+            kind: _summary(_dense(vectors[kind] @ self._columns[1 - side][kind]), own)
+            for kind in (*COMPARED, *KERNELS)
+            if kind in vectors
         }
-        echoes = {view: self._echoes(side, view, views[view], own) for view in COUNTED}
-        return Profile(vectors, usual, echoes)
+        repeat_rates = {
+            kind: self._repeat_rates(side, kind, matrices[kind], own) for kind in COUNTED
+        }
+        return SideFeatures(vectors, background, repeat_rates)
 
-    def _kernels(self, side: int, views: Matrices) -> dict[str, np.ndarray]:
-        used = views.keys() & {view for weights, _ in KERNELS.values() for view in weights}
-        likeness = {view: _dense(views[view] @ self._columns[side][view]) for view in used}
+    def _kernels(self, side: int, matrices: Matrices) -> dict[str, np.ndarray]:
+        used = matrices.keys() & {kind for weights, _ in KERNELS.values() for kind in weights}
+        likeness = {kind: _dense(matrices[kind] @ self._columns[side][kind]) for kind in used}
         return {
             name: np.sum([weights[v] * likeness[v] for v in weights if v in used], 0)
             for name, (weights, _) in KERNELS.items()
@@ -167,7 +173,7 @@ class Precedents(KnownMatches):
     def _solve(self, side: int) -> dict[str, np.ndarray]:
         """By kernel: the mean likeness to each known text, then the inverse of the ridge's matrix."""
         solved = {}
-        for name, gram in self._kernels(side, self.views[side]).items():
+        for name, gram in self._kernels(side, self.matrices[side]).items():
             ridge = _centred(gram, centre := gram.mean(0))
             ridge[np.diag_indices_from(ridge)] += KERNELS[name][1] * ridge.diagonal().mean() + 1e-3
             solved[name] = np.vstack([centre, linalg.inv(ridge)])
@@ -194,14 +200,14 @@ class Precedents(KnownMatches):
         return unit(blend)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        sides = zip(self.views, self._solved, self.keys, strict=True)
-        return to_arrays([views | solved | {"keys": keys} for views, solved, keys in sides])
+        sides = zip(self.matrices, self._solved, self.keys, strict=True)
+        return to_arrays([matrices | solved | {"keys": keys} for matrices, solved, keys in sides])
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Precedents":
-        views = from_arrays(arrays)
-        solved = [{name: side.pop(name) for name in KERNELS} for side in views]
-        return cls([side.pop("keys") for side in views], views, solved)
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "StoredMatches":
+        matrices = from_arrays(arrays)
+        solved = [{name: side.pop(name) for name in KERNELS} for side in matrices]
+        return cls([side.pop("keys") for side in matrices], matrices, solved)
 
 
 def _dense(rows: Any) -> np.ndarray:

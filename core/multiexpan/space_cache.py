@@ -11,12 +11,12 @@ from core.common.cache_files import is_intact, made_once
 from core.common.files import text_digest
 from core.common.language import tr_noop
 from core.common.progress import Progress, silent
+from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.columns import SPACES
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.frozen import Frozen
 from core.multiexpan.settings import COMPACT, Backbones
 from core.multiexpan.space import INDEX, SIGNALS, VECTOR, Space
-from core.multiexpan.vectors import as_signal, by_blocks, ridge, spread, unit
+from core.multiexpan.vectors import as_signal, by_blocks, ridge, sample_rows, unit
 from core.search import VectorIndex
 
 MODALITIES = {"text": ("name", "context"), "images": ("image",)}
@@ -24,7 +24,7 @@ ANCHORS = 2_000
 
 
 @dataclass(frozen=True)
-class Spaces:
+class SpaceCache:
     corpus: Corpus
     cache: Path
     progress: Progress = silent
@@ -56,8 +56,8 @@ class Spaces:
         def write(scratch: Path) -> None:
             from core.multiexpan.signals import pretrained_space
 
-            frozen = Frozen(self.corpus, self.cache, self.progress)
-            pretrained_space(frozen, backbones, complete, folder.name).save(scratch)
+            extractor = FeatureExtractor(self.corpus, self.cache, self.progress)
+            pretrained_space(extractor, backbones, complete, folder.name).save(scratch)
 
         return Space.load(made_once(folder, write))
 
@@ -70,7 +70,7 @@ class Spaces:
 
         def vectors() -> np.ndarray:
             own = trained.rows.find(other.ids)
-            some = np.flatnonzero(own >= 0)[spread(int((own >= 0).sum()))]
+            some = np.flatnonzero(own >= 0)[sample_rows(int((own >= 0).sum()))]
             mapping = ridge(other.vectors(some), trained.vectors(own[some]), 0.1)
 
             def block(rows: np.ndarray) -> np.ndarray:
@@ -80,8 +80,8 @@ class Spaces:
 
             return by_blocks(len(own), block, np.float16)
 
-        index = self._index(text_digest(other.notes.source, model.name), vectors)
-        return replace(other, index=index).noting(learned=trained.notes.learned)
+        index = self._index(text_digest(other.metadata.source, model.name), vectors)
+        return replace(other, index=index).with_metadata(learned=trained.metadata.learned)
 
     def restricted(self, space: Space, modalities: Collection[str]) -> Space:
         """A space blended from these modalities alone, with nothing that training added."""
@@ -94,8 +94,8 @@ class Spaces:
 
             return blend(kept)[0]
 
-        index = self._index(text_digest(space.notes.source, *kept), vectors)
-        return replace(space, index=index, signals=kept).noting(learned=[])
+        index = self._index(text_digest(space.metadata.source, *kept), vectors)
+        return replace(space, index=index, signals=kept).with_metadata(learned=[])
 
     def _index(self, name: str, vectors: Callable[[], np.ndarray]) -> VectorIndex:
         def write(scratch: Path) -> None:
@@ -105,23 +105,23 @@ class Spaces:
         return VectorIndex.load(made_once(self.cache / SPACES / name / INDEX, write))
 
 
-def with_senses(space: Space, frozen: Frozen) -> Space:
+def with_senses(space: Space, extractor: FeatureExtractor) -> Space:
     """With the senses that were split off since it was built, and no new index.
 
     A sense starts where its source lies, and moves as far as other entities' vectors do for such a
     difference in name and contexts. It has no picture.
     """
-    corpus = frozen.corpus
+    corpus = extractor.corpus
     new = {sense: of for sense, of in corpus.senses.items() if sense not in space.rows}
     if not new:
         return space
     rows, sources = corpus.rows.of(new), space.rows.of(new.values())
     added = {name: space.signal(name, sources) * (name != "picture") for name in space.signals}
-    added[VECTOR], anchors = space.vectors(sources), spread(len(space.rows), ANCHORS)
-    readers = {"name": frozen.names, "context": frozen.entity_contexts}
+    added[VECTOR], anchors = space.vectors(sources), sample_rows(len(space.rows), ANCHORS)
+    readers = {"name": extractor.names, "context": extractor.entity_contexts}
     if read := [name for name in readers if name in space.signals]:
         for name in read:
-            found = readers[name](rows, space.notes.backbone)
+            found = readers[name](rows, space.metadata.backbone)
             added[name] = as_signal(found, space.whitenings[name]).astype(np.float32)
         before, known = (
             np.hstack([unit(space.signal(name, each)) for name in read])

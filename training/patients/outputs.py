@@ -10,43 +10,43 @@ import torch
 from core.common.progress import Progress, silent
 from core.medst import questions
 from core.medst.geometry import holds
-from core.medst.predictor import Model
+from core.medst.predictor import PatientModel
 from core.medst.visits import Progression, Visit
-from training.patients.data import drawn
+from training.patients.data import drawn_regions
 
-REMEMBERED_VISITS = 600
+CACHED_VISITS = 600
 
 
 @dataclass
-class Answers:
+class ModelOutputs:
     """Rows follow the visits. `pointed` has an entry for each drawn region, in order."""
 
-    model: Model
+    model: PatientModel
     logits: np.ndarray
     vectors: np.ndarray
     class_tokens: np.ndarray
     pointed: np.ndarray
-    evidence: dict[str, torch.Tensor] = field(repr=False)
+    progression_features: dict[str, torch.Tensor] = field(repr=False)
 
     @classmethod
     def of(
         cls,
-        model: Model,
+        model: PatientModel,
         visits: Sequence[Visit],
         progress: Progress = silent,
         laterals: bool = True,
-    ) -> "Answers":
-        rows, pointed, evidence = [], [], {}
-        for visit, sight in zip(
-            visits, model.sights(visits, progress, laterals=laterals), strict=True
+    ) -> "ModelOutputs":
+        rows, pointed, progression_features = [], [], {}
+        for visit, output in zip(
+            visits, model.predict_visits(visits, progress, laterals=laterals), strict=True
         ):
-            rows.append((sight.logits, sight.vector, sight.class_token))
-            evidence[visit.main.id] = model.evidence(sight)
-            for region in drawn(visit):
-                peak = model.peak(sight, region.phrase, int(region.image is visit.lateral))
+            rows.append((output.logits, output.vector, output.class_token))
+            progression_features[visit.main.id] = model.progression_features(output)
+            for region in drawn_regions(visit):
+                peak = model.peak(output, region.phrase, int(region.image is visit.lateral))
                 pointed.append(peak is not None and any(holds(box, *peak) for box in region.boxes))
         logits, vectors, class_tokens = map(np.stack, zip(*rows, strict=True))
-        return cls(model, logits, vectors, class_tokens, np.array(pointed), evidence)
+        return cls(model, logits, vectors, class_tokens, np.array(pointed), progression_features)
 
     def scores(self, findings: Sequence[str]) -> np.ndarray:
         """Logits, [visits, findings]. A finding that this model never learned is always absent."""
@@ -58,14 +58,16 @@ class Answers:
         known = self.model.knowledge.progressions
         if label.finding not in known:
             return questions.CHANGES.index(questions.STABLE)
-        prior, current = (self.evidence[visit.main.id] for visit in (label.prior, label.current))
+        prior, current = (
+            self.progression_features[visit.main.id] for visit in (label.prior, label.current)
+        )
         return int(self.model.changes(prior, current)[known.index(label.finding)].argmax())
 
 
-def share_views(model: Model, *others: Model) -> None:
+def cache_expert_outputs(model: PatientModel, *others: PatientModel) -> None:
     """Expert blocks cost most of a reading. Fixed ones read a visit once, for all who have them."""
     if model.network.blocks:
-        model.views = lru_cache(REMEMBERED_VISITS)(model.views)
+        model.views = lru_cache(CACHED_VISITS)(model.views)
         for other in others:
             pairs = zip(*(m.network.blocks.parameters() for m in (model, other)), strict=True)
             if model.settings == other.settings and all(a.equal(b) for a, b in pairs):

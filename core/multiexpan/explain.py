@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 
 from core.multiexpan.corpus import TOKEN, Corpus
-from core.multiexpan.vectors import spread
-from medrounds.tasks.entities.ranking import Ranker
+from core.multiexpan.space import Space
+from core.multiexpan.vectors import sample_rows
 
 THIN_EVIDENCE = 3
 SENTENCES_READ = 24
@@ -27,7 +27,7 @@ Context = tuple[tuple[str, str, str], frozenset[str]]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Explanation:
     """`sentence` is the text before the mention, the mention, and the text after it."""
 
     entity: str
@@ -44,8 +44,9 @@ class Evidence:
         return self.sentence_count < THIN_EVIDENCE
 
 
-def evidence(ranker: Ranker, members: Sequence[str], entities: Sequence[str]) -> list[Evidence]:
-    corpus, space = ranker.catalogue.corpus, ranker.space
+def explain(
+    corpus: Corpus, space: Space, members: Sequence[str], entities: Sequence[str]
+) -> list[Explanation]:
     members = list(corpus.rows.among(members))
     places, member_places = space.rows.of(entities), space.rows.of(members)
     likeness = space.vectors(places) @ space.vectors(member_places).T
@@ -73,13 +74,13 @@ def evidence(ranker: Ranker, members: Sequence[str], entities: Sequence[str]) ->
             default=None,
         )
         found.append(
-            Evidence(
+            Explanation(
                 entity=entity,
                 name=corpus.names[row],
                 sentence=telling[0] if telling else None,
                 sentence_count=int(corpus.sentence_counts[row]),
                 image=next(iter(corpus.images[row]), None),
-                nearest=ranker.catalogue.names(nearest[:2]),
+                nearest=corpus.names.take(corpus.rows.of(nearest[:2])),
                 shared_words=shared,
                 shares={modality: float(share[at]) for modality, share in shares.items()},
             )
@@ -105,7 +106,7 @@ def _vocabulary(contexts: Sequence[Context]) -> set[str]:
 @lru_cache(maxsize=4)
 def _rarity(corpus: Corpus) -> dict[str, float]:
     """Inverse frequencies from a sample of sentences. The key "" stands for a word not seen there."""
-    sample = corpus.sentences.take(spread(len(corpus.sentences), 2_000))
+    sample = corpus.sentences.take(sample_rows(len(corpus.sentences), 2_000))
     counts = Counter(word for sentence in sample for word in _words(sentence))
     counts[""] = 1
     common = max(COMMON * len(sample), 3)

@@ -2,10 +2,11 @@
 
 import copy
 import json
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,7 +21,10 @@ from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.formats.xray.pixels import read_pixels
 from core.medst.geometry import Frame
+from core.medst.lexicon import units
 from core.medst.settings import Settings
+
+CACHED_TEXTS = 4096
 
 
 class ViewExpertBlock(nn.Module):
@@ -43,7 +47,7 @@ class ViewExpertBlock(nn.Module):
 
 
 @lru_cache(maxsize=2)
-def _backbone(name: str, size: int, frozen: int, experts: int) -> tuple[Any, Sequence[Any]]:
+def _split_vit(name: str, size: int, frozen: int, experts: int) -> tuple[Any, Sequence[Any]]:
     """The ViT up to its last frozen block, and the blocks that the experts start from."""
     vit = _vit(name, size).to(device()).eval().requires_grad_(False)
     if frozen + experts > len(vit.blocks):
@@ -152,7 +156,7 @@ class ImageStem:
 
     def _loaded(self) -> tuple[Any, Sequence[Any]]:
         own = self._settings
-        return _backbone(own.image_backbone, own.size, own.frozen_blocks, own.expert_blocks)
+        return _split_vit(own.image_backbone, own.size, own.frozen_blocks, own.expert_blocks)
 
     def square(self, pixels: np.ndarray, at: Sequence[float] = (0.5, 0.5)) -> np.ndarray:
         frame = Frame.around(pixels.shape[1], pixels.shape[0], self._settings.crop, at)
@@ -191,3 +195,75 @@ class ImageStem:
         """Of a file in the store. It never writes, so it never waits for a job that is writing."""
         held = self._cache.held(stored.name) if self._cache else None
         return self.read(stored) if held is None else held
+
+
+class TextBatch(NamedTuple):
+    """`states` is [texts, pieces, width]. `pieces_of` is [texts, words, pieces], 1 for a word's own."""
+
+    states: Tensor
+    real: Tensor
+    pieces_of: Tensor
+
+
+@lru_cache(maxsize=2)
+def _bert(name: str, dtype: torch.dtype) -> tuple[Any, Any, threading.Lock]:
+    model = backbones.load_text_model(name, dtype=dtype).requires_grad_(False)
+    if not hasattr(getattr(model, "encoder", None), "layer") or model.config.model_type == "mpnet":
+        raise UserError(
+            tr("“{name}” is not built like BERT, as the text_backbone has to be.", name=name)
+        )
+    return model, backbones.load_tokenizer(name), threading.Lock()
+
+
+class TextStem:
+    """Reports are patient text, so their states are remembered in memory only."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        dtype = torch.float32 if settings.trained_text_layers else fast_dtype()
+        self._model, self._tokenizer, self._tokenizing = _bert(settings.text_backbone, dtype)
+        self._encode_cached = lru_cache(CACHED_TEXTS)(self._encode)
+        self.width: int = self._model.config.hidden_size
+        if settings.frozen_text_layers + settings.trained_text_layers > len(
+            self._model.encoder.layer
+        ):
+            raise UserError(
+                tr(
+                    "“{text_backbone}” has {count} layers, which is "
+                    "fewer than frozen_text_layers and trained_text_layers together.",
+                    text_backbone=settings.text_backbone,
+                    count=len(self._model.encoder.layer),
+                )
+            )
+
+    def trained_layers(self) -> list[nn.Module]:
+        first = self._settings.frozen_text_layers
+        layers = self._model.encoder.layer[first : first + self._settings.trained_text_layers]
+        return [copy.deepcopy(layer).requires_grad_() for layer in layers]
+
+    def __call__(self, texts: Sequence[str], *, cached: bool = False) -> TextBatch:
+        encode = self._encode_cached if cached else self._encode
+        states, owners = zip(*map(encode, texts), strict=True)
+        padded, real = backbones.pad(states)
+        owner, _ = backbones.pad(owners, -1)
+        words = torch.arange(max(1, int(owner.max()) + 1))
+        return TextBatch(padded.float(), real, (owner[:, None] == words[:, None]).float())
+
+    @torch.no_grad()
+    def _encode(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        """The pieces' states, and the number of the word that each belongs to, or -1."""
+        limit = self._settings.word_pieces
+        read = units(text)[:limit]
+        with self._tokenizing:  # A fast tokenizer refuses two threads at once.
+            pieces = self._tokenizer(
+                [unit.text for unit in read] or ["."],
+                is_split_into_words=True,
+                truncation=True,
+                max_length=limit,
+            )
+        numbers = {at: n for n, at in enumerate(at for at, u in enumerate(read) if u.is_word)}
+        states = self._model.embeddings(torch.tensor([pieces["input_ids"]], device=device()))
+        for layer in self._model.encoder.layer[: self._settings.frozen_text_layers]:
+            states = layer(states)
+        owners = np.array([numbers.get(at, -1) for at in pieces.word_ids()])
+        return states[0].half().cpu().numpy(), owners
