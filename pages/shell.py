@@ -8,6 +8,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.store.database import Unavailable
 from medrounds.workspace import SignedOutError
+from pages import menu
 from pages.ui import navigation
 from pages.ui.text import literal
 from pages.web import language, session, single_sign_on
@@ -18,6 +19,7 @@ STYLE = Path(__file__).with_name("shell.css")
 
 
 def main() -> None:
+    """The Streamlit script: runs once for each interaction, whatever the page."""
     st.set_page_config(page_title="MedRounds", page_icon=str(ICON), layout="wide")
     try:
         workspace = session.workspace()
@@ -26,7 +28,7 @@ def main() -> None:
         with st.container(key="corner", horizontal=True, vertical_alignment="center"):
             outbox_status(workspace)
             st.html(language.switch_link(), width="content")
-        st.navigation(navigation.pages_for(workspace), position="top").run()
+        navigation.run(menu.pages_for(workspace))
     except SignedOutError as error:
         _signed_out(error)
     except UserError as error:
@@ -44,6 +46,7 @@ def _signed_out(error: SignedOutError) -> None:
 
 
 def show_error(error: Exception) -> bool:
+    """Show an error in the user's words. Returns True, which tells Streamlit to show no traceback."""
     if isinstance(error, UserError):
         st.error(literal(str(error)))
         if isinstance(error, SignedOutError):

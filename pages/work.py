@@ -5,7 +5,8 @@ import streamlit as st
 from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.team.queues import WorkQueue
-from pages.ui import cards, controls
+from pages.tasks import topics_of
+from pages.ui import controls
 from pages.web import session
 from pages.web.routes import claim_url
 from pages.widgets.labeler import Queue, labeler
@@ -23,7 +24,7 @@ def render() -> None:
         _guidelines(queue)
         st.button(tr("Bring back what I skipped"), on_click=_bring_back, args=[dataset, queue])
     with main:
-        topic = cards.topics(dataset).get(queue.question)
+        topic = topics_of(dataset).get(queue.question)
         if topic is None:
             st.info(tr("This queue's question is no longer asked here. A reviewer can close it."))
             return

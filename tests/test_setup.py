@@ -32,7 +32,7 @@ def test_help_imports_nothing_heavy():
 
 def test_the_web_process_starts_without_torch():
     loaded = imported_by(
-        "import pages.web.server, pages.home, pages.tasks.entities.view, pages.models, pages.data"
+        "import pages.web.server, pages.home, pages.tasks.entities.page, pages.models, pages.data"
     )
     assert "streamlit" in loaded
     assert not loaded & {"torch", "transformers"}

@@ -12,7 +12,7 @@ from benchmarks.speed.million_entities import MESH
 from core.common.progress import silent
 from medrounds import UserError, Workspace
 from medrounds.tasks.entities import hard_cases
-from pages.tasks.entities.view import VIEWS
+from pages.tasks.entities.page import VIEWS
 from tests.support import cli, settled
 
 # From the last letter to the frame that shows the options for it.

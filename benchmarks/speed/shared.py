@@ -8,7 +8,7 @@ from medrounds.models import lineage
 from medrounds.models.card import model_card
 from pages.models.details import VIEWS as MODEL_VIEWS
 from pages.review import VIEWS as REVIEW_VIEWS
-from pages.ui import cards
+from pages.tasks import view_of
 from tests.support import choose
 
 PEOPLE = ["first", "second"]
@@ -32,7 +32,7 @@ SEARCHES = {
 
 def teamwork(dataset):
     """The first question, once two simulated annotators have answered it and a queue asks it."""
-    topic, workspace = cards.of(dataset).topics(dataset)[0], dataset.workspace
+    topic, workspace = view_of(dataset.task).topics(dataset)[0], dataset.workspace
     if dataset.queues.all():
         return topic, dataset.queues.all()[0]
     ids, draw = dataset.items("id")["id"], random.Random(0)

@@ -95,6 +95,12 @@ def progression(finding: str, prior: str) -> Question:
     return PROGRESSION.of(Comparison(finding, tag(prior)))
 
 
+def asked_about(question: str) -> str:
+    """The finding, or the stored name of the phrase, that a question names. "" if it names none."""
+    comparison = PROGRESSION.find(question)
+    return comparison.finding if comparison else Question(question).subject
+
+
 def text_name(text: str) -> str:
     """The name under which the file store keeps this text."""
     return hashlib.sha256(text.encode()).hexdigest() + ".txt"

@@ -14,53 +14,23 @@ from medrounds.data.importing import Preview, options_of
 from medrounds.data.importing.conflicts import ADD, REPLACE, Conflicts
 from medrounds.roles import Role
 from medrounds.transfers import MAIN, Order, Transfer
+from medrounds.workspace import Workspace
+from pages.task_view import ImportWording
+from pages.tasks import view_of
 from pages.ui import controls
 from pages.ui.text import literal
 from pages.ui.transfer import finished, own_transfer, show_dataset
 from pages.web import session
 from pages.web.downloads import download
 
-TASKS = {
-    "entities": tr_noop("Entities"),
-    "qa": tr_noop("Questions and answers"),
-    "patients": tr_noop("Patient X-rays"),
-}
-WHAT_IS_READ = {
-    "entities": [
-        tr_noop(
-            "**Your documents and a term list.** Text files, or a table with a `text` column, and a "
-            "list called `terms` (or given under More files). Images named after a term are taken too."
-        ),
-        tr_noop("A term list alone, one a line, or a table with `name`, `aliases` and `class`."),
-        tr_noop("PubTator or CoNLL files."),
-        tr_noop(
-            "The MESED, CGExpan or UltraWiki folders, or `entities.jsonl` with `sentences.jsonl`."
-        ),
-    ],
-    "qa": [
-        tr_noop(
-            "**A table with `question` and `answer`** (问题, 答案), and `id` and `label` if you have "
-            "them. If every pair is labelled as a match, pairs that do not match are sampled for you."
-        ),
-        tr_noop("The cMedQA, webMedQA or Toyhom files as they are published."),
-        tr_noop("Under More files: a knowledge graph and synonyms, as tables or `.spo`."),
-    ],
-    "patients": [
-        tr_noop("**Images with a table** that names each one's patient, date, view and report."),
-        tr_noop("A folder of DICOM files."),
-        tr_noop("MIMIC-CXR, CheXpert and other public sets as they are published."),
-    ],
-}
 ABOUT_TABLES = tr_noop(
     "Tables can be CSV, TSV, xlsx, JSON Lines or Parquet, also zipped or gzipped, in UTF-8, "
     "UTF-16 or GB18030, with English or Chinese headers. Ids such as 000123 stay as they are "
     "written."
 )
+# Labels that several tasks share. A task's `ImportWording` adds its own.
 OPTIONS = {
-    "terms": tr_noop("The term list"),
     "images": tr_noop("Images"),
-    "graph": tr_noop("A knowledge graph"),
-    "aliases": tr_noop("Synonyms"),
     "dev": tr_noop("The development split"),
     "test": tr_noop("The test split"),
     "reference": tr_noop("Use the file's labels for scoring only, never for training"),
@@ -72,30 +42,14 @@ SOURCES = {
     SERVER: tr_noop("A path on the server"),
 }
 NO_COLUMN = ""
-TABLES = {
-    "sentences": tr_noop("Sentences: {count:,}."),
-    "mentions": tr_noop("Mentions: {count:,}."),
-    "graph": tr_noop("Triples: {count:,}."),
-    "aliases": tr_noop("Synonyms: {count:,}."),
-}
 COLUMNS = {
     "id": tr_noop("Id"),
     "name": tr_noop("Name"),
     "aliases": tr_noop("Aliases"),
-    "classes": tr_noop("Classes"),
     "text": tr_noop("Text"),
-    "documents": tr_noop("Documents"),
-    "question": tr_noop("Question"),
-    "answer": tr_noop("Answer"),
     "label": tr_noop("Label"),
-    "department": tr_noop("Department"),
     "split": tr_noop("Data split"),
     "image": tr_noop("Image"),
-    "patient": tr_noop("Patient"),
-    "visit": tr_noop("Visit"),
-    "date": tr_noop("Date"),
-    "report": tr_noop("Report"),
-    "findings": tr_noop("Findings"),
 }
 
 
@@ -106,7 +60,7 @@ def render() -> None:
         return
     transfer = own_transfer("import")
     if (order := transfer.order) is None:
-        _choose_files(transfer, workspace.is_admin)
+        _choose_files(transfer, workspace)
         transfer.get_ready()
     elif result := finished(transfer):
         if result.preview:
@@ -122,13 +76,17 @@ def render() -> None:
         )
 
 
-def _choose_files(transfer: Transfer, is_admin: bool) -> None:
+def _choose_files(transfer: Transfer, workspace: Workspace) -> None:
     form, guide = st.columns([3, 2], gap="large")
     with form:
         task = st.radio(
-            tr("Kind of data"), TASKS, format_func=lambda key: tr(TASKS[key]), horizontal=True
+            tr("Kind of data"),
+            workspace.tasks,
+            format_func=lambda key: tr(workspace.task(key).title),
+            horizontal=True,
         )
-        offered = [each for each in SOURCES if is_admin or each != SERVER]
+        wording = _wording(task)
+        offered = [each for each in SOURCES if workspace.is_admin or each != SERVER]
         way = st.radio(
             tr("From"), offered, format_func=lambda key: tr(SOURCES[key]), horizontal=True
         )
@@ -141,7 +99,7 @@ def _choose_files(transfer: Transfer, is_admin: bool) -> None:
         )
         with st.expander(tr("More files and options")):
             for option, is_path in options_of(tasks.TASKS[task]).items():
-                label = tr(OPTIONS.get(option, option))
+                label = tr({**OPTIONS, **wording.options}.get(option, option))
                 if is_path:
                     sources[option] = _source(option, label, FILES if way == FOLDER else way)
                 else:
@@ -151,8 +109,12 @@ def _choose_files(transfer: Transfer, is_admin: bool) -> None:
             st.rerun()
     with guide:
         st.subheader(tr("What you can bring"), anchor=False)
-        st.markdown("\n".join("- " + tr(line) for line in WHAT_IS_READ[task]))
+        st.markdown("\n".join("- " + tr(line) for line in wording.formats))
         st.caption(tr(ABOUT_TABLES))
+
+
+def _wording(task: str) -> ImportWording:
+    return view_of(session.workspace().task(task)).import_wording
 
 
 def _source(role: str, label: str, way: str) -> Any:
@@ -220,13 +182,14 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
     keys = list(dict.fromkeys(key for mapping in found.mappings for key in mapping.chosen))
     unused = [key for key in keys if not (files[key].chosen[key] or key in files[key].required)]
 
+    labels = {**COLUMNS, **_wording(order.task).columns}
+
     def offer(key: str) -> None:
         mapping, state = files[key], f"column_{key}"
         st.session_state[state] = mapping.chosen[key] or NO_COLUMN
         st.selectbox(
             ": ".join(
-                tr(COLUMNS.get(part, part.replace("_", " ").capitalize()))
-                for part in key.split(".")
+                tr(labels.get(part, part.replace("_", " ").capitalize())) for part in key.split(".")
             ),
             [NO_COLUMN, *mapping.headers],
             format_func=lambda header: (
@@ -257,7 +220,8 @@ def _summary(order: Order, found: Preview) -> None:
         *([trn("{count:,} image", "{count:,} images", found.images)] if found.images else []),
     ]
     st.subheader(literal(f"“{order.name}”: {', '.join(parts)}"), anchor=False)
-    sizes = [tr(TABLES[name], count=rows) for name, rows in found.tables.items() if name in TABLES]
+    tables = _wording(order.task).tables
+    sizes = [tr(tables[name], count=rows) for name, rows in found.tables.items() if name in tables]
     notes = sizes + found.notes
     if found.is_update:
         notes.insert(

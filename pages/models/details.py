@@ -9,8 +9,8 @@ from medrounds.dataset import Dataset
 from medrounds.models.card import model_card
 from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
 from medrounds.models.registry import Version
+from pages.tasks import item_link, view_of
 from pages.ui import controls, scores
-from pages.ui.lineage import item_link
 from pages.web.downloads import download
 
 HEIGHT = 390
@@ -41,10 +41,12 @@ def show(dataset: Dataset, version: Version, comparison: Comparison | None) -> N
         if view == "examples":
             _examples(dataset, comparison)
         else:
-            _table(comparison, comparison.measures if view == "scores" else comparison.parts)
+            _table(
+                dataset, comparison, comparison.measures if view == "scores" else comparison.parts
+            )
 
 
-def _table(comparison: Comparison, measures: list[Measure]) -> None:
+def _table(dataset: Dataset, comparison: Comparison, measures: list[Measure]) -> None:
     if not measures:
         st.info(tr("The held-out items fall into no classes, findings or departments."))
         return
@@ -55,7 +57,8 @@ def _table(comparison: Comparison, measures: list[Measure]) -> None:
         )
         measures = [measure for measure in measures if measure.metric == metric]
     height = controls.table_height(len(measures), HEIGHT - 55 * bool(measures[0].part))
-    st.dataframe(scores.table(comparison, measures), hide_index=True, height=height)
+    table = scores.table(comparison, measures, view_of(dataset.task).part_title)
+    st.dataframe(table, hide_index=True, height=height)
     st.caption(tr("Out of 100, with 95% intervals, on the same held-out items. Higher is better."))
 
 

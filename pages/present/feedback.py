@@ -1,7 +1,6 @@
 """Review's view of what stories' audiences said."""
 
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import streamlit as st
@@ -11,6 +10,7 @@ from core.medst import questions
 from medrounds.dataset import Dataset
 from medrounds.stories import feedback, wording
 from medrounds.stories.feedback import Answer, Feedback, Said
+from pages.tasks import view_of
 from pages.ui import controls, navigation
 from pages.ui.text import literal
 
@@ -42,9 +42,7 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         time = f"{reply.time:%Y-%m-%d %H:%M}"
         st.caption(tr("{time} UTC · model version {number}", time=time, number=said.version))
         if said.question:
-            place = import_module(f"pages.tasks.{dataset.task.name}.view").address(
-                dataset, said.item, said.question
-            )
+            place = view_of(dataset.task).address(dataset, said.item, said.question)
             navigation.link(dataset.task.name, tr("Open the case"), dataset, **place)
         done = controls.attempt(partial(feedback.close, dataset, reply.id))
         st.button(tr("Done with this"), f"close_{reply.id}", on_click=done)

@@ -11,7 +11,8 @@ from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
 from pages.review.wording import TIME, Wording
-from pages.ui import cards, controls, joining
+from pages.tasks import view_of
+from pages.ui import controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 
 ROWS = 20
@@ -61,7 +62,8 @@ def show(dataset: Dataset, wording: Wording) -> None:
 
 
 def _unruled_suspects(dataset: Dataset) -> list[Case]:
-    return [case for case in dataset.review.about(cards.suspects(dataset)) if case.ruling is None]
+    doubted = view_of(dataset.task).suspects(dataset) if dataset.models.live_number() else []
+    return [case for case in dataset.review.about(doubted) if case.ruling is None]
 
 
 def _counts(dataset: Dataset, kind: Shown) -> dict[str, int]:
@@ -96,7 +98,9 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
         cases = _cases(dataset, kind, question)
         keys, notes = [case.item for case in cases], dataset.notes.open()
         notes = notes[(notes["question"] == question) & (notes["kind"] != "skip")]
-        shown = {row.item: row for row in cards.of(dataset).cards(dataset, question, keys, blind)}
+        shown = {
+            row.item: row for row in view_of(dataset.task).cards(dataset, question, keys, blind)
+        }
         rows = [
             _row(shown[case.item], case, notes, wording) for case in cases if case.item in shown
         ]

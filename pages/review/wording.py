@@ -9,7 +9,7 @@ import streamlit as st
 from core.common.language import tr
 from core.vocabulary import VOCABULARY
 from medrounds.dataset import Dataset
-from pages.ui import cards
+from pages.tasks import topics_of
 
 TIME = st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
 
@@ -17,7 +17,7 @@ TIME = st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
 class Wording:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self.topics = cards.topics(dataset)
+        self.topics = topics_of(dataset)
 
     def question(self, question: str) -> str:
         if question in VOCABULARY:

@@ -1,7 +1,5 @@
 """What was found in one data set, each hit a link to its own page."""
 
-from importlib import import_module
-
 import streamlit as st
 
 from core.common.files import text_digest
@@ -9,6 +7,7 @@ from core.common.language import tr, trn
 from core.medst.questions import title
 from medrounds.dataset import Dataset
 from medrounds.joining.hits import Found, Hit
+from pages.tasks import view_of
 from pages.ui import navigation
 from pages.ui.text import literal
 
@@ -92,5 +91,5 @@ def _address(dataset: Dataset, hit: Hit) -> dict[str, str]:
         return entity_address(dataset, hit.id)
     if hit.kind == "class":
         return {"dataset": str(dataset.id), "view": "members", "set": hit.id}
-    place = import_module(f"pages.tasks.{dataset.task.name}.view").address(dataset, hit.id, "")
+    place = view_of(dataset.task).address(dataset, hit.id, "")
     return {"dataset": str(dataset.id)} | place

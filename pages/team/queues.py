@@ -5,12 +5,13 @@ import streamlit as st
 from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.team.queues import MOST_COPIES, MOST_GUIDELINES, WorkQueue
-from pages.ui import cards, controls, navigation
-from pages.ui.cards import Topic
+from pages.task_view import Topic
+from pages.tasks import topics_of, view_of
+from pages.ui import controls, navigation
 
 
 def show(dataset: Dataset) -> None:
-    topics = cards.topics(dataset)
+    topics = topics_of(dataset)
     existing, new = st.columns([1.3, 1], gap="large")
     with new:
         _new_queue(dataset, topics)
@@ -47,7 +48,7 @@ def _new_queue(dataset: Dataset, topics: dict[str, Topic]) -> None:
                 dataset.queues.create(
                     name,
                     question,
-                    cards.of(dataset).candidates(dataset, question)[:most],
+                    view_of(dataset.task).candidates(dataset, question)[:most],
                     overlap=percent / 100,
                     copies=copies,
                     hides_model=hides_model,

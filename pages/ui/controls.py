@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import streamlit as st
 
@@ -14,16 +14,26 @@ from medrounds.jobs import heartbeats
 from medrounds.jobs.runs import Run
 from medrounds.jobs.states import State
 from medrounds.roles import Role
+from medrounds.task import Task
 from pages.ui import navigation
 from pages.ui.text import literal
 from pages.web import session
 
+D = TypeVar("D", bound=Dataset)
 REFRESH_SECONDS = 1.5
 SAVE_AS_PNG = {"displaylogo": False, "modeBarButtons": [["toImage"]]}
 
 
-def choose_dataset(task: str | None = None) -> Any:
-    """A select box tied to the address. With nothing to choose, says what to do and stops."""
+@overload
+def choose_dataset() -> Dataset: ...
+@overload
+def choose_dataset(of: Task[D]) -> D: ...
+def choose_dataset(of: Task | None = None) -> Dataset:
+    """Draw a select box of data sets, all or of one task, that is tied to the address.
+
+    If there are none, this says what to do and stops the page.
+    """
+    task = of.name if of else None
     datasets = {dataset.id: dataset for dataset in session.workspace().datasets(task)}
     if not datasets:
         invite_import()

@@ -1,35 +1,26 @@
-"""Links to an item in its task's own view, and what the models made of its labels."""
+"""What the models made of an item's labels."""
 
-from collections.abc import Callable
-from importlib import import_module
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.models.lineage import label_lineage
-from pages.ui import navigation
-from pages.ui.text import literal
-
-VALUES = {
-    "member": tr_noop("Member"),
-    "not_member": tr_noop("Does not belong"),
-    "hard_negative": tr_noop("Hard negative"),
-    "match": tr_noop("Match"),
-    "no_match": tr_noop("No match"),
-}
 
 
-def item_link(dataset: Dataset, item: str, question: str, label: str) -> None:
-    address = import_module(f"pages.tasks.{dataset.task.name}.view").address(
-        dataset, item, question
-    )
-    navigation.link(dataset.task.name, literal(label), dataset, **address)
+def show_label_lineage(
+    dataset: Dataset,
+    item: str,
+    describe: Callable[[str], str],
+    labels: Mapping[Any, str] | None = None,
+) -> None:
+    """Draw a table of the item's labels, with the versions that learned each one.
 
-
-def show_label_lineage(dataset: Dataset, item: str, describe: Callable[[str], str] = str) -> None:
-    """`describe` puts a question into the user's words."""
+    `describe` puts a question into the user's words, and `labels` has the words for its answers.
+    """
     lineage = label_lineage(dataset, item)
     if lineage.empty:
         st.caption(tr("It has no label yet."))
@@ -40,7 +31,7 @@ def show_label_lineage(dataset: Dataset, item: str, describe: Callable[[str], st
     ]
     table = {
         tr("About"): lineage["question"].map(describe),
-        tr("Label"): [tr(VALUES.get(str(value), str(value))) for value in lineage["value"]],
+        tr("Label"): [tr((labels or {}).get(str(value), str(value))) for value in lineage["value"]],
         tr("Learned by version"): learned,
         tr("The live model"): lineage["live_agrees"]
         .map({True: tr("agrees"), False: tr("disagrees")})

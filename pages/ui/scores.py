@@ -1,10 +1,11 @@
 """Scores in the user's words, always beside their baselines."""
 
+from collections.abc import Callable
+
 import pandas as pd
 import streamlit as st
 
 from core.common.language import tr, tr_parts
-from core.medst.questions import title
 from core.metrics import LIVE, MODEL, Measure
 from medrounds.models.card import system_name
 from medrounds.models.comparison import Comparison
@@ -71,8 +72,10 @@ def verdict(comparison: Comparison) -> None:
     show(f"**{literal(opening)}** {literal(detail)}")
 
 
-def table(comparison: Comparison, measures: list[Measure]) -> pd.DataFrame:
-    """Metrics differ in their baselines, so each row names its own strongest one."""
+def table(
+    comparison: Comparison, measures: list[Measure], title: Callable[[str], str]
+) -> pd.DataFrame:
+    """A row for each measure, with its own strongest baseline. `title` words a row's name."""
 
     def row(measure: Measure) -> dict[str, str]:
         against = reference_system(measure)

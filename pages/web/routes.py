@@ -1,4 +1,4 @@
-"""What the browser asks for outside Streamlit: saving decisions, the next items, images."""
+"""What the browser asks for outside Streamlit: saving decisions, and a queue's next items."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from core.common.errors import UserError
@@ -20,14 +20,11 @@ from medrounds.labelling import ANYTHING, Decision
 from medrounds.store.database import Unavailable
 from medrounds.team.queues import WorkQueue
 from medrounds.workspace import SignedOutError, Workspace
-from pages.ui import cards
+from pages.tasks import view_of
 from pages.web import downloads, session, sign_in
 from pages.web.guard import HEALTH
 from pages.widgets.labeler import row_data
 from pages.widgets.outbox import outbox_scope
-
-IMAGE_SUFFIXES = {".gif", ".jpeg", ".jpg", ".png", ".webp", ".bmp"}
-IMMUTABLE = {"Cache-Control": "private, max-age=86400, immutable"}
 
 
 class SentQuestion(BaseModel):
@@ -127,7 +124,9 @@ def _hand(workspace: Workspace, dataset_id: int, queue_id: int, known: set[str])
     hand = dataset.queues.hand(queue_id)
     queue, held = hand.queue, hand.items
     new = [key for key in held if key not in known]
-    rows = cards.of(dataset).cards(dataset, queue.question, new, queue.hides_model) if new else []
+    rows = (
+        view_of(dataset.task).cards(dataset, queue.question, new, queue.hides_model) if new else []
+    )
     return {
         "held": held,
         "rows": list(map(row_data, rows)),
@@ -156,19 +155,6 @@ async def _list_of(kind: type, request: Request) -> list[Any]:
     return body
 
 
-def image_url(dataset: Dataset, name: str) -> str:
-    return f"/api/datasets/{dataset.id}/images/{name}"
-
-
-def image(request: Request) -> Response:
-    name = request.path_params["name"]
-    dataset = request.state.workspace.dataset_by_id(request.path_params["dataset"])
-    path = dataset.workspace.files.path(name)
-    if not (dataset.holds_file(name) and path.suffix in IMAGE_SUFFIXES and path.is_file()):
-        return Response(status_code=404)
-    return FileResponse(path, headers=IMMUTABLE)
-
-
 def health(_request: Request) -> Response:
     """Open to all, so it says nothing about the data. Labelling works without a worker."""
     try:
@@ -184,5 +170,4 @@ ROUTES = [
     Route(HEALTH, health),
     Route("/api/decisions", save_decisions, methods=["POST"]),
     Route("/api/datasets/{dataset:int}/queues/{queue:int}/claim", claim, methods=["POST"]),
-    Route("/api/datasets/{dataset:int}/images/{name}", image),
 ]

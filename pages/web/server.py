@@ -7,8 +7,6 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, nullcontext
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,7 +24,9 @@ from medrounds.settings import Settings
 from medrounds.tasks import TASKS
 from medrounds.team import accounts
 from pages import shell
-from pages.web import language, session, single_sign_on
+from pages.present import routes as story_routes
+from pages.tasks import view_of
+from pages.web import images, language, session, single_sign_on
 from pages.web.guard import Guard
 from pages.web.routes import ROUTES
 
@@ -63,11 +63,10 @@ def serve(host: str, port: int | None) -> None:
 
 
 def routes() -> Iterator[Route]:
-    """A page that asks the server directly lists `ROUTES` in `pages/<page>_routes.py`."""
-    yield from (*ROUTES, *language.ROUTES)
-    for page in (*(f"tasks.{task}" for task in TASKS), "present"):
-        if find_spec(name := f"pages.{page}.routes"):
-            yield from import_module(name).ROUTES
+    """Every address that the server answers beside Streamlit's own."""
+    yield from (*ROUTES, *images.ROUTES, *language.ROUTES, *story_routes.ROUTES)
+    for task in TASKS.values():
+        yield from view_of(task).routes()
 
 
 def _dotted(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

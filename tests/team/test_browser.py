@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from medrounds.tasks import TASKS
-from pages.ui import cards
+from pages.tasks import topics_of, view_of
 from tests.support import cancel_waiting_runs, choose, eventually, serious_faults, settled
 from tests.team.crowd import QuickServer
 from tests.team.people import PASSWORD, QUESTION, cookie_for, held, join, vote
@@ -172,9 +172,9 @@ def test_the_other_tasks_share_the_queue_and_the_review(workspace, visit, tmp_pa
     path, options = TASKS[task].sample()(sample)
     dataset = workspace.import_dataset(task, path, name=f"{MARKUP} {task}", **options)
     cancel_waiting_runs(workspace)
-    topic = next(iter(cards.topics(dataset).values()))
+    topic = next(iter(topics_of(dataset).values()))
     [yes], [no] = (choice.values for choice in topic.choices[:2])
-    items = cards.of(dataset).candidates(dataset, topic.question)[:3]
+    items = view_of(dataset.task).candidates(dataset, topic.question)[:3]
     dataset.queues.create("q", topic.question, items, overlap=1)
     vote(join(dataset, "omar"), items[0], no, topic.question)
     join(dataset, MARKUP)

@@ -23,7 +23,8 @@ from medrounds.team.review import Review
 from medrounds.workspace import ForbiddenError, SignedOutError
 from pages.web import server as app
 from pages.web.guard import OPEN_PATHS, SHARED
-from pages.web.routes import claim_url, image_url
+from pages.web.images import image_url
+from pages.web.routes import claim_url
 from tests.support import cancel_waiting_runs
 from tests.team.crowd import QuickServer
 from tests.team.people import QUESTION, cookie_for, join, vote

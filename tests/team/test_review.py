@@ -11,7 +11,7 @@ from medrounds import UserError
 from medrounds.labelling import Decision
 from medrounds.store.schema import now
 from medrounds.team import agreement
-from pages.ui import cards
+from pages.tasks import topics_of, view_of
 from tests.team.people import QUESTION, held, join, vote
 
 on_both = pytest.mark.usefixtures("both_databases")
@@ -168,7 +168,7 @@ def test_undoing_a_persons_work_since_a_time_spares_the_rest_and_can_be_undone(d
 
 
 def test_entity_cards_show_the_model_only_when_not_blind(entities):
-    question, hook = next(iter(cards.topics(entities))), cards.of(entities)
+    question, hook = next(iter(topics_of(entities))), view_of(entities.task)
     items = hook.candidates(entities, question)[:3]
     assert items == entities.expand_class(question.removeprefix("class:"), 3)["id"].tolist()
     for blind in (True, False):

@@ -1,4 +1,4 @@
-"""Entities in work queues and on the Review page: see `pages.ui.cards`."""
+"""Entities in work queues and on the Review page. `TaskView` explains each function."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,9 @@ from core.common.language import tr
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.tasks.entities.dataset import EntityDataset
+from pages.task_view import Topic
 from pages.tasks.entities.queues import JUDGE
-from pages.ui.cards import Topic
-from pages.web.routes import image_url
+from pages.web.images import image_url
 from pages.widgets.labeler import Row, Run
 
 SENTENCES = 4

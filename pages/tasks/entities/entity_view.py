@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from core.common.language import tr
-from core.multiexpan.questions import CLASS
+from core.common.language import tr, tr_noop
+from core.multiexpan.questions import CLASS, HARD_NEGATIVE
 from pages.tasks.entities import queues
 from pages.tasks.entities.context import Context
 from pages.tasks.entities.name_box import name_box
 from pages.ui import controls, joining
 from pages.ui.lineage import show_label_lineage
-from pages.web.routes import image_url
+from pages.web.images import image_url
 
 MOST_SENTENCES = 500
 
@@ -33,7 +33,9 @@ def show(context: Context) -> None:
         tree = dataset.classes
         return tree.title(tree.classes[CLASS.subject(question)])
 
-    show_label_lineage(dataset, entity, class_title)
+    show_label_lineage(
+        dataset, entity, class_title, queues.STANDING | {HARD_NEGATIVE: tr_noop("Hard negative")}
+    )
     if images := known.corpus.images[row]:
         tags = (f'<img src="{image_url(dataset, name)}" height="90" alt="">' for name in images[:6])
         st.html(" ".join(tags))

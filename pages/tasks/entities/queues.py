@@ -13,7 +13,7 @@ from medrounds.tasks.entities import hard_cases
 from medrounds.tasks.entities.ranking import Ranker
 from pages.tasks.entities.context import Context
 from pages.ui import controls
-from pages.web.routes import image_url
+from pages.web.images import image_url
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 
 ROWS = 40

@@ -1,68 +1,74 @@
-"""What else belongs with these?"""
+"""How the shared pages show entities."""
 
-import streamlit as st
+from __future__ import annotations
 
-from core.common.language import tr, tr_noop
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from starlette.routing import Route
+
+from core.common.language import tr_noop
 from core.multiexpan.questions import CLASS
-from medrounds.dataset import Dataset
-from medrounds.tasks.entities.ranking import is_long_wait
-from pages.present.pin import pin_control
-from pages.tasks.entities import class_editor, entity_view, map_view, picker, queues, senses
-from pages.tasks.entities.context import Context
-from pages.ui import controls, joining
+from pages.task_view import ImportWording, TaskView, Topic
+from pages.widgets.labeler import Row
 
-VIEWS = {
-    "expand": (tr_noop("Expand"), queues.expand),
-    "members": (tr_noop("Members"), queues.members),
-    "negatives": (tr_noop("Hard negatives"), queues.negatives),
-    "boundary": (tr_noop("Boundary"), queues.boundary),
-    "map": (tr_noop("Map"), map_view.show),
-    "synonyms": (tr_noop("Synonyms"), queues.synonyms),
-    "senses": (tr_noop("Senses"), senses.show),
-    "entity": (tr_noop("Entity"), entity_view.show),
-    "classes": (tr_noop("Classes"), class_editor.show),
-}
+if TYPE_CHECKING:
+    from medrounds.tasks.entities.dataset import EntityDataset
 
 
-def address(_dataset: Dataset, item: str, question: str) -> dict[str, str]:
-    return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}
+class EntityView(TaskView["EntityDataset"]):
+    """`TaskView` explains each member."""
 
-
-def render() -> None:
-    side, main = st.columns([1, 3.2], gap="medium")
-    with side:
-        dataset = controls.choose_dataset("entities")
-        controls.sample_badge(dataset)
-        joining.origin(dataset)
-    with main:
-        controls.run_problems(dataset)
-    if is_long_wait(dataset, dataset.catalogue().corpus):
-        with main:
-            _wait(dataset)
-        return
-    with main, controls.page_progress() as progress:
-        ranker = dataset.ranker(progress)
-    with side:
-        key, seeds = picker.choose_set(dataset)
-        context = Context(dataset, key, seeds, *picker.ranking_options(ranker))
-        if context.members():
-            asked = seeds if context.is_new else key
-            pin_control(dataset, asked, method=context.method, exclusive=context.exclusive)
-        picker.describe_ranking(ranker)
-        controls.background_work(dataset)
-    with main:
-        view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
-        VIEWS[view][1](context)
-
-
-def _wait(dataset: Dataset) -> None:
-    st.info(
-        tr(
-            "So many entities are read in the background. They can be ranked once their names are read."
-        )
+    title = tr_noop("Entities")
+    icon = ":material/hub:"
+    import_wording = ImportWording(
+        formats=[
+            tr_noop(
+                "**Your documents and a term list.** Text files, or a table with a `text` column, and a "
+                "list called `terms` (or given under More files). Images named after a term are taken too."
+            ),
+            tr_noop(
+                "A term list alone, one a line, or a table with `name`, `aliases` and `class`."
+            ),
+            tr_noop("PubTator or CoNLL files."),
+            tr_noop(
+                "The MESED, CGExpan or UltraWiki folders, or `entities.jsonl` with `sentences.jsonl`."
+            ),
+        ],
+        options={"terms": tr_noop("The term list")},
+        columns={"classes": tr_noop("Classes"), "documents": tr_noop("Documents")},
+        tables={
+            "sentences": tr_noop("Sentences: {count:,}."),
+            "mentions": tr_noop("Mentions: {count:,}."),
+        },
     )
-    controls.background_work(dataset)
-    if not dataset.runs.active():
-        st.button(
-            tr("Read them now"), on_click=controls.attempt(lambda: dataset.runs.start("prepare"))
-        )
+
+    def render(self) -> None:
+        from pages.tasks.entities import page
+
+        page.render(self.task)
+
+    def address(self, dataset: EntityDataset, item: str, question: str) -> dict[str, str]:
+        return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}
+
+    def topics(self, dataset: EntityDataset) -> list[Topic]:
+        from pages.tasks.entities import cards
+
+        return cards.topics(dataset)
+
+    def candidates(self, dataset: EntityDataset, question: str) -> list[str]:
+        from pages.tasks.entities import cards
+
+        return cards.candidates(dataset, question)
+
+    def cards(
+        self, dataset: EntityDataset, question: str, items: Sequence[str], blind: bool
+    ) -> list[Row]:
+        from pages.tasks.entities import cards
+
+        return cards.cards(dataset, question, items, blind)
+
+    def routes(self) -> Sequence[Route]:
+        from pages.tasks.entities.routes import ROUTES
+
+        return ROUTES

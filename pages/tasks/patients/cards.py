@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from core.common.language import tr, tr_noop
 from core.medst import held_out, lexicon, questions
 from core.medst.questions import ABSENT, FINDING, PRESENT, PROGRESSION, UNCERTAIN
-from core.medst.visits import Visit, steps
+from core.medst.visits import Visit, steps, stored_text
+from core.questions import Question
 from medrounds.labelling import Decision
 from medrounds.store.log import RULING
 from medrounds.tasks.patients.dataset import PatientDataset
+from pages.task_view import Topic
 from pages.tasks.patients import chart
-from pages.tasks.patients.view import describe
-from pages.ui.cards import Topic
 from pages.widgets.labeler import Choice, Row
 
 PRESENCE = [
@@ -23,6 +23,20 @@ VIEWS = [
     Choice(tr_noop("Frontal"), [questions.FRONTAL], "yes"),
     Choice(tr_noop("Lateral"), [questions.LATERAL], "no"),
 ]
+
+
+def describe(dataset: PatientDataset, question: str) -> str:
+    """Any question about an image, as a sentence in the reader's language."""
+    sentences = {
+        FINDING.name: tr_noop("Is there {subject}?"),
+        questions.BOX.name: tr_noop("Where is “{subject}”?"),
+        questions.MAP.name: tr_noop("Is the map of “{subject}” right?"),
+        PROGRESSION.name: tr_noop("How has it changed since the prior: {subject}?"),
+        questions.VIEW: tr_noop("Which view is this?"),
+        questions.REPORT: tr_noop("What does the report say?"),
+    }
+    text = stored_text(dataset.workspace.files, questions.asked_about(question))
+    return tr(sentences[Question(question).kind], subject=questions.title(text))
 
 
 def topics(dataset: PatientDataset) -> list[Topic]:

@@ -17,7 +17,7 @@ from medrounds.tasks.patients import previews
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.tasks.patients import chart
 from pages.tasks.patients.asking import QUESTIONS, Asked, Text
-from pages.web.routes import IMMUTABLE
+from pages.web.images import IMMUTABLE
 
 PRIVATE = {"Cache-Control": "no-store"}
 

@@ -1,122 +1,80 @@
-"""Where does the model look, and what changed?"""
+"""How the shared pages show patients' X-rays."""
 
-from functools import partial
+from __future__ import annotations
 
-import streamlit as st
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from core.common.language import tr, tr_noop, trn
+from starlette.routing import Route
+
+from core.common.language import tr_noop
 from core.medst import questions
-from core.medst.visits import stored_text
-from core.questions import Question
-from medrounds.tasks.patients.dataset import PatientDataset
-from pages.present.pin import pin_patient
-from pages.tasks.patients.viewer import patient_viewer
-from pages.ui import controls, joining, navigation
-from pages.ui.lineage import show_label_lineage
+from pages.task_view import ImportWording, TaskView, Topic
+from pages.widgets.labeler import Row
 
-SPLITS = {
-    None: tr_noop("All"),
-    "train": tr_noop("Used for training"),
-    "dev": tr_noop("Held out for tuning"),
-    "test": tr_noop("Held out for scoring"),
-}
+if TYPE_CHECKING:
+    from medrounds.tasks.patients.dataset import PatientDataset
 
 
-def render() -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width=190):
-            dataset: PatientDataset = controls.choose_dataset("patients")
-        search = st.text_input(
-            tr("Search patients"),
-            placeholder=tr("Search ids and reports"),
-            label_visibility="collapsed",
-            width=210,
-            key=f"patient_search_{dataset.id}",
-        )
-        patients = dataset.patients(search, **_filters(dataset))
-        entities = st.container(width="content")
-        controls.sample_badge(dataset)
-        with st.container():
-            controls.background_work(dataset)
-        _training_link(dataset)
-    controls.run_problems(dataset)
+class PatientView(TaskView["PatientDataset"]):
+    """`TaskView` explains each member."""
 
-    @st.fragment
-    def workspace() -> str:
-        with st.container(gap="xsmall"):
-            if (item := patient_viewer(dataset, patients)) is None:
-                return ""
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                pin_patient(dataset, item)
-                _lineage(dataset, item)
-                joining.term_links(dataset, report := dataset.visit_of(item).report)
-        return report
-
-    report = workspace()
-    with entities:
-        joining.entities_popover(dataset, report)
-
-
-def _lineage(dataset: PatientDataset, item: str) -> None:
-    label = tr("Which versions learned this image's labels")
-    if (popover := st.popover(label, on_change="rerun", key="label_lineage")).open:
-        with popover, st.container(width=640):
-            show_label_lineage(dataset, item, partial(describe, dataset))
-
-
-def _filters(dataset: PatientDataset) -> dict:
-    with st.popover(tr("Filters"), icon=":material/filter_list:"):
-        return {
-            "finding": st.selectbox(
-                tr("Labelled with"),
-                dataset.finding_names(),
-                None,
-                questions.title,
-                placeholder=tr("Any finding"),
+    title = tr_noop("Patients")
+    icon = ":material/radiology:"
+    import_wording = ImportWording(
+        formats=[
+            tr_noop(
+                "**Images with a table** that names each one's patient, date, view and report."
             ),
-            "least_visits": st.number_input(tr("At least this many visits"), 1, 1000),
-            "split": st.selectbox(tr("Use"), SPLITS, format_func=lambda split: tr(SPLITS[split])),
-            "lateral": st.checkbox(tr("Has a lateral view")),
-            "report": st.checkbox(tr("Has a report")),
-        }
-
-
-def _training_link(dataset: PatientDataset) -> None:
-    if dataset.models.live_number() is None:
-        navigation.link("models", tr("Train a model"), dataset)
-    else:
-        waiting = dataset.models.unlearned_corrections()
-        label = (
-            trn("Retrain on {count:,} correction", "Retrain on {count:,} corrections", waiting)
-            if waiting
-            else tr("Retrain")
-        )
-        navigation.link("models", label, dataset)
-
-
-def address(dataset: PatientDataset, item: str, question: str) -> dict[str, str]:
-    known = dataset.catalogue()
-    place = {"patient": known.handle(known.patient_of(item)), "image": known.handle(item)}
-    subject = _about(question)
-    return place | (
-        {"finding": subject} if questions.is_name(subject) and subject != questions.OVERALL else {}
+            tr_noop("A folder of DICOM files."),
+            tr_noop("MIMIC-CXR, CheXpert and other public sets as they are published."),
+        ],
+        columns={
+            "patient": tr_noop("Patient"),
+            "visit": tr_noop("Visit"),
+            "date": tr_noop("Date"),
+            "report": tr_noop("Report"),
+            "findings": tr_noop("Findings"),
+        },
     )
 
+    def render(self) -> None:
+        from pages.tasks.patients import page
 
-def describe(dataset: PatientDataset, question: str) -> str:
-    sentences = {
-        "finding": tr_noop("Is there {subject}?"),
-        "box": tr_noop("Where is “{subject}”?"),
-        "map": tr_noop("Is the map of “{subject}” right?"),
-        "progression": tr_noop("How has it changed since the prior: {subject}?"),
-        "view": tr_noop("Which view is this?"),
-        "report": tr_noop("What does the report say?"),
-    }
-    text = stored_text(dataset.workspace.files, _about(question))
-    return tr(sentences[Question(question).kind], subject=questions.title(text))
+        page.render(self.task)
 
+    def address(self, dataset: PatientDataset, item: str, question: str) -> dict[str, str]:
+        known, subject = dataset.catalogue(), questions.asked_about(question)
+        place = {"patient": known.handle(known.patient_of(item)), "image": known.handle(item)}
+        is_finding = questions.is_name(subject) and subject != questions.OVERALL
+        return place | ({"finding": subject} if is_finding else {})
 
-def _about(question: str) -> str:
-    """The finding, or the stored name of the phrase, that the question asks about."""
-    comparison = questions.PROGRESSION.find(question)
-    return comparison.finding if comparison else Question(question).subject
+    def topics(self, dataset: PatientDataset) -> list[Topic]:
+        from pages.tasks.patients import cards
+
+        return cards.topics(dataset)
+
+    def candidates(self, dataset: PatientDataset, question: str) -> list[str]:
+        from pages.tasks.patients import cards
+
+        return cards.candidates(dataset, question)
+
+    def cards(
+        self, dataset: PatientDataset, question: str, items: Sequence[str], blind: bool
+    ) -> list[Row]:
+        from pages.tasks.patients import cards
+
+        return cards.cards(dataset, question, items, blind)
+
+    def suspects(self, dataset: PatientDataset) -> list[tuple[str, str]]:
+        from pages.tasks.patients import cards
+
+        return cards.suspects(dataset)
+
+    def routes(self) -> Sequence[Route]:
+        from pages.tasks.patients.routes import ROUTES
+
+        return ROUTES
+
+    def part_title(self, part: str) -> str:
+        return questions.title(part)

@@ -10,8 +10,8 @@ from core.kkbert.questions import LABEL
 from medrounds.tasks.qa.catalogue import predicted
 from medrounds.tasks.qa.dataset import QADataset
 from medrounds.tasks.qa.queues import Listing
+from pages.task_view import Topic
 from pages.tasks.qa.wording import CHOICES, describe_question
-from pages.ui.cards import Topic
 from pages.widgets.labeler import Row, Run
 
 MOST_SUSPECTS = 200

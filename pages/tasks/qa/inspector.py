@@ -14,7 +14,7 @@ from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
 from pages.present.pin import pin_control
 from pages.tasks.qa import figures, graph_editor
 from pages.tasks.qa.pair_view import pair_view, switched_off
-from pages.tasks.qa.wording import LABELS, describe_question
+from pages.tasks.qa.wording import CHOICES, LABELS, describe_question
 from pages.ui import controls, joining
 from pages.ui.lineage import show_label_lineage
 
@@ -69,7 +69,10 @@ def show(dataset: QADataset, question: str, answer: str, item: str | None) -> No
         st.caption(tr("This pair is not in the data set. Judging it adds it."))
     elif panel == "history" and item is not None:
         show_label_lineage(
-            dataset, item, lambda asked: describe_question(asked, (question, answer))
+            dataset,
+            item,
+            lambda asked: describe_question(asked, (question, answer)),
+            {each.values[0]: each.label for each in CHOICES},
         )
 
 

@@ -1,30 +1,70 @@
-"""Why does the model think this answers that?"""
+"""How the shared pages show questions and answers."""
 
-import streamlit as st
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
-from medrounds.dataset import Dataset
-from pages.tasks.qa import asking, browsing, graph_editor, status
-from pages.ui import controls
+from pages.task_view import ImportWording, TaskView, Topic
+from pages.widgets.labeler import Row
 
-VIEWS = {
-    "pairs": (tr_noop("Pairs"), browsing.show),
-    "ask": (tr_noop("Ask"), asking.show),
-    "graph": (tr_noop("Graph"), graph_editor.show),
-}
+if TYPE_CHECKING:
+    from medrounds.tasks.qa.dataset import QADataset
 
 
-def address(dataset: Dataset, item: str, question: str) -> dict[str, str]:
-    return {"view": "pairs", "item": item} if item else {"view": "graph"}
+class QAView(TaskView["QADataset"]):
+    """`TaskView` explains each member."""
 
+    title = tr_noop("QA")
+    icon = ":material/forum:"
+    import_wording = ImportWording(
+        formats=[
+            tr_noop(
+                "**A table with `question` and `answer`** (问题, 答案), and `id` and `label` if you have "
+                "them. If every pair is labelled as a match, pairs that do not match are sampled for you."
+            ),
+            tr_noop("The cMedQA, webMedQA or Toyhom files as they are published."),
+            tr_noop("Under More files: a knowledge graph and synonyms, as tables or `.spo`."),
+        ],
+        options={"graph": tr_noop("A knowledge graph"), "aliases": tr_noop("Synonyms")},
+        columns={
+            "question": tr_noop("Question"),
+            "answer": tr_noop("Answer"),
+            "department": tr_noop("Department"),
+        },
+        tables={
+            "graph": tr_noop("Triples: {count:,}."),
+            "aliases": tr_noop("Synonyms: {count:,}."),
+        },
+    )
 
-def render() -> None:
-    left, right = st.columns([1, 2.3], vertical_alignment="center")
-    with left, st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        dataset = controls.choose_dataset("qa")
-        view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
-    with right:
-        status.show(dataset)
-    controls.run_problems(dataset)
-    with controls.errors_shown():
-        VIEWS[view][1](dataset)
+    def render(self) -> None:
+        from pages.tasks.qa import page
+
+        page.render(self.task)
+
+    def address(self, dataset: QADataset, item: str, question: str) -> dict[str, str]:
+        return {"view": "pairs", "item": item} if item else {"view": "graph"}
+
+    def topics(self, dataset: QADataset) -> list[Topic]:
+        from pages.tasks.qa import cards
+
+        return cards.topics(dataset)
+
+    def candidates(self, dataset: QADataset, question: str) -> list[str]:
+        from pages.tasks.qa import cards
+
+        return cards.candidates(dataset, question)
+
+    def cards(
+        self, dataset: QADataset, question: str, items: Sequence[str], blind: bool
+    ) -> list[Row]:
+        from pages.tasks.qa import cards
+
+        return cards.cards(dataset, question, items, blind)
+
+    def suspects(self, dataset: QADataset) -> list[tuple[str, str]]:
+        from pages.tasks.qa import cards
+
+        return cards.suspects(dataset)

@@ -2,9 +2,9 @@ import pytest
 
 from core.common.errors import UserError
 from medrounds.labelling import Decision
+from pages.tasks import view_of
 from pages.tasks.patients import cards
 from pages.tasks.patients.chart import chart
-from pages.tasks.patients.view import address
 from training.patients.data import PatientData
 from training.snapshot import Snapshot
 
@@ -22,7 +22,9 @@ def test_patient_text_stays_out_of_events_and_addresses(ward):
     correct_everything(ward)
     assert "abara" not in ward.history().to_csv().lower()
     assert ward.visits("Ann")["report"][0] == "Mrs Abara has a nodule."
-    assert not {"Ann", "a.png"} & set(address(ward, "a.png", "finding:nodule").values())
+    assert not {"Ann", "a.png"} & set(
+        view_of(ward.task).address(ward, "a.png", "finding:nodule").values()
+    )
 
 
 def test_every_correction_reaches_training(ward, tmp_path):

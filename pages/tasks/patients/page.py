@@ -1,0 +1,96 @@
+"""Where does the model look, and what changed?"""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from core.common.language import tr, tr_noop, trn
+from core.medst import questions
+from medrounds.task import Task
+from medrounds.tasks.patients.dataset import PatientDataset
+from pages.present.pin import pin_patient
+from pages.tasks.patients.cards import describe
+from pages.tasks.patients.viewer import patient_viewer
+from pages.ui import controls, joining, navigation
+from pages.ui.lineage import show_label_lineage
+
+SPLITS = {
+    None: tr_noop("All"),
+    "train": tr_noop("Used for training"),
+    "dev": tr_noop("Held out for tuning"),
+    "test": tr_noop("Held out for scoring"),
+}
+
+
+def render(task: Task[PatientDataset]) -> None:
+    """Draw the page for the chosen data set."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(width=190):
+            dataset = controls.choose_dataset(task)
+        search = st.text_input(
+            tr("Search patients"),
+            placeholder=tr("Search ids and reports"),
+            label_visibility="collapsed",
+            width=210,
+            key=f"patient_search_{dataset.id}",
+        )
+        patients = dataset.patients(search, **_filters(dataset))
+        entities = st.container(width="content")
+        controls.sample_badge(dataset)
+        with st.container():
+            controls.background_work(dataset)
+        _training_link(dataset)
+    controls.run_problems(dataset)
+
+    @st.fragment
+    def workspace() -> str:
+        with st.container(gap="xsmall"):
+            if (item := patient_viewer(dataset, patients)) is None:
+                return ""
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                pin_patient(dataset, item)
+                _lineage(dataset, item)
+                joining.term_links(dataset, report := dataset.visit_of(item).report)
+        return report
+
+    report = workspace()
+    with entities:
+        joining.entities_popover(dataset, report)
+
+
+def _lineage(dataset: PatientDataset, item: str) -> None:
+    label = tr("Which versions learned this image's labels")
+    if (popover := st.popover(label, on_change="rerun", key="label_lineage")).open:
+        with popover, st.container(width=640):
+            show_label_lineage(dataset, item, partial(describe, dataset))
+
+
+def _filters(dataset: PatientDataset) -> dict[str, Any]:
+    with st.popover(tr("Filters"), icon=":material/filter_list:"):
+        return {
+            "finding": st.selectbox(
+                tr("Labelled with"),
+                dataset.finding_names(),
+                None,
+                questions.title,
+                placeholder=tr("Any finding"),
+            ),
+            "least_visits": st.number_input(tr("At least this many visits"), 1, 1000),
+            "split": st.selectbox(tr("Use"), SPLITS, format_func=lambda split: tr(SPLITS[split])),
+            "lateral": st.checkbox(tr("Has a lateral view")),
+            "report": st.checkbox(tr("Has a report")),
+        }
+
+
+def _training_link(dataset: PatientDataset) -> None:
+    if dataset.models.live_number() is None:
+        navigation.link("models", tr("Train a model"), dataset)
+    else:
+        waiting = dataset.models.unlearned_corrections()
+        label = (
+            trn("Retrain on {count:,} correction", "Retrain on {count:,} corrections", waiting)
+            if waiting
+            else tr("Retrain")
+        )
+        navigation.link("models", label, dataset)

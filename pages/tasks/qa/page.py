@@ -1,0 +1,28 @@
+"""Why does the model think this answers that?"""
+
+import streamlit as st
+
+from core.common.language import tr_noop
+from medrounds.task import Task
+from medrounds.tasks.qa.dataset import QADataset
+from pages.tasks.qa import asking, browsing, graph_editor, status
+from pages.ui import controls
+
+VIEWS = {
+    "pairs": (tr_noop("Pairs"), browsing.show),
+    "ask": (tr_noop("Ask"), asking.show),
+    "graph": (tr_noop("Graph"), graph_editor.show),
+}
+
+
+def render(task: Task[QADataset]) -> None:
+    """Draw the page for the chosen data set."""
+    left, right = st.columns([1, 2.3], vertical_alignment="center")
+    with left, st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        dataset = controls.choose_dataset(task)
+        view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
+    with right:
+        status.show(dataset)
+    controls.run_problems(dataset)
+    with controls.errors_shown():
+        VIEWS[view][1](dataset)
