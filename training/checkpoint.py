@@ -12,6 +12,8 @@ from core.common.files import text_digest, written_whole
 
 
 class Checkpoint:
+    """Saves and restores one phase's weights and optimiser, and keeps its best epoch's weights."""
+
     def __init__(
         self, folder: Path, phase: str, module: nn.Module, optimizer: torch.optim.Optimizer
     ) -> None:
@@ -22,6 +24,7 @@ class Checkpoint:
         self._best_score = -math.inf
 
     def save(self, epochs_done: int, score: float | None, *, to_disk: bool) -> None:
+        """Note an epoch's validation `score`, where higher is better. If `to_disk`, write the state."""
         weights = {name: value.cpu().clone() for name, value in self._module.state_dict().items()}
         if score is not None and score > self._best_score:
             self._best, self._best_score = weights, score
@@ -59,5 +62,6 @@ class Checkpoint:
         return int(sections["run"]["epochs_done"])
 
     def restore_best(self) -> None:
+        """Load the weights of the best epoch. It does nothing if no epoch had a score."""
         if self._best:
             self._module.load_state_dict(self._best)

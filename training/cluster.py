@@ -21,6 +21,8 @@ RESTARTS = 3
 
 
 class Cluster(BaseSettings):
+    """Where to train, from `MEDROUNDS_RAY_*`. Without an address, training stays in this process."""
+
     model_config = SettingsConfigDict(env_prefix="MEDROUNDS_RAY_")
 
     address: str | None = None
@@ -30,6 +32,7 @@ class Cluster(BaseSettings):
 def train_on_cluster(
     cluster: Cluster, train: Callable[[Job, Path], None], job: Job, output: Path
 ) -> None:
+    """Run `train` on each Ray worker, and copy the first worker's model into `output`."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         import ray

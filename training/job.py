@@ -42,6 +42,7 @@ class Request(BaseModel, frozen=True):
     seed: int = 0
 
     def with_paths(self, change: Callable[[Path], Path]) -> "Request":
+        """A copy with `change` applied to each of its paths."""
         return self.model_copy(update={name: change(v) for name, v in self if isinstance(v, Path)})
 
 
@@ -75,6 +76,8 @@ class Outcome(BaseModel, frozen=True):
 
 
 class CurvePoint(BaseModel, frozen=True):
+    """The mean losses, and any validation score, of one epoch."""
+
     phase: str
     epoch: int
     values: dict[str, float]
@@ -89,23 +92,28 @@ class Job:
 
     @cached_property
     def request(self) -> Request:
+        """What was submitted, with its paths made absolute."""
         stored = Request.model_validate_json((self.folder / "request.json").read_bytes())
         return stored.with_paths(lambda path: (self.folder / path).resolve())
 
     @cached_property
     def snapshot(self) -> Snapshot:
+        """The data that the job works on."""
         return Snapshot(self.folder / "snapshot", FileStore(self.request.files))
 
     @property
     def model_folder(self) -> Path:
+        """Where the trained model is put. It exists only once the model is complete."""
         return self.folder / "model"
 
     @property
     def checkpoints(self) -> Path:
+        """The folder from which an interrupted training resumes."""
         return self.folder / "checkpoints"
 
     @property
     def log_path(self) -> Path:
+        """The file that receives the trainer's output."""
         return self.folder / "log.txt"
 
     def submit(self, request: Request) -> None:
@@ -178,12 +186,15 @@ class Job:
         return None if live is None or changed_files(live) else live
 
     def progress(self, stage: str, done: int, total: int) -> None:
+        """Report that `done` of `total` steps of this stage are finished."""
         self._write("progress.json", json.dumps([stage, done, total]))
 
     def last_progress(self) -> tuple[str, int, int]:
+        """The latest stage, steps done and total that the trainer reported."""
         return tuple(json.loads(self._read("progress.json") or "[]")) or (tr_noop("Starting"), 0, 1)
 
     def add_point(self, point: CurvePoint) -> None:
+        """Add an epoch to the training curve, or replace that epoch's earlier point."""
         # An epoch that was reported but not yet checkpointed is run again after a crash.
         others = [
             old for old in self.curve() if (old.phase, old.epoch) != (point.phase, point.epoch)
@@ -191,16 +202,20 @@ class Job:
         self._write("curve.jsonl", "\n".join(each.model_dump_json() for each in [*others, point]))
 
     def curve(self) -> list[CurvePoint]:
+        """The training curve so far."""
         return list(map(CurvePoint.model_validate_json, self._read("curve.jsonl").splitlines()))
 
     def report_changes(self, changes: Iterable[Change]) -> None:
+        """Store the held-out examples on which the new model and the live one differ."""
         self._write("changes.jsonl", "\n".join(change.model_dump_json() for change in changes))
 
     def changes(self) -> list[Change]:
+        """Read what `report_changes` stored."""
         lines = filter(None, self._read("changes.jsonl").split("\n"))
         return list(map(Change.model_validate_json, lines))
 
     def log(self) -> str:
+        """The trainer's output so far."""
         return self._read(self.log_path.name)
 
     def forget_errors(self) -> None:
@@ -210,9 +225,11 @@ class Job:
             self.finish(Outcome(error=tr_noop("Its cause was erased with a patient's data.")))
 
     def finish(self, outcome: Outcome) -> None:
+        """Store how the job ended."""
         self._write("outcome.json", outcome.model_dump_json())
 
     def outcome(self) -> Outcome | None:
+        """How the job ended, or None if it has not."""
         text = self._read("outcome.json")
         return Outcome.model_validate_json(text) if text else None
 

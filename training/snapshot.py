@@ -1,4 +1,4 @@
-"""A data set and its labels, frozen as a folder that a trainer reads with no database."""
+"""A copy of a data set and its labels, as a folder that a trainer reads with no database."""
 
 import json
 from dataclasses import dataclass
@@ -26,24 +26,28 @@ class Snapshot:
     files: FileStore
 
     def write(self, items: pd.DataFrame, labels: pd.DataFrame, tables: dict[str, str]) -> None:
+        """Write a whole snapshot. `tables` has each side table's name in the file store."""
         self.write_labels(labels.assign(value=list(map(json.dumps, labels["value"]))))
         write_frame(items, self.folder / ITEMS)
         self.write_table_names(tables)
 
     def write_labels(self, encoded: pd.DataFrame) -> None:
-        """Each `value` as JSON text, or missing for a dispute, as the database holds it."""
+        """Write the labels. Each `value` is JSON text, or missing for a dispute, as in the database."""
         write_frame(encoded.astype("str"), self.folder / LABELS)
 
     def write_table_names(self, tables: dict[str, str]) -> None:
+        """Write the side tables' names. Call it last, since it marks the snapshot as whole."""
         with written_whole(self.folder / TABLES) as scratch:
             scratch.write_text(json.dumps(tables))
 
     @property
     def is_whole(self) -> bool:
+        """Whether writing the snapshot was finished."""
         return (self.folder / TABLES).exists()
 
     @cached_property
     def items(self) -> pd.DataFrame:
+        """The items, with a row each."""
         return read_frame(self.folder / ITEMS)
 
     @cached_property
@@ -53,6 +57,7 @@ class Snapshot:
 
     @cached_property
     def labels(self) -> pd.DataFrame:
+        """The labels of every split, oldest first and without disputes."""
         labels = read_frame(self.folder / LABELS).dropna(subset="value", ignore_index=True)
         values = json.loads(f"[{','.join(labels['value'].tolist())}]")
         return labels.assign(value=pd.Series(values, dtype=object))
@@ -68,5 +73,6 @@ class Snapshot:
         return json.loads((self.folder / TABLES).read_text())
 
     def table(self, name: str) -> pd.DataFrame | None:
+        """Read a side table, such as `reference`. Returns None if the data set has none of that name."""
         stored = self.table_names().get(name)
         return None if stored is None else pd.read_parquet(self.files.checked(stored))

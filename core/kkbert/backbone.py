@@ -1,4 +1,4 @@
-"""The encoder's frozen layers, which read each text alone, so that a text is read only once."""
+"""The backbone's frozen layers. They encode each text alone, so its states can be cached."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -28,6 +28,7 @@ shared_tokenizer = lru_cache(maxsize=2)(load_tokenizer)
 
 
 def load_bert(backbone: str) -> Any:
+    """Load a text backbone in float32. Raises a `UserError` unless it is a BERT."""
     # At these lengths plain attention is faster on a CPU than PyTorch's fused kernel.
     model = load_text_model(backbone, dtype=torch.float32, attn_implementation="eager")
     if model.config.model_type != "bert":
@@ -39,7 +40,10 @@ def load_bert(backbone: str) -> Any:
 
 @lru_cache(maxsize=2)
 def shared_encoder(backbone: str) -> Any:
-    """The embeddings, most of a multilingual model, stay as they are mapped from their file."""
+    """Load the backbone once for the whole process, in the device's fastest precision.
+
+    The embeddings, most of a multilingual model, stay memory-mapped. Do not change the result.
+    """
     model = load_bert(backbone)
     model.encoder.to(fast_dtype())
     model.embeddings.register_forward_hook(lambda _, __, states: states.to(fast_dtype()))
@@ -48,7 +52,9 @@ def shared_encoder(backbone: str) -> Any:
 
 
 class EncodedText(NamedTuple):
-    """`ids` and `states` have a row for [CLS], each piece and [SEP]; `spans` for the pieces alone.
+    """One text's word pieces, and their states at the top of the frozen layers.
+
+    `ids` and `states` have a row for [CLS], each piece and [SEP]; `spans` for the pieces alone.
 
     `vector` is the mean of the encoder's last layer, which is how sentence encoders are pooled.
     """
@@ -76,18 +82,20 @@ def tokenize(backbone: str, texts: Sequence[str]) -> list[tuple[np.ndarray, np.n
 
 
 class FrozenLayers:
-    """Reads the start of each text, up to the input of the layers that train."""
+    """Runs the first `side_length` characters of texts through the layers that do not train."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, cache: Path | None = None) -> None:
         self.settings = settings
         self.text_cache: BatchCache[str, EncodedText] = BatchCache(CACHED_TEXTS)
-        self.cache: Path | None = None
+        self.cache = cache
         """The disk cache to read states from. Only `fill_cache` writes to it."""
 
     def encode(self, texts: Sequence[str]) -> dict[str, EncodedText]:
+        """Encode these texts, or take them from a cache. Returns the result by text."""
         return dict(zip(texts, self.text_cache.get_many(texts, self._encode), strict=True))
 
     def fill_cache(self, texts: Iterable[str], cache: Path, progress: Progress = silent) -> None:
+        """Store these texts' states in the folder `cache`, which `encode` reads from now on."""
         self.cache, starts = cache, self._starts(texts)
 
         def compute(positions: list[int]) -> list[np.ndarray]:
@@ -98,7 +106,7 @@ class FrozenLayers:
         self._store(cache).fill(keys, compute, stage=stage, progress=progress, shard_size=512)
 
     def compute(self, token_ids: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """For each text, its states and then its vector, as rows of one array."""
+        """Run the backbone. Each text gets one array: its states, and its vector as the last row."""
         model = shared_encoder(self.settings.backbone)
         layers = -1 - self.settings.trained_layers, -1
         return [

@@ -23,7 +23,7 @@ class Calibration(Saved, frozen=True):
 
     @classmethod
     def fit(cls, log_odds: np.ndarray, is_match: np.ndarray) -> "Calibration":
-        """The pairs must not have been trained on, or the probabilities come out too sure."""
+        """Fit to held-out pairs' log-odds. Training pairs would make the probabilities too sure."""
         from scipy.optimize import minimize
         from scipy.special import expit
 
@@ -47,6 +47,7 @@ class Calibration(Saved, frozen=True):
         )
 
     def probability(self, log_odds: np.ndarray) -> np.ndarray:
+        """Turn the model's log-odds into calibrated probabilities of a match."""
         from scipy.special import expit
 
         return expit(self.slope * log_odds + self.intercept)

@@ -1,7 +1,7 @@
-"""Pairs on which people overruled the model, kept so that they and their near copies come out right.
+"""Pairs that people corrected, stored so that they and their near copies are scored correctly.
 
-A linear model and a few steps of one layer generalise from corrections but do not remember them.
-This is a kernel regression on what is still wrong, and it is all but zero for any other pair.
+A linear model and a few steps of one layer generalise from corrections but do not memorise them.
+This is a kernel regression on the error that remains. It is nearly zero for any other pair.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ RIDGE = 0.05
 
 
 class CorrectionMemory:
+    """Adds log-odds to the pairs whose wording is close to that of a corrected pair."""
+
     def __init__(
         self, vectorizer: TextVectorizer, sides: list[Matrices], weights: np.ndarray
     ) -> None:
@@ -28,13 +30,14 @@ class CorrectionMemory:
     def fit(
         cls, vectorizer: TextVectorizer, pairs: Sequence[Sequence[str]], shortfalls: np.ndarray
     ) -> "CorrectionMemory":
-        """`shortfalls` are the log-odds that each pair lacks, and 0 where it is right already."""
+        """Fit to (question, answer) pairs and the log-odds that each lacks, 0 if it is right."""
         sides = _sides(vectorizer, pairs)
         likeness = _likeness(sides, _transposed(sides)) + RIDGE * np.eye(len(pairs))
         return cls(vectorizer, sides, np.linalg.solve(likeness, shortfalls))
 
     @classmethod
     def load(cls, folder: Path, vectorizer: TextVectorizer) -> "CorrectionMemory | None":
+        """Read it from a model's folder. Returns None if the model has no such corrections."""
         if not (folder / FILE).exists():
             return None
         arrays = load_file(folder / FILE)
@@ -42,9 +45,11 @@ class CorrectionMemory:
         return cls(vectorizer, from_arrays(arrays), weights)
 
     def save(self, folder: Path) -> None:
+        """Write it into a model's folder. The file holds hashed terms of single pairs."""
         save_file(to_arrays(self._sides) | {"weights": self._weights}, folder / FILE)
 
     def log_odds(self, pairs: Sequence[Sequence[str]]) -> np.ndarray:
+        """The log-odds to add to the score of each (question, answer)."""
         return _likeness(_sides(self._vectorizer, pairs), self._columns) @ self._weights
 
 

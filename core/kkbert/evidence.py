@@ -1,4 +1,7 @@
-"""Evidence that a frozen encoder cannot learn from a few thousand pairs, weighed by one linear model."""
+"""A linear model over lexical and semantic features of a pair.
+
+It supplies what a frozen encoder cannot learn from a few thousand pairs.
+"""
 
 import math
 from collections.abc import Sequence
@@ -31,11 +34,16 @@ FEW_PAIRS = 200
 
 
 def folded_keys(texts: Sequence[AnalysedText]) -> np.ndarray:
+    """A 64-bit hash of each folded text, by which a text is recognised among the known matches."""
     return text_keys([text.folded for text in texts])
 
 
 class EvidenceModel:
-    """With no `frozen` it is lexical alone. `weights` has one for each feature, then the bias."""
+    """Computes a pair's features, and turns them into log-odds.
+
+    Without `frozen` the features are lexical only. `weights` has one value for each feature and
+    then the bias. `centres` has each feature's mean on the training pairs.
+    """
 
     def __init__(
         self,
@@ -60,7 +68,10 @@ class EvidenceModel:
         matches: Sequence[Sequence[AnalysedText]],
         frozen: FrozenLayers | None,
     ) -> "EvidenceModel":
-        """Not yet weighed. `matches` holds the known matches' questions and then their answers."""
+        """Build the features from training texts. The weights are fitted separately.
+
+        `matches` has two lists of equal length: the known matches' questions, and their answers.
+        """
         vectorizer = TextVectorizer.fit(
             texts, _encoded(frozen, texts[:: 1 + len(texts) // MOST_WHITENED_TEXTS])
         )
@@ -69,6 +80,7 @@ class EvidenceModel:
 
     @classmethod
     def load(cls, folder: Path, frozen: FrozenLayers | None) -> "EvidenceModel":
+        """Read it from a model's folder. Pass `frozen` only if it was trained with frozen layers."""
         sections: dict[str, dict[str, np.ndarray]] = {"views": {}, "precedents": {}, "linear": {}}
         for key, values in load_file(folder / FILE).items():
             section, name = key.split("/", 1)
@@ -80,6 +92,7 @@ class EvidenceModel:
         return cls(TextVectorizer(sections["views"]), known_matches, frozen, **sections["linear"])
 
     def save(self, folder: Path) -> None:
+        """Write it into a model's folder."""
         sections = {
             "views": self.vectorizer.tables,
             "precedents": self.known_matches.arrays(),
@@ -93,7 +106,7 @@ class EvidenceModel:
         save_file(arrays, folder / FILE)
 
     def features(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
-        """[pairs, features]. The last are `KEYWORD_FEATURES` and then `GRAPH_FEATURES`."""
+        """Return [pairs, features]. The last columns are `KEYWORD_FEATURES`, then `GRAPH_FEATURES`."""
         of_texts = self._pair_cache.get_many(
             [each.texts for each in prepared_pairs], self._text_features
         )
@@ -131,7 +144,7 @@ class EvidenceModel:
         return self.known_matches.side_features(side, folded_keys(texts), matrices)
 
     def _soft_matches(self, texts: list[list[AnalysedText]], rows: list[np.ndarray]) -> np.ndarray:
-        """How well each piece is met by the nearest piece of the other side, as in BERTScore."""
+        """How close each piece is to the nearest piece of the other side, as in BERTScore."""
         asked, answered = (_encoded(self.frozen, own) or [] for own in texts)
         questions, found = list(map(self.vectorizer.pieces, asked)), np.zeros((len(rows[0]), 2, 3))
         for answer, pairs in pd.Series(rows[ANSWER]).groupby(rows[ANSWER]).indices.items():

@@ -1,4 +1,4 @@
-"""A pair's reading with the model's verdict, and what each triple and keyword adds to it."""
+"""Why a pair got its score: its triples and keywords, and what each of them adds."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,10 +23,10 @@ class Effect(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation(PreparedPair):
-    """`probability` and `threshold` are None until a model is trained.
+    """A prepared pair with its score. `probability` and `threshold` are None without a model.
 
-    `shares` splits the calibrated log-odds by source. The encoder reads `side_length` characters
-    of each side.
+    `shares` splits the calibrated log-odds by source. The encoder reads `side_length` characters of
+    each side.
     """
 
     pair: Pair
@@ -38,11 +38,13 @@ class Explanation(PreparedPair):
 
     @property
     def match(self) -> bool | None:
+        """Whether the model calls the pair a match, or None without a model."""
         if self.probability is None or self.threshold is None:
             return None
         return self.probability >= self.threshold
 
     def as_dict(self) -> dict[str, Any]:
+        """The explanation as values that JSON can hold, with the rejected triples and the reasons."""
         plain = [
             "question",
             "answer",
@@ -62,6 +64,7 @@ class Explanation(PreparedPair):
 
 
 def explain(pair: Pair, preprocessor: Preprocessor, matcher: "Matcher | None") -> Explanation:
+    """Prepare the pair and, if there is a `matcher`, score it and split the score by source."""
     prepared = preprocessor.prepare(pair, with_absent=True)
     scores: dict[str, Any] = {}
     if matcher:
@@ -90,7 +93,7 @@ def without(pair: Pair, *parts: Triple | str) -> Pair:
 
 
 def effects(explanation: Explanation, matcher: "Matcher") -> list[Effect]:
-    """Each triple and keyword removed in turn, those that move the score most first."""
+    """Score the pair without each triple and keyword in turn. The largest change comes first."""
     parts: list[Triple | str] = [
         *explanation.triples[:MOST_REMOVALS],
         *list(explanation.keywords)[:MOST_REMOVALS],

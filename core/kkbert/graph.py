@@ -1,4 +1,4 @@
-"""The knowledge graph and the synonym table, with people's edits laid over them."""
+"""The knowledge graph and the synonym table, with people's edits applied."""
 
 import copy
 import json
@@ -21,6 +21,8 @@ Rows: TypeAlias = pd.DataFrame | Sequence[tuple[str, ...]] | None
 
 
 class Triple(NamedTuple):
+    """One edge of the graph, such as (感冒, 症状, 发烧)."""
+
     head: str
     relation: str
     tail: str
@@ -30,7 +32,10 @@ class Triple(NamedTuple):
 
 
 class KnowledgeGraph:
-    """Looks triples up by a folded word. Triples marked `wrong` are still found, to be shown."""
+    """Finds the triples of a word. Fold the word first, with `core.kkbert.text.fold`.
+
+    Triples in `wrong` are still returned, so that a page can show them as rejected.
+    """
 
     def __init__(self, triples: Rows = None, aliases: Rows = None) -> None:
         self.wrong: frozenset[Triple] = frozenset()
@@ -59,15 +64,18 @@ class KnowledgeGraph:
 
     @classmethod
     def load(cls, folder: Path) -> "KnowledgeGraph":
+        """Read the graph, synonyms and keywords from a model's folder."""
         tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("graph", "aliases"))
         return cls(*tables).edited({}, {}, json.loads((folder / "keywords.json").read_text()))
 
     def save(self, folder: Path) -> None:
+        """Write `tables` and the keywords into a model's folder."""
         for name, table in self.tables().items():
             table.to_parquet(folder / f"{name}.parquet", index=False)
         (folder / "keywords.json").write_text(json.dumps(sorted(self.keywords)))
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables `graph` and `aliases` with all edits applied. Wrong triples are left out."""
         edited = sorted({*self._added, *(fold(triple.head) for triple in self.wrong)})
         own = [t for head in edited for t in self._triples(head) if t not in self.wrong]
         is_untouched = np.ones(len(self._table), bool)
@@ -87,7 +95,11 @@ class KnowledgeGraph:
         synonyms: Mapping[str, str | None],
         keywords: Iterable[str] = (),
     ) -> "KnowledgeGraph":
-        """A copy with the true triples added, the false ones wrong, and synonyms set or dropped."""
+        """Return a copy with these edits.
+
+        `triples` maps a triple to True to add it, or to False to mark it wrong. `synonyms` maps an
+        alias to its standard name, or to None to remove it.
+        """
         new = copy.copy(self)
         new.folded, new._added = dict(self.folded), dict(self._added)
         new.keywords = self.keywords | set(map(fold, keywords))
@@ -106,15 +118,16 @@ class KnowledgeGraph:
         return len(self._table) + sum(added)
 
     def terms(self) -> frozenset[str]:
-        """The segmenter's user dictionary."""
+        """All folded heads, tails, aliases and keywords. The segmenter keeps these whole."""
         aliases = (alias for alias, names in self._names.items() if names)
         return self.keywords.union(self.folded.values(), aliases)
 
     def is_head(self, word: str) -> bool:
+        """Whether the folded word is itself the head of a triple. An alias is not."""
         return word in self._rows or word in self._added
 
     def standard_name(self, word: str) -> str:
-        """A head is its own name. An alias of several names is ambiguous, and is left alone."""
+        """The name that an alias stands for. Heads, and aliases of several names, stay the same."""
         names = self._names.get(word, ())
         return names[0] if len(names) == 1 and not self.is_head(word) else word
 

@@ -26,7 +26,7 @@ def _letter(code: int) -> int:
 
 
 def letter_counts(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
-    """`characters` and `bigrams`. No bigram spans punctuation or a space."""
+    """Count each text's `characters` and `bigrams`. No bigram spans punctuation or a space."""
     codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le"), np.uint32)
     letters = np.bincount(codes).astype(np.uint64)
     present = np.flatnonzero(letters)
@@ -41,6 +41,7 @@ def letter_counts(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
 
 
 def word_counts(texts: Sequence[Sequence[str]]) -> sparse.csr_array:
+    """Count hashed words. Each text is a list of words, and gets one sparse row."""
     words = np.array([word for text in texts for word in text], object)
     return _counts(pd.util.hash_array(words, categorize=False), np.cumsum([0, *map(len, texts)]))
 
@@ -55,23 +56,25 @@ def _counts(terms: np.ndarray, starts: np.ndarray) -> sparse.csr_array:
 
 
 def idf(terms: np.ndarray, texts: int) -> np.ndarray:
-    """By bucket. `terms` lists each text's distinct terms."""
+    """Each bucket's inverse document frequency. `terms` joins the distinct terms of `texts` texts."""
     holders = np.bincount(terms % BUCKETS, minlength=BUCKETS)
     return np.log((texts + 2) / np.maximum(holders, 2)).astype(np.float16)
 
 
 def without_rare(rarity: np.ndarray, fewest: int) -> np.ndarray:
-    """An `idf` table in which a term of fewer texts than `fewest` looks like one of none."""
+    """Copy an `idf` table, and make each term of fewer than `fewest` texts look unseen."""
     unseen = rarity.max()
     holders = np.rint(2 * np.exp(float(unseen) - rarity.astype(np.float32)))
     return np.where(holders < fewest, unseen, rarity)
 
 
 def tf_idf(counts: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_array:
+    """Weight rows of counts by the IDF table `rarity`, and scale them to unit length."""
     return unit(with_values(counts, (1 + np.log(counts.data)) * rarity[counts.indices]))
 
 
 def unit(rows: Any) -> Any:
+    """Scale the rows of a dense or sparse matrix to unit length. Rows of zeros stay zeros."""
     if not sparse.issparse(rows):
         return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
     lengths = np.sqrt(with_values(rows, rows.data**2).sum(1)) + 1e-9
@@ -79,4 +82,5 @@ def unit(rows: Any) -> Any:
 
 
 def with_values(rows: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """A sparse matrix with the same non-zero places as `rows`, holding `values` instead."""
     return sparse.csr_array((values.astype(np.float32), rows.indices, rows.indptr), rows.shape)

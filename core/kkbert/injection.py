@@ -22,6 +22,8 @@ class Place(NamedTuple):
 
 
 class Verdict(StrEnum):
+    """Whether a triple was injected into a pair and, if not, why."""
+
     KEPT = "kept"
     ABSENT = "absent"
     INSIDE_HEAD = "inside_head"
@@ -51,9 +53,10 @@ def candidates(
     filtered: bool = True,
     with_absent: bool = False,
 ) -> Iterator[Candidate]:
-    """The triples of each head at its first mention on each side, judged. `texts` are folded.
+    """Yield each triple whose head the pair mentions, with a verdict. `texts` must be folded.
 
-    A triple is kept if its tail is in the pair. K-BERT, which is not `filtered`, does not ask.
+    A head counts at its first mention on each side. A triple is kept if its tail is in the pair
+    too, up to `cap` tails a head. If not `filtered`, as in K-BERT, the tail need not be there.
     """
     heads: dict[str, list[Place]] = defaultdict(list)
     for side, own in enumerate(mentions):
@@ -97,18 +100,21 @@ def _within(inner: Place, outer: Place) -> bool:
 
 
 class Insertion(NamedTuple):
-    """A tail, at `start` of the text after injection."""
+    """A triple's tail that was inserted at position `start` of the injected text."""
 
     start: int
     source: Candidate
 
     @property
     def end(self) -> int:
+        """The position just after the inserted tail."""
         return self.start + len(self.source.triple.tail)
 
 
 @dataclass(frozen=True)
 class Injected:
+    """One side of a pair: its `original` text, and the `text` with tails inserted."""
+
     original: str
     text: str
     insertions: list[Insertion]

@@ -40,9 +40,10 @@ _DATE = re.compile(r"[\d一二三四五六七八九十]+[年月日号]$")
 
 @dataclass(frozen=True)
 class WordStatistics:
-    """Fixed tables, fitted on training text. Nothing is inferred for a new text.
+    """Each word's IDF and topical prominence, fitted on training text.
 
-    `unknown` is the IDF and prominence of any other word, where the tables cannot give them.
+    `unknown` gives both values for words that are not in the tables. Without it they are estimated
+    from the tables.
     """
 
     idf: dict[str, float] = field(default_factory=dict)
@@ -51,6 +52,7 @@ class WordStatistics:
 
     @classmethod
     def fit(cls, texts: Sequence[Sequence[Word]], topics: int, seed: int = 0) -> "WordStatistics":
+        """Fit the tables on segmented texts. With fewer than two `topics` there is no prominence."""
         documents = [[word.text for word in words if word.is_content] for words in texts]
         counts = Counter(word for document in documents for word in dict.fromkeys(document))
         idf = {word: math.log((1 + len(texts)) / count) for word, count in counts.items()}
@@ -59,9 +61,11 @@ class WordStatistics:
 
     @classmethod
     def load(cls, folder: Path) -> "WordStatistics":
+        """Read the tables from a model's folder."""
         return cls(**json.loads((folder / "words.json").read_text()))
 
     def save(self, folder: Path) -> None:
+        """Write the tables into a model's folder."""
         (folder / "words.json").write_text(json.dumps(asdict(self)))
 
     def only(self, words: Collection[str]) -> "WordStatistics":
@@ -74,12 +78,14 @@ class WordStatistics:
 
     @cached_property
     def unknown_idf(self) -> float:
+        """The IDF of a word that is not in the table: by default the median."""
         if self.unknown:
             return self.unknown[0]
         return float(np.median(list(self.idf.values()) or [1.0]))
 
     @cached_property
     def unknown_prominence(self) -> float:
+        """The prominence of a word that is not in the table: by default half the mean."""
         if self.unknown:
             return self.unknown[1]
         return float(np.mean(list(self.prominence.values()) or [0.0])) / 2
@@ -101,7 +107,7 @@ def _prominence(documents: list[list[str]], topics: int, seed: int) -> dict[str,
 
 
 class Phrase(NamedTuple):
-    """`factor` is the length factor times the tag factor."""
+    """A candidate keyphrase. `factor` is CKPE's length factor times its part-of-speech factor."""
 
     text: str
     words: tuple[str, ...]
@@ -110,7 +116,7 @@ class Phrase(NamedTuple):
 
 @dataclass(frozen=True)
 class KeyphraseInput:
-    """All that the extractors need of one text, which is the same in every pair."""
+    """One text's content words and candidate phrases, which are the same in every pair."""
 
     length: int
     content: list[str]
@@ -118,6 +124,7 @@ class KeyphraseInput:
 
     @classmethod
     def of(cls, text: str, words: Sequence[Word]) -> "KeyphraseInput":
+        """Collect them from a text and its words. Text in brackets is left out."""
         asides = [match.span() for match in _BRACKETED.finditer(text)]
         inside = [any(start <= word.start < end for start, end in asides) for word in words]
         content, runs = [], [[]]  # type: list[str], list[list[Word]]
@@ -148,12 +155,14 @@ Scores = dict[str, float]
 
 
 def tf_idf(texts: Sequence[KeyphraseInput], statistics: WordStatistics) -> Scores:
+    """Score each content word of these texts by TF-IDF, with the texts taken as one document."""
     total, idf, unknown = sum(text.length for text in texts), statistics.idf, statistics.unknown_idf
     counts = Counter(word for text in texts for word in text.content)
     return {word: count * idf.get(word, unknown) / total for word, count in counts.items()}
 
 
 def ckpe(texts: Sequence[KeyphraseInput], statistics: WordStatistics) -> Scores:
+    """Score each candidate phrase by TF-IDF and topics, less its overlap with longer phrases."""
     weights, topical = tf_idf(texts, statistics), statistics.prominence
     phrases = {phrase.text: phrase for text in texts for phrase in text.phrases}
 
@@ -207,5 +216,6 @@ EXTRACTORS: dict[str, Callable[[Sequence[KeyphraseInput], WordStatistics], Score
 def extract(
     method: str, texts: Sequence[KeyphraseInput], statistics: WordStatistics, count: int
 ) -> list[str]:
+    """The `count` best keyphrases of the texts together. `method` is a key of `EXTRACTORS`."""
     scores = EXTRACTORS[method](texts, statistics)
     return sorted((p for p in scores if scores[p] > 0), key=lambda p: -scores[p])[:count]

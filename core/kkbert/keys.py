@@ -10,6 +10,7 @@ TEXTS_AT_ONCE = 20_000
 
 
 def text_keys(texts: Sequence[str] | pd.Series) -> np.ndarray:
+    """A 64-bit hash of each text. Stored predictions use these, so the hash must never change."""
     column, keys = pa.array(texts, pa.large_string()), np.empty(len(texts), np.uint64)
     for start in range(0, len(texts), TEXTS_AT_ONCE):
         encoded = column[start : start + TEXTS_AT_ONCE].cast(pa.large_binary())
@@ -20,9 +21,10 @@ def text_keys(texts: Sequence[str] | pd.Series) -> np.ndarray:
 
 
 def combine_keys(questions: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Multiplied, so that a question and an answer cannot change places unnoticed."""
+    """Pairs' keys from the keys of their two sides. Swapping the sides gives another key."""
     return questions * np.uint64(3) + answers
 
 
 def pair_keys(pairs: pd.DataFrame) -> np.ndarray:
+    """The key of each row of a table that has the columns `question` and `answer`."""
     return combine_keys(text_keys(pairs["question"]), text_keys(pairs["answer"]))

@@ -1,7 +1,7 @@
-"""What known matches say about a new pair.
+"""Features of a new pair that come from comparing it with the known matching pairs.
 
-A text is never compared with a match that it is itself part of. So the features of a training
-pair owe nothing to its own label, and are distributed like those of a new pair.
+A text is never compared with a match that it is itself part of. So the features of a training pair
+do not leak its label, and are distributed like those of a new pair.
 """
 
 from abc import ABC, abstractmethod
@@ -32,11 +32,11 @@ Features = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class SideFeatures:
-    """Texts of one side, with a row each.
+    """What is computed once for some questions, or for some answers. Each text has a row.
 
-    vectors: the views, and for each kernel the text as a blend of that side's known texts.
-    usual: by view, the mean, the spread and the best of its likeness to the other side's texts.
-    echoes: by view, how often a match repeats each of the text's terms on its other side.
+    vectors: by kind of vector; and by kernel, the text as a mix of that side's known texts.
+    background: by kind, the mean, spread and top of its similarity to the other side's known texts.
+    repeat_rates: by kind, how often a known match has each of its terms on the other side too.
     """
 
     vectors: Matrices
@@ -45,10 +45,12 @@ class SideFeatures:
 
 
 class KnownMatches(ABC):
-    """Turns what is known of `count` matches into a new pair's features.
+    """Computes a new pair's features from `count` known matches.
 
-    totals: by view, the questions, the answers and the matches whose two sides have each term.
-    keys, both: each match's texts, and the terms on both its sides, to leave a text's own out.
+    totals: by kind of term, the counts of questions, of answers, and of matches with it on both
+    sides.
+    keys: the hashes of the matches' questions and answers, to leave a text's own matches out.
+    both: by kind, the terms that each match has on both sides, for the same purpose.
     """
 
     count: int
@@ -58,14 +60,14 @@ class KnownMatches(ABC):
 
     @abstractmethod
     def side_features(self, side: int, keys: np.ndarray, matrices: Matrices) -> SideFeatures:
-        """Describe these texts of one side against the matches."""
+        """Compare texts of one side, given by their hashes and vectors, with the known matches."""
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
-        """What is saved."""
+        """Everything that has to be saved, as named arrays."""
 
     def compare(self, sides: Sequence[SideFeatures], rows: Sequence[np.ndarray]) -> Features:
-        """Features of the pairs whose question and answer are these rows of the two profiles."""
+        """Named features of pairs. `rows` gives each pair's row in the questions and in the answers."""
         asked, answered = (
             {kind: vectors[at] for kind, vectors in own.vectors.items()}
             for own, at in zip(sides, rows, strict=True)
@@ -120,9 +122,10 @@ class KnownMatches(ABC):
 
 
 class StoredMatches(KnownMatches):
-    """`keys` and `matrices` hold the matches' questions and then their answers, row for row.
+    """The known matches one by one. A version in a workspace has these, and an export does not.
 
-    `solved` is what `_solve` gave for each side, which takes too long to repeat at every load.
+    `keys` and `matrices` hold the questions and then the answers, row for row. `solved` is the
+    result of `_solve` for each side, which takes too long to repeat at every load.
     """
 
     def __init__(
@@ -147,6 +150,7 @@ class StoredMatches(KnownMatches):
             self._columns[side][name] = self._without_own(side, name, itself, keys[side]).T
 
     def side_features(self, side: int, keys: np.ndarray, matrices: Matrices) -> SideFeatures:
+        """Compare each text with every known match but its own."""
         vectors = matrices | {
             name: self._blend(side, name, likeness, keys)
             for name, likeness in self._kernels(side, matrices).items()
@@ -200,11 +204,13 @@ class StoredMatches(KnownMatches):
         return unit(blend)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The matches' vectors and hashes and the solved regressions, as named arrays."""
         sides = zip(self.matrices, self._solved, self.keys, strict=True)
         return to_arrays([matrices | solved | {"keys": keys} for matrices, solved, keys in sides])
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "StoredMatches":
+        """The reverse of `arrays`."""
         matrices = from_arrays(arrays)
         solved = [{name: side.pop(name) for name in KERNELS} for side in matrices]
         return cls([side.pop("keys") for side in matrices], matrices, solved)
@@ -228,7 +234,7 @@ def _centred(likeness: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def _summary(likeness: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Some texts resemble everything, so a likeness counts only beside these three."""
+    """Each row's mean, spread and top similarity. Some texts resemble everything, and this shows it."""
     others = np.maximum((~own).sum(1), 1)
     likeness[own] = 0
     mean = likeness.sum(1) / others

@@ -15,10 +15,11 @@ MEAN, SQUARE, TEXT_COUNT, BOTH_COUNT = range(4)
 
 
 class MatchStatistics(KnownMatches):
-    """For each side and view, a table with a column for each term or dimension, and no text's row.
+    """Totals over the known matches, with no record of any single text.
 
-    It has the mean value, the mean square, the texts that have the term, and the matches that
-    have it on both sides.
+    Each side and kind of vector has a table, with a column for each term or dimension. Its rows are
+    the mean, the mean square, the texts that have the term, and the matches that have it on both
+    sides.
     """
 
     COUNT = "count"
@@ -42,9 +43,10 @@ class MatchStatistics(KnownMatches):
 
     @classmethod
     def of(cls, known_matches: StoredMatches, fewest: int) -> "MatchStatistics":
-        """Sum the matches up, leaving out whatever fewer than `fewest` different texts share.
+        """Sum up the matches, leaving out the terms that fewer than `fewest` different texts have.
 
-        Until it is saved it still leaves a text's own matches out, so that it can be weighed.
+        Until it is saved, the result still leaves a text's own matches out, so that the evidence
+        model can be fitted to the training pairs.
         """
         common = [_common_columns(known_matches, side, fewest) for side in (QUESTION, ANSWER)]
         on_both = {kind: common[QUESTION][kind] & common[ANSWER][kind] for kind in COUNTED}
@@ -67,6 +69,7 @@ class MatchStatistics(KnownMatches):
         return statistics
 
     def side_features(self, side: int, keys: np.ndarray, matrices: Matrices) -> SideFeatures:
+        """Estimate each text's similarity to the known matches from the totals."""
         background = {}
         for kind in filter(self._tables[1 - side].__contains__, COMPARED):
             rows, other = matrices[kind], self._tables[1 - side][kind]
@@ -81,6 +84,7 @@ class MatchStatistics(KnownMatches):
         return SideFeatures(matrices, background, repeat_rates)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The tables and the number of matches, as named arrays."""
         return to_arrays(self._sides) | {self.COUNT: np.array([self.count])}
 
     @classmethod
@@ -91,7 +95,7 @@ class MatchStatistics(KnownMatches):
 
 
 def _common_columns(known_matches: StoredMatches, side: int, fewest: int) -> dict[str, np.ndarray]:
-    """By view, whether enough different texts have each column. A text may be in many matches."""
+    """By kind, whether enough different texts have each column. A text may be in many matches."""
     _, distinct = np.unique(known_matches.keys[side], return_index=True)
     matrices = known_matches.matrices[side]
     return {

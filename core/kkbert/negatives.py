@@ -13,10 +13,11 @@ PER_MATCH = 5
 def sample_negatives(
     questions: Sequence[str] | pd.Series, answers: Sequence[str] | pd.Series, count: int = PER_MATCH
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to take a question from, and rows to take its wrong answer from: up to `count` a row.
+    """Give each question up to `count` wrong answers, taken from the other rows.
 
-    Answers stand on a ring in the order of their hashes, and a row takes those that follow its
-    own. So each answer is used equally often, and a file that grows keeps most of its negatives.
+    Returns two arrays of rows: where to take the question, and where to take the answer. Answers
+    are sorted by hash, and a row takes those after its own. So each answer is used equally often,
+    and a file that grows keeps most of its negatives.
     """
     asked, answered = text_keys(questions), text_keys(answers)
     _, ring, place = np.unique(answered, return_index=True, return_inverse=True)

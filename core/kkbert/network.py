@@ -49,7 +49,7 @@ def run_layer(
 
 
 class KKBert(nn.Module):
-    """Holds copies of the backbone's layers that train. Those below them are `Frozen`'s."""
+    """The layers that train: copies of the backbone's top layers, a keyword layer and the head."""
 
     def __init__(self, backbone: Any, settings: Settings) -> None:
         super().__init__()

@@ -31,7 +31,7 @@ class Pieces(NamedTuple):
 
 
 def frozen_texts(prepared_pairs: Sequence[PreparedPair]) -> list[str]:
-    """What frozen layers read alone: each side as it was, and each injected tail."""
+    """The texts that the frozen layers encode for these pairs: each original side, and each tail."""
     sides = [side.original for prepared in prepared_pairs for side in prepared.sides]
     return sides + [triple.tail for prepared in prepared_pairs for triple in prepared.triples]
 
@@ -39,6 +39,7 @@ def frozen_texts(prepared_pairs: Sequence[PreparedPair]) -> list[str]:
 def to_pieces(
     prepared_pairs: Sequence[PreparedPair], settings: Settings, frozen: FrozenLayers
 ) -> list[Pieces]:
+    """Turn prepared pairs into word pieces: ids if the whole network trains, else frozen states."""
     sides, limit = (
         [side for prepared in prepared_pairs for side in prepared.sides],
         settings.side_length,
@@ -93,7 +94,10 @@ def _joined(prepared: PreparedPair, rows: Sequence[tuple[np.ndarray, np.ndarray]
 
 
 def sentence_tree(prepared: PreparedPair, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
-    """K-BERT's soft positions and visibility: a branch numbers on from its head, and sees only it."""
+    """K-BERT's soft positions and visibility matrix for one pair.
+
+    An inserted tail continues the positions of its head, and attends only to itself and that head.
+    """
     trunk = pieces.branch == TRUNK
     positions, visible = trunk.cumsum() - 1, trunk[:, None] & trunk
     for side, injected in enumerate(prepared.sides):
@@ -114,6 +118,7 @@ def sentence_tree(prepared: PreparedPair, pieces: Pieces) -> tuple[np.ndarray, n
 def collate(
     prepared_pairs: Sequence[PreparedPair], pieces: Sequence[Pieces], settings: Settings
 ) -> Batch:
+    """Pad the pairs' pieces into one batch for the network."""
     inputs, real = pad([each.inputs for each in pieces])
     positions, visible = torch.arange(real.shape[1]).repeat(len(pieces), 1), real[:, None]
     if settings.knowledge == "k-bert":

@@ -1,9 +1,10 @@
-"""What a version says of the data set's pairs, each without its own label. Queues read this.
+"""A version's stored predictions for a data set's pairs, which the queues read.
 
-A table has a row for each pair's key:
+No prediction has seen its pair's own label. A table has a row for each pair's key:
+
 probability: of a match.
-out_of_fold: the version learned from the pair, and the probability is from a model that did not.
-inherited: the probability is an earlier version's, which stands in until this one gets to it.
+out_of_fold: the version trained on the pair, so the probability is from cross-validation.
+inherited: the probability is an earlier version's, until this version scores the pair.
 """
 
 from pathlib import Path
@@ -20,7 +21,7 @@ BLANK = {"probability": np.nan, "out_of_fold": False, "inherited": False}
 
 
 class Coverage(Saved, frozen=True):
-    """A version learned from `learned` pairs, and `left_out` more were beyond its limit."""
+    """A version trained on `learned` pairs. `left_out` more were beyond its `training_pairs`."""
 
     file = "coverage.json"
 
@@ -29,27 +30,30 @@ class Coverage(Saved, frozen=True):
 
 
 def table(keys: np.ndarray, probability: np.ndarray, *, out_of_fold: bool = False) -> pd.DataFrame:
+    """A table of new predictions for the pairs with these keys."""
     columns = {"probability": probability, "out_of_fold": out_of_fold, "inherited": False}
     return pd.DataFrame(columns, pd.Index(keys, name="key")).astype({"probability": np.float32})
 
 
 def merged(*tables: pd.DataFrame) -> pd.DataFrame:
-    """Of two rows for one pair, the first holds."""
+    """Join tables. If several have a row for one pair, the first of them is kept."""
     rows = pd.concat(tables)
     return rows[~rows.index.duplicated()]
 
 
 def save(path: Path, rows: pd.DataFrame) -> None:
+    """Write a table as Parquet, uncompressed so that it is quick to read."""
     rows.to_parquet(path, use_dictionary=False, compression=None)
 
 
 def latest_file(model: Path, cache: Path) -> Path:
-    """A version's folder never changes, so what it scores after training goes into the cache."""
+    """The version's most complete predictions: `cache_file` if it is intact, else the folder's."""
     grown = cache_file(model, cache)
     return grown if is_intact(grown) else model / FILE
 
 
 def cache_file(model: Path, cache: Path) -> Path:
+    """Where predictions made after training go, since a version's folder never changes."""
     # Not "predictions": under that name the first release kept scores made without a vocabulary.
     return cache / text_digest("scored pairs", model.name) / FILE
 
@@ -61,10 +65,11 @@ def aligned(stored: pd.DataFrame, keys: np.ndarray) -> pd.DataFrame:
 
 
 def blank(count: int) -> pd.DataFrame:
+    """An `aligned` table of `count` pairs, none of which has a prediction."""
     return pd.DataFrame(BLANK, pd.RangeIndex(count))
 
 
 def unscored(found: pd.DataFrame, threshold: float) -> np.ndarray:
-    """The rows of an `aligned` table that are missing, then the inherited, least certain first."""
+    """The rows of an `aligned` table to score next: the missing, then the inherited, unsure first."""
     doubt = (found["probability"] - threshold).abs().fillna(-1)
     return doubt[found["inherited"] | (doubt < 0)].sort_values(kind="stable").index.to_numpy()

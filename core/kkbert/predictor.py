@@ -32,7 +32,9 @@ SOURCES = ("texts", "keywords", "graph", "network", "corrections")
 
 
 class Attention(NamedTuple):
-    """`weights[i, j]` is how much piece i attends to piece j, the mean over heads; rows sum to 1.
+    """The keyword layer's attention over one pair.
+
+    `weights[i, j]` is how much piece i attends to piece j, the mean over heads; rows sum to 1.
 
     A piece is a span of its side's text after injection. [CLS] and [SEP] have empty spans.
     """
@@ -44,12 +46,17 @@ class Attention(NamedTuple):
 
 
 def new_network(settings: Settings) -> KKBert:
+    """A network whose layers start from the pretrained backbone that the settings name."""
     load = shared_encoder if settings.trained_layers else load_bert
     return KKBert(load(settings.backbone), settings)
 
 
 class Matcher:
-    """`evidence` always ranks suspect labels; it scores only if the settings say so."""
+    """A trained KK-BERT, which scores how well an answer fits a question.
+
+    `evidence` always helps to find suspect labels. It adds to the score only if `settings.evidence`
+    is on.
+    """
 
     def __init__(
         self,
@@ -72,15 +79,16 @@ class Matcher:
         *,
         knowledge: KnowledgeGraph | None = None,
     ) -> "Matcher":
-        """By default with the graph and synonyms that it was trained with."""
+        """Read a model from its folder. `cache` may hold the frozen layers' states of some texts.
+
+        `knowledge` replaces the graph and synonyms that it was trained with. Raises a `UserError`
+        if this machine's backbone is not the one that trained it.
+        """
         folder = Path(folder)
         settings = Settings.load(folder)
         knowledge = KnowledgeGraph.load(folder) if knowledge is None else knowledge
-        preprocessor, frozen = (
-            Preprocessor(settings, knowledge, WordStatistics.load(folder)),
-            FrozenLayers(settings),
-        )
-        frozen.cache, network = cache, new_network(settings)
+        preprocessor = Preprocessor(settings, knowledge, WordStatistics.load(folder))
+        frozen, network = FrozenLayers(settings, cache), new_network(settings)
         require_same_backbones(folder)
         require_vocabulary(folder)
         network.load_state_dict(load_weights(folder))
@@ -91,13 +99,10 @@ class Matcher:
         return matcher
 
     def save(self, folder: str | Path) -> None:
+        """Write the model into another folder than it came from. To share one, export it instead."""
         (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-        for part in (
-            self.settings,
-            self.preprocessor.knowledge,
-            self.preprocessor.statistics,
-            self.evidence,
-        ):
+        preprocessor = self.preprocessor
+        for part in (self.settings, preprocessor.knowledge, preprocessor.statistics, self.evidence):
             part.save(folder)
         save_weights(self.network, folder)
         BackboneRecord.of([self.settings.backbone]).save(folder)
@@ -106,7 +111,7 @@ class Matcher:
             self.corrections.save(folder)
 
     def with_knowledge(self, knowledge: KnowledgeGraph) -> "Matcher":
-        """The same weights, reading with another graph."""
+        """A matcher that shares these weights, and uses another knowledge graph."""
         other = copy.copy(self)
         other.preprocessor = Preprocessor(self.settings, knowledge, self.preprocessor.statistics)
         return other
@@ -128,7 +133,7 @@ class Matcher:
         stage: str,
         progress: Progress,
     ) -> np.ndarray:
-        """`compute`'s row for each pair. Only a few thousand are read at a time."""
+        """Prepare the pairs a few thousand at a time, and return `compute`'s row for each, in order."""
         order: list[int] = []
         parts = []
         with self.large_caches():
@@ -153,6 +158,7 @@ class Matcher:
 
     @torch.inference_mode()
     def network_log_odds(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
+        """The network's part of each pair's log-odds, before calibration."""
         if self.settings.trained_layers:  # All together, so that texts of a length share a batch.
             self.frozen.encode(frozen_texts(prepared_pairs))
 
@@ -180,7 +186,7 @@ class Matcher:
 
     @contextmanager
     def large_caches(self) -> Iterator[None]:
-        """Room for two batches' texts, where a page needs room for a few pairs."""
+        """Let the in-memory caches hold two batches of texts until the `with` block ends."""
         room = 2 * TEXTS_AT_ONCE
         with self.preprocessor.text_cache.enlarged(room), self.frozen.text_cache.enlarged(room):
             yield
@@ -206,7 +212,7 @@ def fill_caches(
     cache: Path,
     progress: Progress = silent,
 ) -> None:
-    """Do the slow work on these texts once, and take it from `cache` from now on."""
+    """Encode and segment these texts once, into the folder `cache`, which is read from now on."""
     texts = list(map(readable, texts))
     if preprocessor.settings.trained_layers:
         frozen.fill_cache(texts, cache, progress)

@@ -21,9 +21,9 @@ CACHED_TEXTS = 500
 
 
 class Pair(NamedTuple):
-    """A question and an answer, with what people have said about how to read them.
+    """A question and an answer, with people's corrections to their keywords and triples.
 
-    `keywords` replaces the extracted ones. `added` and `dropped` are keywords too.
+    `keywords` replaces the extracted keywords. `added` and `dropped` add and remove single ones.
     """
 
     question: str
@@ -48,7 +48,10 @@ class AnalysedText:
 
 @dataclass(frozen=True)
 class PreparedPair:
-    """`keywords` maps each folded keyword to its origin. Masks have a 0 or 1 a character."""
+    """A pair with its triples injected and its keywords chosen: the model's input.
+
+    `keywords` maps each folded keyword to its origin. A mask has a 0 or 1 for each character.
+    """
 
     texts: tuple[AnalysedText, AnalysedText]
     sides: tuple[Injected, Injected]
@@ -57,18 +60,22 @@ class PreparedPair:
 
     @property
     def question(self) -> str:
+        """The question with the kept triples' tails inserted."""
         return self.sides[QUESTION].text
 
     @property
     def answer(self) -> str:
+        """The answer with the kept triples' tails inserted."""
         return self.sides[ANSWER].text
 
     @property
     def kept(self) -> list[Candidate]:
+        """The candidates that were injected, the question's first."""
         return [insertion.source for side in self.sides for insertion in side.insertions]
 
     @property
     def triples(self) -> list[Triple]:
+        """The distinct triples that were injected."""
         return list(dict.fromkeys(candidate.triple for candidate in self.kept))
 
     def marks(self, side: int, keywords: Iterable[str] | None = None) -> np.ndarray:
@@ -104,6 +111,8 @@ class PreparedPair:
 
 
 class Preprocessor:
+    """Turns a `Pair` into a `PreparedPair`. It needs no trained network, and no torch."""
+
     def __init__(
         self, settings: Settings, knowledge: KnowledgeGraph, statistics: WordStatistics
     ) -> None:
@@ -115,10 +124,14 @@ class Preprocessor:
         self.text_cache: BatchCache[str, AnalysedText] = BatchCache(CACHED_TEXTS)
 
     def texts(self, originals: Sequence[str]) -> list[AnalysedText]:
+        """Fold and segment each text, and find the graph's heads in it. Recent results are cached."""
         return self.text_cache.get_many(originals, lambda new: map(self._analysed, new))
 
     def prepare(self, pair: Pair, *, with_absent: bool = False) -> PreparedPair:
-        """`with_absent` also lists the many candidates whose tail is nowhere in the pair."""
+        """Inject the pair's triples and choose its keywords.
+
+        `with_absent` also lists the many rejected candidates whose tail is nowhere in the pair.
+        """
         question, answer = texts = self.texts([pair.question, pair.answer])
         folded, mentions = [text.folded for text in texts], [text.mentions for text in texts]
         judged = list(self._candidates(folded, mentions, pair.wrong_triples, with_absent))
@@ -130,7 +143,7 @@ class Preprocessor:
         return PreparedPair((question, answer), sides, judged, self._keywords(pair, texts, kept))
 
     def injects(self, question: str, answer: str) -> bool:
-        """Whether `read` would keep a triple, without the slow cutting into words."""
+        """Whether `prepare` would inject a triple. It is quicker, as it seldom has to segment."""
         texts = [fold(readable(text)) for text in (question, answer)]
         # The dictionary finds all heads but those of one character.
         if any(not self._short_heads.isdisjoint(text) for text in texts):

@@ -26,9 +26,10 @@ TEXTS_AT_ONCE = 5000
 
 
 class AnswerIndex:
-    """`tables` has each view's IDF, and `rows`: where each indexed answer is in the data set.
+    """A FAISS index of short random projections (sketches) of the answers' TF-IDF vectors.
 
-    It `covers` the data set's first so many rows.
+    `tables` has the IDF tables, and `rows`: each indexed answer's row in the data set. `covers` is
+    the number of rows that the data set had when the index was built.
     """
 
     def __init__(self, index: VectorIndex, tables: dict[str, np.ndarray]) -> None:
@@ -38,7 +39,7 @@ class AnswerIndex:
     def build(
         cls, answers: pd.Series, keys: np.ndarray, progress: Progress = silent
     ) -> "AnswerIndex":
-        """Of the rows with the same key, the first is indexed."""
+        """Index the answers. `keys` has their hashes, so that a repeated answer is indexed once."""
         rows = np.flatnonzero(~pd.Index(keys).duplicated())
         counted = answers.iloc[rows[:: 1 + len(rows) // MOST_COUNTED]].tolist()
         tables = {
@@ -54,14 +55,19 @@ class AnswerIndex:
 
     @classmethod
     def load(cls, folder: Path) -> "AnswerIndex":
+        """Read an index that `save` wrote."""
         return cls(VectorIndex.load(folder / INDEX), load_file(folder / TABLES))
 
     def save(self, folder: Path) -> None:
+        """Write the index into an existing folder."""
         self.index.save(folder / INDEX)
         save_file(self._tables, folder / TABLES)
 
     def shortlist(self, question: str, count: int) -> np.ndarray:
-        """Rows of the data set. Sketches are rough, so these are many more than `count`."""
+        """Rows of the data set that probably include the `count` best answers.
+
+        The search is rough, so it returns many more. Narrow them down with `nearest`.
+        """
         [query] = _sketches(_tf_idf_rows([question], self._tables))
         return self._tables["rows"][self.index.search(query, max(SHORTLIST, 4 * count))[0]]
 
@@ -91,7 +97,7 @@ def _tf_idf_rows(texts: list[str], rarity: dict[str, np.ndarray]) -> dict[str, s
 
 
 def _sketches(matrices: dict[str, sparse.csr_array]) -> np.ndarray:
-    """Columns folded onto a few hundred with signs, which keeps inner products on average."""
+    """Project rows onto a few hundred columns with signs, which keeps inner products on average."""
 
     def folded(rows: sparse.csr_array) -> np.ndarray:
         turns, columns = np.divmod(rows.indices, SKETCH_WIDTH)

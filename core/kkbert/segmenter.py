@@ -28,16 +28,20 @@ _FUNCTION_TAGS = frozenset("cdemopqruxy")
 
 
 class Word(NamedTuple):
+    """A word, its position in the text, and jieba's part-of-speech tag."""
+
     text: str
     start: int
     tag: str
 
     @property
     def end(self) -> int:
+        """The position just after the word."""
         return self.start + len(self.text)
 
     @property
     def is_content(self) -> bool:
+        """False for function words, punctuation and stop words."""
         is_function = self.tag[0] in _FUNCTION_TAGS and self.tag != "eng"
         return not is_function and self.text not in STOP_WORDS
 
@@ -67,9 +71,10 @@ def _model_name(folder: Path) -> str:
 
 
 def segmenter_name(wish: str | None = None) -> str:
-    """The full name of the segmenter wished for, by default the best that is installed.
+    """The full name of the segmenter `wish`, or of the best one installed.
 
-    A pkuseg name ends in its model's hash, so a trained version finds its own model or none.
+    A pkuseg name ends in its model's hash, so a trained version never runs with another model.
+    Raises a `UserError` if the segmenter is unknown or not installed.
     """
     if wish == RJIEBA:
         return RJIEBA
@@ -151,6 +156,7 @@ class Segmenter:
         self._store: FrozenCache | None = None
 
     def words(self, text: str) -> list[Word]:
+        """Cut a folded text into tagged words. Joined together, they give the text back."""
         ends = self._store.held(self._key(text)) if self._store else None
         stops = (np.flatnonzero(self._ends(text) if ends is None else ends) + 1).tolist()
         pieces = ((text[start:end], start) for start, end in zip([0, *stops], stops, strict=False))
@@ -158,7 +164,7 @@ class Segmenter:
         return [Word(word, at, "n" if word in self._terms else _tag(word)) for word, at in pieces]
 
     def fill_cache(self, texts: Sequence[str], cache: Path, progress: Progress = silent) -> None:
-        """Add these texts' cuts to `cache`, which `words` uses from now on. Only pkuseg is slow."""
+        """Store these texts' cuts in `cache`, which `words` then reads. Only pkuseg is slow enough."""
         if self.name != RJIEBA:
             self._store = FrozenCache(cache, "words", self.name)
             self._store.fill(
@@ -169,6 +175,7 @@ class Segmenter:
             )
 
     def term_spans(self, text: str) -> list[Span]:
+        """Where the dictionary's terms of two or more characters stand in a folded text."""
         found = self._dictionary.find_matches_as_indexes(text)
         return [(start, end) for _, start, end in found if stands_alone(text, start, end)]
 

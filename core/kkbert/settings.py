@@ -8,7 +8,7 @@ from core.common.saved import ModelSettings
 
 
 class Settings(ModelSettings, frozen=True):
-    """The defaults are the `compact` profile."""
+    """All that is needed to build and train KK-BERT. The defaults are the `compact` profile."""
 
     shape_weights: ClassVar = {
         "segmenter",

@@ -21,12 +21,12 @@ _FOLDS = _Folds()
 
 
 def fold(text: str) -> str:
-    """Full-width forms and capitals made plain, one character for one."""
+    """Make full-width forms and capitals plain. Each character keeps its position."""
     return text.translate(_FOLDS)
 
 
 def readable(text: str) -> str:
-    """The text with a replacement mark for each half of a broken emoji, which no tokenizer takes."""
+    """Replace lone surrogates, such as half of an emoji, with U+FFFD. Tokenizers refuse them."""
     return _SURROGATE.sub("\ufffd", text)
 
 

@@ -1,4 +1,4 @@
-"""A text as vectors at several granularities: characters, their pairs, words, and meaning."""
+"""Several kinds of vector for a text: TF-IDF of characters, bigrams and words, and embeddings."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -35,6 +35,7 @@ def to_arrays(sides: Sequence[Matrices]) -> dict[str, np.ndarray]:
 
 
 def from_arrays(arrays: dict[str, np.ndarray]) -> list[Matrices]:
+    """The reverse of `to_arrays`."""
     sides: list[Matrices] = [{}, {}]
     for name, values in arrays.items():
         side, kind, part = name.split("/")
@@ -55,7 +56,7 @@ def _whitening(rows: np.ndarray, power: float) -> np.ndarray:
 
 
 class TextVectorizer:
-    """`tables` holds what was fitted on training text, with no label: IDF and whitening."""
+    """Turns texts into vectors. `tables` holds IDF and whitening, which use no labels."""
 
     def __init__(self, tables: dict[str, np.ndarray]) -> None:
         self.tables = tables
@@ -64,6 +65,7 @@ class TextVectorizer:
     def fit(
         cls, texts: Sequence[AnalysedText], encoded: Sequence[EncodedText] | None
     ) -> "TextVectorizer":
+        """Fit the tables on training texts. Without `encoded` texts there will be no embeddings."""
         tables = {kind: idf(rows.indices, len(texts)) for kind, rows in _counts(texts).items()}
         vectorizer = cls(tables)
         if encoded:
@@ -78,13 +80,14 @@ class TextVectorizer:
         return vectorizer
 
     def without_rare(self, fewest: int) -> "TextVectorizer":
-        """The same views, with no trace of the terms that fewer texts than `fewest` had."""
+        """A copy that keeps no trace of the terms that fewer than `fewest` texts had."""
         rarities = {name: table for name, table in self.tables.items() if table.ndim == 1}
         return TextVectorizer(
             self.tables | {n: without_rare(table, fewest) for n, table in rarities.items()}
         )
 
     def of(self, texts: Sequence[AnalysedText], encoded: Sequence[EncodedText] | None) -> Matrices:
+        """Every kind of vector for these texts. `encoded` has the same texts' states, or is None."""
         found = self._weighted(_counts(texts))
         openings = self.letters([text.original[:OPENING_CHARACTERS] for text in texts])
         found["opening"] = openings["bigrams"]
@@ -92,7 +95,7 @@ class TextVectorizer:
         return found | {kind: self._whitened(kind, rows) for kind, rows in pooled.items()}
 
     def letters(self, texts: Sequence[str]) -> Matrices:
-        """The views that need no words and no encoder."""
+        """The character and bigram vectors alone, which need no segmenter and no backbone."""
         return self._weighted(letter_counts(texts))
 
     def pieces(self, encoded: EncodedText) -> tuple[np.ndarray, np.ndarray]:

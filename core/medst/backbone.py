@@ -1,4 +1,4 @@
-"""The image encoder: a pretrained ViT's lower blocks, frozen, under a Mixture of View Experts."""
+"""The pretrained image and text encoders: their frozen lower layers, and copies of the upper ones."""
 
 import copy
 import json
@@ -41,6 +41,7 @@ class ViewExpertBlock(nn.Module):
         self.requires_grad_()
 
     def forward(self, tokens: Tensor, first_lateral: int) -> Tensor:
+        """Transform [visits, tokens, width]. The lateral's tokens start at `first_lateral`."""
         tokens = tokens + self.attend(tokens)
         frontal, lateral = tokens[:, :first_lateral], tokens[:, first_lateral:]
         return tokens + torch.cat([self.frontal(frontal), self.lateral(lateral)], 1)
@@ -136,7 +137,7 @@ def _from_dinov2(name: str, size: int) -> Any:
 
 
 class ImageStem:
-    """What never trains. It reads each view alone, so its output can be cached by image."""
+    """The image encoder's frozen blocks. They encode each image alone, so the result is cached."""
 
     def __init__(self, settings: Settings, cache: Path | None = None) -> None:
         self._settings = settings
@@ -148,10 +149,11 @@ class ImageStem:
 
     @property
     def vit(self) -> Any:
+        """The frozen part of the ViT, which is loaded on first use."""
         return self._loaded()[0]
 
     def expert_blocks(self) -> list[ViewExpertBlock]:
-        """A model that has none loads no backbone until it meets an image that is not cached."""
+        """New trainable blocks, copied from the backbone. If there are none, it is not loaded."""
         return list(map(ViewExpertBlock, self._loaded()[1])) if self._settings.expert_blocks else []
 
     def _loaded(self) -> tuple[Any, Sequence[Any]]:
@@ -159,6 +161,7 @@ class ImageStem:
         return _split_vit(own.image_backbone, own.size, own.frozen_blocks, own.expert_blocks)
 
     def square(self, pixels: np.ndarray, at: Sequence[float] = (0.5, 0.5)) -> np.ndarray:
+        """Pad, crop and resize an image to the model's input. `at` places the crop, from 0 to 1."""
         frame = Frame.around(pixels.shape[1], pixels.shape[0], self._settings.crop, at)
         return frame.cut(pixels, self._settings.size)
 
@@ -176,9 +179,11 @@ class ImageStem:
         return without_registers.half().cpu().numpy()
 
     def read(self, path: Path) -> np.ndarray:
+        """Read an image file and `encode` it, without the cache."""
         return self.encode(self.square(read_pixels(path)))
 
     def fill_cache(self, stored: Sequence[Path], progress: Progress = silent) -> None:
+        """Encode the images that the cache lacks. They must be in the file store, named by hash."""
         # Once glibc has freed a block this large, it reuses smaller ones (mallopt(3), the dynamic
         # mmap threshold). Otherwise a quarter of each image's time goes on page faults.
         np.empty(30 << 20, np.uint8)
@@ -192,13 +197,20 @@ class ImageStem:
             )
 
     def states(self, stored: Path) -> np.ndarray:
-        """Of a file in the store. It never writes, so it never waits for a job that is writing."""
+        """Encode an image of the file store, or take its states from the cache.
+
+        It never writes to the cache, so it never waits for a job that is writing.
+        """
         held = self._cache.held(stored.name) if self._cache else None
         return self.read(stored) if held is None else held
 
 
 class TextBatch(NamedTuple):
-    """`states` is [texts, pieces, width]. `pieces_of` is [texts, words, pieces], 1 for a word's own."""
+    """Padded texts after the frozen layers.
+
+    states: [texts, pieces, width]. real: [texts, pieces], false for padding.
+    pieces_of: [texts, words, pieces], 1 where the piece belongs to the word.
+    """
 
     states: Tensor
     real: Tensor
@@ -216,7 +228,7 @@ def _bert(name: str, dtype: torch.dtype) -> tuple[Any, Any, threading.Lock]:
 
 
 class TextStem:
-    """Reports are patient text, so their states are remembered in memory only."""
+    """The text encoder's frozen layers. Reports are patient data, so they are never cached on disk."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -237,6 +249,7 @@ class TextStem:
             )
 
     def trained_layers(self) -> list[nn.Module]:
+        """New trainable copies of the layers just above the frozen ones."""
         first = self._settings.frozen_text_layers
         layers = self._model.encoder.layer[first : first + self._settings.trained_text_layers]
         return [copy.deepcopy(layer).requires_grad_() for layer in layers]

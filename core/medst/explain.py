@@ -1,4 +1,4 @@
-"""Ways to question a trained model about one visit or one patient."""
+"""Why a visit got its score: attention weights, occlusion tests, and alignment over time."""
 
 import math
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def in_context(model: PatientModel, report: str, first: int, last: int) -> torch
 
 
 def hot_region(attention: np.ndarray) -> np.ndarray:
-    """The patches around one view's peak that reach half of it."""
+    """A mask of the connected patches around one view's peak that reach at least half of it."""
     parts, _ = ndimage.label(attention >= attention.max() / 2)
     return parts == parts.flat[attention.argmax()]
 
@@ -50,7 +50,7 @@ def weights(model: PatientModel, output: VisitOutput, text: str) -> tuple[np.nda
 
 
 def patch_at(output: VisitOutput, view: int, x: float, y: float) -> np.ndarray | None:
-    """A boolean grid with the patch under this pixel, if the model saw that pixel."""
+    """A boolean grid that marks the patch under this pixel, or None if the model did not see it."""
     frame, grid = output.frames[view], math.isqrt(output.real.shape[1])
     if frame is None:
         return None
@@ -78,6 +78,7 @@ class Occlusion:
 
     @property
     def beaten(self) -> int:
+        """How many random regions lower the logit less, when hidden, than the hot region does."""
         return sum(self.without_hot < min(other, self.whole) for other in self.without_random)
 
 

@@ -12,6 +12,7 @@ Box = Sequence[float]
 
 
 def holds(box: Box, x: float, y: float) -> bool:
+    """Whether the point (x, y) lies in the box, edges included."""
     return box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3]
 
 
@@ -39,7 +40,7 @@ class Frame:
         return cls(width, height, left, top, side)
 
     def cut(self, pixels: np.ndarray, size: int) -> np.ndarray:
-        """The square at `size`, from 0 to 1. Stretching makes it the same at any bit depth."""
+        """Cut the square out of an image and resize it. Values are scaled from 0 to 1 at any bit depth."""
         stretched = (pixels - pixels.min()) / max(float(np.ptp(pixels)), 1e-6)
         square = Image.fromarray(stretched.astype(np.float32)).crop(
             (self.left, self.top, self.left + self.side, self.top + self.side)
@@ -66,7 +67,7 @@ class Frame:
         return shown >= shown.max() / 2
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """A value a patch as a value a pixel, [height, width]. It is 0 where the crop cut off."""
+        """Enlarge a grid of patch values to the image's [height, width]. Outside the crop it is 0."""
         square = Image.fromarray(values.astype(np.float32)).resize(
             (self.side, self.side), Image.Resampling.BICUBIC
         )

@@ -16,7 +16,7 @@ MOST_SUSPECTS, MOST_PATIENTS = 200, 100
 
 
 class SuspectLabel(NamedTuple):
-    """A label that the model disagrees with, by `strength` logits. `image` is a tag."""
+    """A label that the model disagrees with, by `strength` logits. `image` is the image's tag."""
 
     strength: float
     image: str
@@ -27,8 +27,11 @@ class SuspectLabel(NamedTuple):
 def write_suspect_labels(
     folder: Path, visits: Sequence[Visit], logits: pd.DataFrame, earlier: Sequence[SuspectLabel]
 ) -> None:
-    """Only from patients held out for tuning: a model agrees with what it has learned by heart,
-    and mending test labels wherever it disagrees would flatter its score."""
+    """Store the dev labels that the model disagrees with most, together with the `earlier` ones.
+
+    Only dev patients count. A model agrees with its training labels, and correcting test labels
+    only where it disagrees would raise its score unfairly.
+    """
     against = {PRESENT: -1, ABSENT: 1}
     found = [
         SuspectLabel(against[said] * float(logit), tag(image.id), FINDING.of(name), said)
@@ -43,12 +46,12 @@ def write_suspect_labels(
 
 
 def suspect_labels(folder: Path) -> list[SuspectLabel]:
-    """Worst first."""
+    """Read the suspect labels from a model's folder, the strongest disagreement first."""
     return list(map(SuspectLabel._make, json.loads((folder / SUSPECTS).read_text())))
 
 
 def write_predictions(folder: Path, visits: Sequence[Visit], logits: pd.DataFrame) -> None:
-    """For one visit each of a sample of test patients: their last with labels, if they have any."""
+    """Store probabilities for some test patients: one visit each, the last that has labels."""
     rows = [at for at, visit in enumerate(visits) if visit.main.record["split"] == "test"]
     rows.sort(key=lambda at: (bool(visits[at].findings()), visits[at].step is not None))
     last = {visits[at].patient: at for at in rows}.values()
@@ -62,6 +65,7 @@ def predictions(folder: Path) -> pd.DataFrame:
 
 
 def forget(folder: Path, tags: Collection[str]) -> None:
+    """Remove the images with these tags from a model's suspect labels and predictions."""
     kept = [each for each in suspect_labels(folder) if each.image not in tags]
     (folder / SUSPECTS).write_text(json.dumps(kept))
     predictions(folder).drop(list(tags), errors="ignore").to_parquet(folder / PREDICTIONS)

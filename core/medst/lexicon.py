@@ -71,6 +71,7 @@ class Unit(NamedTuple):
 
     @property
     def is_word(self) -> bool:
+        """False for a full stop or a semicolon."""
         return self.text not in _STOPS
 
 
@@ -82,6 +83,7 @@ def units(text: str) -> tuple[Unit, ...]:
 
 
 def words(text: str) -> list[str]:
+    """The text's words in lower case. Each Chinese character counts as a word."""
     return [unit.text for unit in units(text) if unit.is_word]
 
 
@@ -93,6 +95,8 @@ def finding_name(phrase: str) -> str:
 
 
 class Mention(NamedTuple):
+    """A finding that a text names from `start` to `end`. `denied` is true in “no effusion”."""
+
     finding: str
     start: int
     end: int
@@ -171,7 +175,7 @@ def _is_denied(found: Sequence[Unit], start: int, end: int) -> bool:
 
 
 def sentences_from_labels(present: Sequence[str], absent: Sequence[str], seed: int) -> str:
-    """Stands in for a missing report in training. Nobody wrote it, so it is never shown."""
+    """Make up a training text for a visit that has labels and no report. Never show it to users."""
     random = np.random.default_rng(seed)
 
     def one(options: Sequence[str]) -> str:

@@ -33,6 +33,7 @@ class LocalAlignment(nn.Module):
         self.key = nn.Linear(width, width)
 
     def forward(self, x: Tensor, x_mask: Tensor, y: Tensor, y_mask: Tensor) -> Tensor:
+        """The loss: each query in `x` should pick out its own context among the keys `y`."""
         context, weights = self.attend(x, x_mask, y, y_mask)
         logits = x @ context.mT / LOCAL_TEMPERATURE
         hidden = HIDDEN * ~x_mask

@@ -19,7 +19,7 @@ from core.medst.settings import Settings
 
 
 class EncodedImage(NamedTuple):
-    """One image's frozen states, and where they were taken."""
+    """One image's token states, and the square of the image that they cover."""
 
     states: np.ndarray
     frame: Frame
@@ -41,6 +41,7 @@ class ImageBatch(NamedTuple):
 
     @classmethod
     def of(cls, visits: Sequence[EncodedViews]) -> "ImageBatch":
+        """Stack the images of these visits. Each visit needs at least one."""
         images = [image for visit in visits for image in visit if image]
         grid = math.isqrt(len(images[0].states) - 1)
         present = torch.tensor([[image is not None for image in visit] for visit in visits])
@@ -55,9 +56,10 @@ class ImageBatch(NamedTuple):
 
 
 class ImageFeatures(NamedTuple):
-    """`patches` is [visits, views, patches, width], and `real` leaves out padding and missing views.
+    """The image encoder's output for a batch of visits.
 
-    `summary` goes into the global head.
+    patches: [visits, views, patches, width]. real: false for padding and for missing views.
+    summary: [visits, features], the input of the global head. class_token: [visits, width].
     """
 
     patches: Tensor
@@ -89,6 +91,7 @@ class Head(nn.Module):
         )
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Project [rows, width] to unit vectors in the space that images and texts share."""
         if self.calibrating and len(rows) > 1:
             spread, self.mean = torch.std_mean(rows.float(), 0)
             self.spread = spread + 0.05 * spread.mean() + 1e-6
@@ -101,6 +104,8 @@ class Head(nn.Module):
 
 
 class MedST(nn.Module):
+    """The trainable layers. Its inputs are the outputs of `ImageStem` and `TextStem`."""
+
     def __init__(
         self,
         settings: Settings,
@@ -135,7 +140,7 @@ class MedST(nn.Module):
             head.calibrating = False
 
     def encode_images(self, images: ImageBatch) -> ImageFeatures:
-        """Of images that have been `through_experts`."""
+        """Compute patch vectors and summaries. Pass the images through `through_experts` first."""
         tokens, slots = images.states, images.slots
         if tokens.dtype == torch.float16:  # As they are stored, which is no form to compute in.
             tokens = tokens.to(fast_dtype())
@@ -159,10 +164,11 @@ class MedST(nn.Module):
 
     @property
     def trains_blocks(self) -> bool:
+        """Whether the expert blocks receive gradients. If not, their output can be cached."""
         return any(parameter.requires_grad for parameter in self.blocks.parameters())
 
     def through_experts(self, images: ImageBatch) -> ImageBatch:
-        """Visits with the same views go through together, so a missing view costs nothing."""
+        """Run the expert blocks. Visits are grouped by their views, so a missing one costs nothing."""
         if not self.blocks:
             return images
         states, size = images.states.float(), images.states.shape[1]
@@ -212,7 +218,7 @@ class MedST(nn.Module):
 
 
 def phrase_vectors(words: Tensor) -> Tensor:
-    """From [phrases, words, width], with zeros for padding."""
+    """One unit vector a phrase, from word vectors [phrases, words, width] padded with zeros."""
     return functional.normalize(words.sum(1), dim=1)
 
 

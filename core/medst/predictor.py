@@ -1,4 +1,4 @@
-"""A trained Med-ST: from images and words to scores and maps. `Model.load(folder)` needs only `core`."""
+"""A trained Med-ST: from images and words to scores and maps. It needs no workspace."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,10 @@ ImagePair = tuple[Radiograph | None, Radiograph | None]
 
 
 class LearnedTerms(Saved, frozen=True):
-    """What the model was taught. `vocabulary` holds no word that is particular to a patient."""
+    """The findings, phrases and words that a model was trained on.
+
+    `vocabulary` leaves out words that only a few patients have, since those could identify someone.
+    """
 
     file = "knowledge.json"
 
@@ -50,6 +53,7 @@ class LearnedTerms(Saved, frozen=True):
     """The tags of the phrases for which it was shown a region."""
 
     def merge(self, other: "LearnedTerms") -> "LearnedTerms":
+        """A copy that also has the other's findings, progressions, words and boxed phrases."""
         lists = ("findings", "progressions", "vocabulary", "boxed")
         both = {name: sorted({*getattr(self, name), *getattr(other, name)}) for name in lists}
         return self.model_copy(update=both)
@@ -57,7 +61,10 @@ class LearnedTerms(Saved, frozen=True):
 
 @dataclass(frozen=True)
 class VisitOutput:
-    """What the model makes of one visit. `frames` has the frontal's and the lateral's, or None."""
+    """The model's output for one visit. `frames` has the frontal's and the lateral's, or None.
+
+    `patches` is [views, patches, width], and `logits` has a value for each learned finding.
+    """
 
     frames: tuple[Frame | None, ...]
     patches: torch.Tensor
@@ -68,10 +75,17 @@ class VisitOutput:
 
     @property
     def probabilities(self) -> np.ndarray:
+        """The probability of each finding, in the order of the model's `knowledge.findings`."""
         return 1 / (1 + np.exp(-self.logits))
 
 
 class PatientModel(nn.Module):
+    """A Med-ST model: frozen backbones, the trained network, and the progression head.
+
+    `knowledge` lists what it has learned. `views(pair)` encodes a visit's images up to and
+    including the expert blocks.
+    """
+
     def __init__(
         self, settings: Settings, knowledge: LearnedTerms, cache: Path | None = None
     ) -> None:
@@ -93,6 +107,10 @@ class PatientModel(nn.Module):
 
     @classmethod
     def load(cls, folder: str | Path, cache: Path | None = None) -> "PatientModel":
+        """Read a model from its folder. `cache` may hold the frozen states of stored images.
+
+        Raises a `UserError` if this machine's backbones are not those that trained it.
+        """
         folder = Path(folder)
         model = cls(Settings.load(folder), LearnedTerms.load(folder), cache)
         require_same_backbones(folder)
@@ -101,6 +119,7 @@ class PatientModel(nn.Module):
         return model.eval()
 
     def save(self, folder: str | Path) -> None:
+        """Write the model into another folder than it came from. To share one, export it instead."""
         (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
         self.settings.save(folder)
         self.knowledge.save(folder)
@@ -129,6 +148,7 @@ class PatientModel(nn.Module):
         )[0]
 
     def encode_pixels(self, pixels: np.ndarray) -> EncodedImage:
+        """Run one image's pixels through the frozen blocks, without the cache."""
         frame = Frame.around(pixels.shape[1], pixels.shape[0], self.settings.crop)
         return EncodedImage(self.image_stem.encode(self.image_stem.square(pixels)), frame)
 
@@ -138,6 +158,7 @@ class PatientModel(nn.Module):
         return visit.frontal, visit.lateral if wanted else None
 
     def frozen_views(self, pair: ImagePair) -> EncodedViews:
+        """The frozen states of a visit's stored images, from the cache where it has them."""
         stem, crop = self.image_stem, self.settings.crop
         frontal, lateral = (
             EncodedImage(stem.states(image.path), Frame.around(*image.size, crop))
@@ -152,6 +173,7 @@ class PatientModel(nn.Module):
 
     @torch.no_grad()
     def through_experts(self, views: EncodedViews) -> EncodedViews:
+        """Run one visit's frozen states through the expert blocks, without gradients."""
         if not self.network.blocks:
             return views
         with mixed_precision():
@@ -163,7 +185,7 @@ class PatientModel(nn.Module):
     def predict_visits(
         self, visits: Sequence[Visit], progress: Progress = silent, *, laterals: bool = True
     ) -> Iterator[VisitOutput]:
-        """A few at a time, since the patches of a whole set would not fit in memory."""
+        """Yield each visit's output. Do not keep them all: a whole set's would not fit in memory."""
         for many in in_steps(
             visits, 16 * VISITS_AT_ONCE, tr_noop("Looking at each visit"), progress
         ):
@@ -174,7 +196,7 @@ class PatientModel(nn.Module):
 
     @torch.no_grad()
     def predict_views(self, visits: Sequence[EncodedViews]) -> list[VisitOutput]:
-        """Of views that have been `through_experts`."""
+        """The output for each visit, from views that have been through `through_experts`."""
         with mixed_precision():
             features = self.network.encode_images(on_device(ImageBatch.of(visits)))
         vectors = self.network.image_head(features.summary).cpu().numpy()
@@ -199,11 +221,12 @@ class PatientModel(nn.Module):
         return self.network.report_head(summary)[0].cpu().numpy(), words[0, real[0]]
 
     def finding_name(self, phrase: str) -> str:
+        """The standard name of the finding that a phrase stands for, or else the plain phrase."""
         name = lexicon.finding_name(phrase)
         return self.knowledge.phrases.get(name, name)
 
     def phrase(self, phrase: str) -> torch.Tensor:
-        """All spellings of a finding share the vector that was trained and measured."""
+        """The query vector of a phrase. All spellings of one finding get the same vector."""
         if not lexicon.words(phrase):
             raise UserError(tr("A phrase needs at least one word."))
         if not self.knowledge.vocabulary:
@@ -218,6 +241,7 @@ class PatientModel(nn.Module):
         return name in self.knowledge.findings or tag(name) in self.knowledge.boxed
 
     def unlearned(self, phrase: str) -> list[str]:
+        """The phrase's words that the model never learned. If there are any, its map means little."""
         if self.was_taught(phrase):
             return []
         return [
@@ -234,7 +258,7 @@ class PatientModel(nn.Module):
         return torch.cat([none, *(self.phrase(name)[None] for name in self.knowledge.findings)])
 
     def patch_logits(self, output: VisitOutput, queries: torch.Tensor) -> torch.Tensor:
-        """Logits, [queries, views, patches]."""
+        """How well each query vector fits each patch: logits, [queries, views, patches]."""
         return self.network.logits(output.patches[None], output.real[None], queries)[0]
 
     def maps(self, output: VisitOutput, query: torch.Tensor) -> np.ndarray:
@@ -242,6 +266,7 @@ class PatientModel(nn.Module):
         return self.attention_from(output, self.patch_logits(output, query[None])[0])
 
     def attention_from(self, output: VisitOutput, logits: torch.Tensor) -> np.ndarray:
+        """Turn one query's `patch_logits` into a map, [views, grid, grid], with 1 at its peak."""
         attention = (logits - logits.max()).exp()
         if self.settings.smoothing:
             attention = blur(attention, MAP_BLUR * self.settings.smoothing) * output.real
@@ -256,7 +281,7 @@ class PatientModel(nn.Module):
         return frame.peak(self.maps(output, self.phrase(phrase))[view])
 
     def progression_features(self, output: VisitOutput) -> torch.Tensor:
-        """What the progression head reads of a visit, a row for each of its findings."""
+        """The progression head's input for one visit: a row for each of `knowledge.progressions`."""
         vector = torch.from_numpy(output.vector).expand(len(self.knowledge.progressions), -1)
         if not len(vector):
             return vector
@@ -287,7 +312,10 @@ class PatientModel(nn.Module):
 
     @torch.no_grad()
     def changes(self, prior: torch.Tensor, current: torch.Tensor) -> np.ndarray:
-        """From two visits' `evidence`: [findings, 3] probabilities of improving, stable, worsening."""
+        """Probabilities of improving, stable and worsening, [findings, 3], between two visits.
+
+        Each visit is given by its `progression_features`.
+        """
         if not len(prior):
             return np.zeros((0, 3))
         return self.progression(prior, current, torch.arange(len(prior))).softmax(1).numpy()

@@ -10,10 +10,11 @@ EXTENTS = (0.005, 0.03, 0.1, 0.3, 1.0)
 
 
 class ProgressionHead(nn.Module):
-    """Reads a visit as a finding's evidence followed by the image vector.
+    """Classifies the change between two visits, from `PatientModel.progression_features`.
 
-    Worsening gets the rise in a learned severity, and improving its fall. Stable gets what the two
-    visits add up to. Swapping prior and current therefore swaps improving and worsening exactly.
+    The logit of worsening is the rise in a learned severity, and that of improving is its fall. The
+    logit of stable comes from the sum of the two visits. So swapping the visits swaps improving and
+    worsening exactly.
     """
 
     def __init__(self, findings: int, vector_width: int) -> None:
@@ -34,7 +35,10 @@ class ProgressionHead(nn.Module):
     def fit(
         self, prior: Tensor, current: Tensor, finding: Tensor, change: Tensor, penalty: float
     ) -> "ProgressionHead":
-        """A convex fit in which the three classes weigh the same. Moving a weight is penalised."""
+        """Fit in place, with the three classes weighted equally, and return the head.
+
+        `penalty` is an L2 penalty on the distance from the weights that it started with.
+        """
         start = parameters_to_vector(self.parameters()).detach()
         weights = 1 / change.bincount(minlength=3).clamp_min(1)
         optimizer = torch.optim.LBFGS(

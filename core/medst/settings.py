@@ -9,7 +9,7 @@ FEWEST_LATERALS = 5
 
 
 class Settings(ModelSettings, frozen=True):
-    """The defaults are the `compact` profile."""
+    """All that is needed to build and train Med-ST. The defaults are the `compact` profile."""
 
     shape_weights = {  # noqa: RUF012
         *("image_backbone", "image_size", "frozen_blocks", "expert_blocks", "pool_tokens"),
@@ -62,7 +62,10 @@ class Settings(ModelSettings, frozen=True):
     imported_boxes: bool = True
 
     def suited_to(self, longest_side: int, laterals: int) -> "Settings":
-        """With what was left open settled by the data. Applying it twice changes nothing."""
+        """A copy fitted to the data: it chooses an image size, and drops laterals if they are few.
+
+        Applying it twice changes nothing.
+        """
         small = longest_side <= SMALL_IMAGE_SIZE
         changes: dict[str, object] = {
             "image_size": self.image_size or (SMALL_IMAGE_SIZE if small else LARGE_IMAGE_SIZE),
@@ -78,6 +81,7 @@ class Settings(ModelSettings, frozen=True):
 
     @property
     def size(self) -> int:
+        """The side of the model's input in pixels, also while `image_size` is not chosen yet."""
         return self.image_size or LARGE_IMAGE_SIZE
 
 

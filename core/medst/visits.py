@@ -42,25 +42,31 @@ class Radiograph:
 
     @property
     def id(self) -> str:
+        """The item's id."""
         return self.record["id"]
 
     @property
     def stored(self) -> str:
+        """The image's name in the file store."""
         return self.record["image"]
 
     @property
     def path(self) -> Path:
+        """The stored image file."""
         return self.files.path(self.stored)
 
     @property
     def size(self) -> tuple[int, int]:
+        """The width and height in pixels."""
         return int(self.record["width"]), int(self.record["height"])
 
     @property
     def view(self) -> str:
+        """Frontal or lateral: as corrected, else as imported, else frontal."""
         return self.answers.get(VIEW) or self.get("view") or FRONTAL
 
     def text(self, key: str) -> str:
+        """The report or phrase that a key in the label log stands for."""
         return stored_text(self.files, key)
 
 
@@ -113,6 +119,7 @@ class Visit:
 
     @property
     def patient(self) -> str:
+        """The patient's id."""
         return self.main.record["group"]
 
     @cached_property
@@ -134,6 +141,7 @@ class Visit:
 
     @property
     def report(self) -> str:
+        """The corrected report, else the imported one, else an empty string."""
         if corrected := self.answers.get(REPORT):
             return self.main.text(corrected)
         return next(filter(None, (image.get("report") for image in self.as_imported)), "")
@@ -164,6 +172,7 @@ def answers_by_item(labels: Any) -> dict[str, dict[str, Any]]:
 
 
 def patients(images: Iterable[Radiograph], *, every_image: bool = False) -> dict[str, list[Visit]]:
+    """Group images into each patient's visits, as `in_order` gives them, by the patient's id."""
     grouped = defaultdict(list)
     for image in images:
         grouped[image.record["group"]].append(image)
@@ -218,6 +227,8 @@ def steps(visits: Sequence[Visit]) -> list[Visit]:
 
 @dataclass(frozen=True)
 class Progression:
+    """A label: how a finding changed from the `prior` visit to the `current` one."""
+
     prior: Visit
     current: Visit
     finding: str

@@ -1,4 +1,4 @@
-"""What the frozen backbones make of names, masked sentences and images, through the cache."""
+"""The frozen backbones' features of names, masked sentences and images, cached on disk."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ def _backbones() -> Any:
 
 @dataclass(frozen=True)
 class FeatureExtractor:
+    """Runs pretrained backbones over a corpus. Whatever the folder `cache` has is not run again."""
+
     corpus: Corpus
     cache: Path
     progress: Progress = silent
@@ -107,13 +109,13 @@ class FeatureExtractor:
         )
 
     def contexts(self, samples: pd.DataFrame, backbone: str) -> np.ndarray:
-        """[samples, width]: the mean of the very states that the compact encoder reads."""
+        """[samples, width]: the mean token state of each masked sentence."""
         unread = len(self.corpus.imported) > MOST_ENCODED_ENTITIES
         states = self.masked_states(samples, backbone, COMPACT.window_tokens, averaged=unread)
         return np.concatenate(_means(states))
 
     def entity_contexts(self, rows: np.ndarray, backbone: str) -> np.ndarray:
-        """[rows, width]: the sum over each entity's samples."""
+        """[rows, width]: the sum of each entity's `contexts`. `rows` must be in ascending order."""
         # The corpus's first mention gives the width, should none of these rows have one.
         samples = self.corpus.samples(rows)
         first = self.corpus.samples(self.corpus.mentions["entity"].to_numpy()[:1])[:1]

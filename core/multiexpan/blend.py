@@ -25,10 +25,10 @@ MOST_LOOKALIKES = 5_000
 
 
 def blend(signals: Mapping[str, np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Unit vectors whose dot product is about the weighted sum of the signals' cosines.
+    """Combine the signals into one unit vector an entity. Returns the vectors and groups of rows.
 
-    Each is then averaged with its nearest neighbours, which steadies entities with little text.
-    With them come the groups of rows within which those were looked for.
+    The vectors' dot product is about the weighted sum of the signals' cosines. Each vector is then
+    averaged with its nearest neighbours within its group, which steadies entities with little text.
     """
     count = len(next(iter(signals.values())))
     scales = {name: np.float32(SIGNALS[name][1] ** 0.5 / SIGNAL_SCALE) for name in signals}
@@ -78,7 +78,7 @@ def _smoothed(vectors: np.ndarray, neighbours: int) -> np.ndarray:
 def lookalikes(
     signals: Mapping[str, np.ndarray], vectors: np.ndarray, groups: list[np.ndarray]
 ) -> list[tuple[int, int]]:
-    """Pairs of rows that may name one thing, the likeliest first."""
+    """Pairs of rows that may be synonyms, the likeliest first. `groups` comes from `blend`."""
     names = [signals[name] for name in signals if SIGNALS[name][0] == "name"]
     pairs, likeness = [], []
     for rows in groups:

@@ -20,7 +20,7 @@ SPACES = "spaces"
 
 
 class Column(Sequence[Cell]):
-    """Of texts, or with `as_json` of the values that its texts spell."""
+    """A read-only list over an Arrow column of texts. With `as_json`, each text is parsed."""
 
     def __init__(self, arrow: pa.ChunkedArray, as_json: bool = False) -> None:
         self.arrow, self._as_json = arrow, as_json
@@ -42,10 +42,12 @@ class Column(Sequence[Cell]):
             yield from self[start : start + 10_000]
 
     def take(self, rows: Iterable[int]) -> list[Cell]:
+        """The values in these rows, in the order given."""
         # Arrow's own `take` would first join an extended column into one.
         return self._decoded([self.arrow[row].as_py() for row in np.fromiter(rows, int).tolist()])
 
     def extended(self, texts: Sequence[str]) -> "Column[Cell]":
+        """A longer column, with these texts after the last row. Nothing is copied."""
         chunks = [*self.arrow.chunks, pa.array(texts, TEXT)]
         return Column(pa.chunked_array(chunks), self._as_json)
 
@@ -54,7 +56,10 @@ class Column(Sequence[Cell]):
 
 
 class Rows(Mapping[str, int]):
-    """Each id's row, by binary search in a table that `Rows.table` made, and the `added` ids after."""
+    """Maps an entity's id to its row, by binary search in a table that `Rows.table` made.
+
+    The `added` ids take the rows after the table's.
+    """
 
     def __init__(self, table: pa.Table, added: Sequence[str] = ()) -> None:
         self._table = table
@@ -64,6 +69,7 @@ class Rows(Mapping[str, int]):
 
     @staticmethod
     def table(ids: pa.ChunkedArray) -> pa.Table:
+        """The table that `Rows` searches: the ids in their own order, and sorted with their rows."""
         order = pc.sort_indices(ids).cast(pa.int64())
         return pa.table({"id": ids, "sorted_id": ids.take(order), "sorted_row": order})
 
@@ -77,13 +83,13 @@ class Rows(Mapping[str, int]):
         return int(self.of([key])[0])
 
     def of(self, ids: Iterable[str]) -> np.ndarray:
-        """The row of each id, which must have one."""
+        """The row of each id. Raises a `KeyError` if an id has none."""
         if ((rows := self.find(ids := list(ids))) < 0).any():
             raise KeyError(ids[rows.argmin()])
         return rows
 
     def find(self, ids: Iterable[str]) -> np.ndarray:
-        """A row for each id, or -1."""
+        """The row of each id, or -1 if it has none."""
         wanted = ids.arrow if isinstance(ids, Column) else pa.array(list(ids), TEXT)
         at = pc.search_sorted(self._sorted_ids, wanted).to_numpy().clip(max=len(self._table) - 1)
         is_there = np.asarray(pc.equal(self._sorted_ids.take(at), wanted))
@@ -93,17 +99,20 @@ class Rows(Mapping[str, int]):
         return rows
 
     def among(self, ids: Iterable[str]) -> dict[str, int]:
-        """The rows of those of these ids that have one."""
+        """A dictionary from id to row, without the ids that have no row."""
         ids = list(ids)
         return {key: row for key, row in zip(ids, self.find(ids).tolist(), strict=True) if row >= 0}
 
     def extended(self, ids: Sequence[str]) -> "Rows":
+        """A copy in which these new ids take the next rows."""
         return Rows(self._table, [*self._added, *ids])
 
     def begins_with(self, other: "Rows") -> bool:
+        """Whether every id of `other` has the same row here."""
         return self.ids.arrow[: len(other)].equals(other.ids.arrow)
 
     def save(self, path: Path) -> None:
+        """Write the table, added ids included, as an Arrow file."""
         table = self.table(self.ids.arrow) if self._added else self._table
         write_table(table.combine_chunks(), path)
 
@@ -118,7 +127,7 @@ def cached_table(path: Path, make: Callable[[], pa.Table]) -> pa.Table:
 
 
 def table_digest(table: pa.Table) -> str:
-    """Of columns of texts, whatever their layout in memory."""
+    """A hash of a table of text columns. It does not depend on how the columns are chunked."""
     digest = hashlib.sha256()
     for column in table.columns:
         texts = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

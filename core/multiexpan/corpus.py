@@ -85,14 +85,17 @@ class Corpus:
 
     @property
     def ids(self) -> Column[str]:
+        """Each row's entity id."""
         return self.rows.ids
 
     @property
     def imported(self) -> "Corpus":
+        """The corpus as it was imported, without people's splits and merges."""
         return self.origin or self
 
     @cached_property
     def is_chinese(self) -> bool:
+        """Whether over a fifth of a sample of its characters are Chinese. It decides the backbones."""
         names = self.imported.names
         some = names.take(range(0, len(names), 1 + len(names) // 1000))
         sample = "".join(some + self.sentences[:200])
@@ -100,10 +103,12 @@ class Corpus:
 
     @cached_property
     def sentence_counts(self) -> np.ndarray:
+        """For each row, the number of sentences that mention the entity."""
         return np.bincount(self._numbers["entity"][self._is_first], minlength=len(self))
 
     @cached_property
     def is_pictured(self) -> np.ndarray:
+        """For each row, whether the entity has an image of its own."""
         return pc.not_equal(self.images.arrow, NO_LIST).to_numpy()
 
     def mentions_of(self, rows: np.ndarray) -> pd.DataFrame:
@@ -118,9 +123,10 @@ class Corpus:
     def samples(
         self, rows: np.ndarray, per_entity: int = COMPACT.sentences_per_entity
     ) -> pd.DataFrame:
-        """At most `per_entity` mentions an entity, sorted by entity, each with an image or "".
+        """Choose at most `per_entity` mentions of each entity, and give each an image or "".
 
-        The choice follows the sentences' text, so it outlasts a re-import and the cache still holds.
+        The result is sorted by entity. The choice depends on the sentences' text alone, so it is
+        the same after a new import, and the cache stays valid.
         """
         mentions = self.mentions_of(rows)
         hashes = pd.util.hash_array(np.array(self.sentences.take(mentions["sentence"]), object))
@@ -134,6 +140,7 @@ class Corpus:
         return chosen.assign(image=images)
 
     def sentence_key(self, sentence: int) -> str:
+        """A short hash of the sentence's text, which names it in the label log."""
         return text_digest(self.sentences[sentence])[:12]
 
     def with_senses(self, facts: Mapping[str, Any]) -> "Corpus":
@@ -162,7 +169,7 @@ class Corpus:
         )
 
     def with_merges(self, targets: Mapping[str, str]) -> "Corpus":
-        """A merged entity hands its mentions to the one that it is now an alias of."""
+        """A copy in which each merged entity's mentions belong to its target. Rows stay the same."""
         if not targets:
             return self
         owners, pairs = (
@@ -176,6 +183,7 @@ class Corpus:
         )
 
     def without_images(self) -> "Corpus":
+        """A copy in which no entity and no mention has an image."""
         none = pa.chunked_array([pa.repeat(pa.scalar(NO_LIST, TEXT), len(self))])
         return self._edited(
             "no images", images=Column(none, as_json=True), mentions=self.mentions.assign(image="")

@@ -1,4 +1,4 @@
-"""Why a candidate is where it is."""
+"""What a candidate has in common with a class's members: neighbours, words and modalities."""
 
 import math
 import re
@@ -28,7 +28,13 @@ Context = tuple[tuple[str, str, str], frozenset[str]]
 
 @dataclass(frozen=True)
 class Explanation:
-    """`sentence` is the text before the mention, the mention, and the text after it."""
+    """What is shown beside one candidate.
+
+    sentence: an example, as the text before the mention, the mention, and the text after it.
+    nearest: the names of the closest members.
+    shared_words: rare words that its sentences share with the members' sentences.
+    shares: each modality's part in its similarity to the members, from 0 to 1.
+    """
 
     entity: str
     name: str
@@ -41,12 +47,14 @@ class Explanation:
 
     @property
     def is_thin(self) -> bool:
+        """Whether so few sentences mention the entity that its rank is unreliable."""
         return self.sentence_count < THIN_EVIDENCE
 
 
 def explain(
     corpus: Corpus, space: Space, members: Sequence[str], entities: Sequence[str]
 ) -> list[Explanation]:
+    """Explain each of `entities` against the class's `members`. Both are given by id."""
     members = list(corpus.rows.among(members))
     places, member_places = space.rows.of(entities), space.rows.of(members)
     likeness = space.vectors(places) @ space.vectors(member_places).T

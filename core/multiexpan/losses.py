@@ -56,5 +56,6 @@ def distillation_loss(log_p: Tensor, teacher_log_p: Tensor) -> Tensor:
 
 @torch.no_grad()
 def update_teacher(teacher: nn.Module, student: nn.Module, momentum: float = MOMENTUM) -> None:
+    """Move the teacher's weights, in place, towards the student's: an exponential moving average."""
     for slow, fast in zip(teacher.parameters(), student.parameters(), strict=True):
         slow.lerp_(fast, 1 - momentum)

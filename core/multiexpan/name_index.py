@@ -22,22 +22,25 @@ LEAST_LIKENESS = 65
 
 
 def fold(name: str) -> str:
+    """Normalise a name for comparison: NFKC, no letter case, and single spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def key_of(text: str) -> str:
-    """The same for all that could be taken for one term."""
+    """The search key of a text: folded, with characters that look alike made the same."""
     return fold(fold(text.encode(errors="replace").decode()).translate(LOOK_ALIKES))
 
 
 class Term(NamedTuple):
+    """A name or an alias, and its entity's row in the corpus."""
+
     text: str
     row: int
     is_name: bool
 
 
 class NameIndex:
-    """A search gives positions, which `at` reads."""
+    """Sorted names and aliases. Each search returns positions, which `at` turns into terms."""
 
     def __init__(self, table: pa.Table) -> None:
         self._keys: Column[str] = Column(table["key"])
@@ -48,7 +51,7 @@ class NameIndex:
 
     @classmethod
     def of(cls, corpus: Corpus) -> list["NameIndex"]:
-        """Those that were imported, from the cache, and those of the senses that were split off."""
+        """The indexes to search: one of the imported entities, and one of any senses split off since."""
         imported = corpus.imported
         entities = zip(imported.names, imported.aliases, strict=True)
         tables = [cached_table(corpus.folder / "terms.arrow", lambda: _table(entities, 0))]
@@ -57,26 +60,28 @@ class NameIndex:
         return list(map(cls, tables))
 
     def at(self, positions: np.ndarray) -> Iterator[Term]:
+        """Yield the terms at these positions. They are read as they are needed."""
         for start in range(0, len(positions), 200):
             some = positions[start : start + 200]
             texts, names = (each.take(some).to_pylist() for each in (self._texts, self._is_name))
             yield from map(Term, texts, self.rows[some].tolist(), names)
 
     def called(self, keys: Sequence[str]) -> np.ndarray:
+        """The positions of the terms that have exactly one of these keys. Make keys with `key_of`."""
         starts, ends = self._place(keys), self._place(keys, "right")
         found = (np.arange(starts[at], ends[at]) for at in np.flatnonzero(ends > starts))
         return np.concatenate([np.zeros(0, int), *found])
 
     def beginning(self, key: str) -> np.ndarray:
-        """The shortest first."""
+        """The positions of the terms whose key starts with `key`, the shortest first."""
         return self._shortest_first(np.arange(*self._place([key, key + "\U0010ffff"])))
 
     def holding(self, words: Sequence[str]) -> np.ndarray:
-        """The shortest first."""
+        """The positions of the terms that contain all of these words, the shortest first."""
         return self._shortest_first(np.flatnonzero(self._search.holding_all(map(key_of, words))))
 
     def resembling(self, key: str, count: int) -> np.ndarray:
-        """The nearest spellings, among the terms that begin or end most like it."""
+        """The positions of up to `count` near spellings, among terms that begin or end like `key`."""
         from rapidfuzz import fuzz, process
 
         def around(at: int) -> np.ndarray:
@@ -91,7 +96,7 @@ class NameIndex:
         return near[[at for *_, at in best]]
 
     def within(self, text: str) -> np.ndarray:
-        """The terms that stand in the text from the start of a word on."""
+        """The positions of the terms that occur in the text, starting where a word starts."""
         text, found, length = key_of(text), [np.zeros(0, int)], 0
         inside = [bool(WORD_CHARACTER.match(character)) for character in text]
         starts = [at for at in range(len(text)) if not (at and inside[at - 1] and inside[at])]

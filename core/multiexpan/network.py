@@ -62,6 +62,7 @@ class Layer(nn.Module):
         self.get_parameter("feed_forward.4.weight").fill_(FAINT)
 
     def forward(self, x: Tensor, present: Tensor | None = None) -> Tensor:
+        """Transform [B, L, W]. `present` is [B, L], and false for padding."""
         q, k, v = (
             f(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for f in (self.query, self.key, self.value)
@@ -94,6 +95,8 @@ def _projection(width_in: int, width: int) -> nn.Sequential:
 
 
 class MultiExpan(nn.Module):
+    """Fuses a masked sentence with an image's tiles, and predicts the masked entity."""
+
     def __init__(
         self,
         settings: Settings,
@@ -127,7 +130,7 @@ class MultiExpan(nn.Module):
 
     @torch.no_grad()
     def imprint(self, mean_features: Tensor, entities: Tensor) -> None:
-        """Start these entities' rows of the head at their mean u, where training would take them."""
+        """Initialise these entities' rows of the head from their mean features u, to save training."""
         centre = mean_features.mean(0)
         rows = IMPRINT_LENGTH * functional.normalize(mean_features - centre)
         self.entity_logits.weight[entities] = rows
@@ -157,9 +160,11 @@ class MultiExpan(nn.Module):
         return h
 
     def logits(self, h: Tensor) -> Tensor:
+        """A logit for each entity, [B, V], from the fused states h."""
         return self.entity_logits(self.entity_features(h))
 
     def contrast(self, h: Tensor) -> Tensor:
+        """Unit vectors for the contrastive loss, [B, 128], from the fused states h."""
         return functional.normalize(self.contrast_head(h).float())
 
     def _fuse(self, x: Tensor, present: Tensor) -> Tensor:
@@ -169,7 +174,7 @@ class MultiExpan(nn.Module):
 
 
 def cluster_head(width: int, classes: int) -> nn.Sequential:
-    """Log-probabilities over the classes and one more. It lasts one round, as the classes do."""
+    """A head that gives log-probabilities over `classes` + 1 clusters. Each round has a new one."""
     return nn.Sequential(
         *(nn.BatchNorm1d(width), nn.ReLU(), nn.Linear(width, width)),
         *(nn.BatchNorm1d(width), nn.ReLU(), nn.Linear(width, classes + 1)),

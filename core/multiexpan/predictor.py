@@ -16,6 +16,8 @@ NAMES = "names.json"
 
 
 class EntityModel:
+    """A trained entity model, which expands a few seeds into a ranked list of entities."""
+
     def __init__(self, folder: str | Path) -> None:
         self._folder = Path(folder).absolute()
         require_vocabulary(Path(folder))
@@ -42,7 +44,10 @@ class EntityModel:
     def expand(
         self, seeds: Sequence[str], rejected: Sequence[str] = (), top: int = 20
     ) -> list[tuple[str, float]]:
-        """Names and scores, best first. An entity is given by its id or its exact name."""
+        """The `top` entities most like the seeds and unlike the rejected, as names and scores.
+
+        An entity is given by its id or its exact name. Raises a `UserError` if one is unknown.
+        """
         judgements = dict.fromkeys(seeds, MEMBER) | dict.fromkeys(rejected, NOT_MEMBER)
         found = {e: self.space.rows.get(e, self._named.get(e, -1)) for e in judgements}
         if unknown := [entity for entity, row in found.items() if row < 0]:

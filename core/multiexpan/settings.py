@@ -28,10 +28,12 @@ class Backbones(BaseModel, frozen=True):
         return self.model_copy(update=names)
 
     def for_contexts(self, chinese: bool) -> str:
+        """The backbone that encodes sentences: the one that is set, or the language's default."""
         small = "paraphrase-multilingual-MiniLM-L12-v2" if chinese else "all-MiniLM-L6-v2"
         return self.context_backbone or f"sentence-transformers/{small}"
 
     def for_names(self, chinese: bool) -> str:
+        """The larger backbone that encodes names: the one that is set, or the language's default."""
         large = (
             "google-bert/bert-base-chinese"
             if chinese
@@ -41,7 +43,7 @@ class Backbones(BaseModel, frozen=True):
 
 
 class Settings(Backbones, ModelSettings, frozen=True):
-    """The defaults are the `compact` profile."""
+    """All that is needed to build and train MultiExpan. The defaults are the `compact` profile."""
 
     shape_weights: ClassVar = {
         "text_backbone",
@@ -78,6 +80,7 @@ class Settings(Backbones, ModelSettings, frozen=True):
     adapter_steps: NonNegativeInt = 240
 
     def for_text(self, chinese: bool) -> str:
+        """The backbone whose token states the MultiExpan network takes as its input."""
         if self.text_backbone == BERT_BASE:
             return "google-bert/bert-base-chinese" if chinese else "google-bert/bert-base-uncased"
         return self.text_backbone or self.for_contexts(chinese)

@@ -1,6 +1,6 @@
-"""Views of an entity that need no training: its name, its contexts, its company, its pictures.
+"""Entity features that need no training: from names, contexts, co-occurrence and pictures.
 
-Each is fitted to at most a block of the entities, and then worked out block by block.
+Each is fitted to at most a block of the entities, and then computed block by block.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,23 +42,24 @@ NO_TERM_TWICE = "empty vocabulary", "no terms remain", "documents than min_df"
 
 
 class RawFeatures(NamedTuple):
-    """`compute` gives a dense or sparse row for each of some entities, given in ascending order.
+    """One signal's features before whitening.
 
-    `sample` holds those of the entities that the view was fitted to.
+    `compute` gives a dense or sparse row for each of some entities, given in ascending order.
+    `sample` has the rows of the entities that the features were fitted to.
     """
 
     compute: Callable[[np.ndarray], Any]
     sample: Any
 
     def of(self, rows: np.ndarray, count: int) -> Any:
-        """For these rows, of `count` in all."""
+        """The features of these rows. `count` is the number of entities in the corpus."""
         return self.sample[rows] if self.sample.shape[0] == count else self.compute(rows)
 
 
 def pretrained_space(
     extractor: FeatureExtractor, backbones: Backbones, complete: bool, source: str
 ) -> Space:
-    """Unless `complete`, from what can be had within seconds of an import."""
+    """Build a space with no training. Unless `complete`, it uses names alone and takes seconds."""
     corpus, progress = extractor.corpus, extractor.progress
     if len(corpus) > BLOCK:  # One bar over all the blocks says more than one for each.
         extractor = replace(extractor, progress=silent)
@@ -80,6 +81,7 @@ def space_of(
     whitenings: dict[str, np.ndarray],
     **metadata: Any,
 ) -> Space:
+    """Blend the signals and index the result. Further keywords are fields of `SpaceMetadata`."""
     vectors, groups = blend(signals)
     own = SpaceMetadata(lookalikes=lookalikes(signals, vectors, groups), **metadata)
     return Space(corpus.rows, VectorIndex.build(vectors), signals, whitenings, own)

@@ -41,10 +41,11 @@ RowNumbers = Sequence[int] | np.ndarray
 
 
 class SpaceMetadata(Saved, frozen=True):
-    """`source` names the untrained signals, and `backbone` read the names and the contexts.
+    """What is stored with a space's vectors.
 
-    `lookalikes` may be synonyms and `ambiguous` may have two senses: rows, the likeliest first.
-    `learned` holds the judgements of each class that the model was trained on, by entity id.
+    source: the cache folder of the untrained signals. backbone: what encoded names and contexts.
+    lookalikes, ambiguous: rows that may be synonyms, or may have two senses; the likeliest first.
+    learned: for each class that the model was trained on, its judgements by entity id.
     """
 
     file = "space.json"
@@ -57,7 +58,7 @@ class SpaceMetadata(Saved, frozen=True):
 
 
 class _Arrays(Mapping[str, np.ndarray]):
-    """Mapped anew for each use, so that the pages that were read do not stay with the process."""
+    """A folder's arrays by signal. Each use maps the file anew, so that memory is given back."""
 
     def __init__(self, folder: Path, kind: str) -> None:
         paths = {name: folder / f"{kind}-{name}.npy" for name in SIGNALS}
@@ -75,7 +76,11 @@ class _Arrays(Mapping[str, np.ndarray]):
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """The index holds the vectors. `added` has the `VECTOR` and signals of the rows beyond it."""
+    """One vector for each entity, in a FAISS index, with the signals that it was blended from.
+
+    `added` has the `VECTOR` and the signals of rows that came after the index was built. Its rows
+    need not be the corpus's rows: convert between them by entity id.
+    """
 
     rows: Rows
     index: VectorIndex
@@ -86,6 +91,7 @@ class Space:
 
     @classmethod
     def load(cls, folder: Path) -> "Space":
+        """Open the space in a folder. Its files are memory-mapped."""
         return cls(
             Rows(open_table(folder / ROWS)),
             VectorIndex.load(folder / INDEX),
@@ -95,6 +101,7 @@ class Space:
         )
 
     def save(self, folder: Path) -> None:
+        """Write the space into a folder. The rows in `added` are not written."""
         folder.mkdir(exist_ok=True)
         self.rows.save(folder / ROWS)
         self.index.save(folder / INDEX)
@@ -104,24 +111,30 @@ class Space:
                 np.save(folder / f"{kind}-{name}.npy", array)
 
     def with_metadata(self, **metadata: Any) -> "Space":
+        """A copy with these fields of `metadata` replaced."""
         return replace(self, metadata=self.metadata.model_copy(update=metadata))
 
     @property
     def ids(self) -> Column[str]:
+        """Each row's entity id."""
         return self.rows.ids
 
     @cached_property
     def learned_entities(self) -> frozenset[str]:
+        """The ids of the entities whose judgements were trained on. Never score the model on these."""
         return frozenset().union(*self.metadata.learned)
 
     def vectors(self, rows: RowNumbers) -> np.ndarray:
+        """The blended vectors of these rows, [rows, width]."""
         return self._with_added(VECTOR, rows, self.index.vectors(self._indexed(rows)))
 
     def signal(self, name: str, rows: RowNumbers) -> np.ndarray:
+        """One signal's vectors for these rows. An entity that lacks the signal has zeros."""
         stored = self.signals[name][self._indexed(rows)]
         return self._with_added(name, rows, stored.astype(np.float32))
 
     def by_row(self, judgements: Mapping[str, str]) -> dict[int, str]:
+        """Turn judgements by entity id into judgements by row. Unknown entities are left out."""
         found = dict(zip(self.rows.find(judgements).tolist(), judgements.values(), strict=True))
         found.pop(-1, None)
         return found
@@ -150,6 +163,7 @@ class Space:
     def nearest(
         self, direction: np.ndarray, top: int, left_out: Sequence[int]
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The `top` rows that score highest along `direction`, and their scores, best first."""
         rows, scores = self.index.search(direction, top + len(left_out))
         if self.added:
             rows = np.append(rows, np.arange(len(self.index), len(self.rows)))

@@ -25,12 +25,14 @@ ANCHORS = 2_000
 
 @dataclass(frozen=True)
 class SpaceCache:
+    """Builds a corpus's spaces on first use, and loads them from the folder `cache` after that."""
+
     corpus: Corpus
     cache: Path
     progress: Progress = silent
 
     def folder(self, complete: bool, backbones: Backbones = COMPACT) -> Path:
-        """Where `untrained` is. It downloads nothing: without the backbones, no such folder exists."""
+        """The folder of the `untrained` space, which may not exist yet. This downloads nothing."""
         found = map(on_disk, self.backbone_names(complete, backbones))
         digests = [each.digest if each else "" for each in found]
         name = text_digest(self.corpus.digest, str(complete), *digests, str(SIGNALS))
@@ -46,7 +48,7 @@ class SpaceCache:
         return names
 
     def untrained(self, complete: bool = True, backbones: Backbones = COMPACT) -> Space:
-        """What serves before any model is live: from names first, and later from everything."""
+        """The space from pretrained backbones alone. Unless `complete`, it uses only the names."""
         if not is_intact(self.folder(complete, backbones)):
             self.progress(tr_noop("Loading the language model"), 0, 1)
             for name in self.backbone_names(complete, backbones):

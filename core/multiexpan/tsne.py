@@ -1,6 +1,7 @@
-"""Exact t-SNE (van der Maaten and Hinton, 2008) for a few hundred points, within a page change.
+"""Exact t-SNE (van der Maaten and Hinton, 2008) for a few hundred points.
 
-scikit-learn's is made for many points, and takes several times as long over so few.
+A map has to appear within 300 ms. On so few points scikit-learn's takes about ten times as long,
+for a map of the same quality: see benchmarks/own_algorithms.py.
 """
 
 import numpy as np

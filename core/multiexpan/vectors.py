@@ -18,22 +18,23 @@ _thread_pools = cache(ThreadpoolController)
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For small matrices, where waiting for a second thread costs more than it saves."""
+    """Limit BLAS to one thread. On small matrices, a second thread costs more than it saves."""
     with _thread_pools().limit(limits=1):
         yield
 
 
 def blocks(count: int) -> Iterator[np.ndarray]:
+    """Yield the row numbers below `count`, in consecutive arrays of at most `BLOCK`."""
     return (np.arange(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK))
 
 
 def sample_rows(count: int, most: int | None = None) -> np.ndarray:
-    """All rows, or `most` of them by chance, in order. By default a block."""
+    """A fixed random sample of `most` (by default `BLOCK`) of `count` rows, in ascending order."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, most or BLOCK), replace=False))
 
 
 def by_blocks(count: int, compute: Callable[[np.ndarray], np.ndarray], dtype: type) -> np.ndarray:
-    """`compute(rows)` for all rows, of which only a block is ever held in a wider type."""
+    """Join `compute(rows)` over all blocks into one array of `dtype`, which keeps peak memory low."""
     for rows in blocks(count):
         part = compute(rows)
         if rows[0] == 0:
@@ -50,7 +51,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def sum_by_entity(vectors: np.ndarray, entities: np.ndarray, count: int) -> np.ndarray:
-    """[count, width]. `entities` says, in ascending order, whose each vector is."""
+    """Sum the vectors into [count, width]. `entities` has each vector's row, in ascending order."""
     sums = np.zeros((count, vectors.shape[1]), np.float32)
     owners, starts = np.unique(entities, return_index=True)
     sums[owners] = np.add.reduceat(vectors, starts)
@@ -64,9 +65,10 @@ def principal_axes(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
 
 
 def fit_whitening(vectors: np.ndarray) -> np.ndarray:
-    """Centres, keeps `SIGNAL_WIDTH` axes and half-equalises them, so that views can be added up.
+    """Fit a matrix that centres vectors, keeps `SIGNAL_WIDTH` axes, and partly whitens them.
 
-    Full whitening lets noise count as much as meaning. The last row is the offset.
+    This makes signals comparable. Full whitening would let noise count as much as meaning. The last
+    row is the offset.
     """
     present = unit(vectors[vectors.any(axis=1)])
     whitening = np.zeros((vectors.shape[1] + 1, SIGNAL_WIDTH), np.float32)
@@ -79,7 +81,7 @@ def fit_whitening(vectors: np.ndarray) -> np.ndarray:
 
 
 def as_signal(vectors: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """Rows of zeros mark a missing view, and stay zeros."""
+    """Whiten vectors and store them as 8-bit unit rows. Zero rows, for missing data, stay zero."""
     whitened = unit(unit(vectors) @ whitening[:-1] + whitening[-1]) * vectors.any(1, keepdims=True)
     return np.rint(SIGNAL_SCALE * whitened).astype(np.int8)
 
@@ -97,7 +99,7 @@ def ridge(
 
 
 def two_means(vectors: np.ndarray) -> np.ndarray:
-    """Two-means from the first principal axis. True marks the smaller half."""
+    """Split the vectors into two clusters by k-means. Returns a mask of the smaller cluster."""
     centred = vectors - vectors.mean(0)
     if len(centred) < centred.shape[1]:  # The smaller of two eigenproblems with one answer.
         side = principal_axes(centred.T, 1)[0][:, 0] > 0

@@ -23,12 +23,14 @@ FOLDER = "window"
 
 
 def window_size(added: int) -> int:
+    """How many candidates the paper compares at a step, after `added` entities have been added."""
     if added < 20 or added >= 100:
         return 1
     return 1 + added // 8 if added < 50 else 1 + 5 * added // 32
 
 
 def position_weights(bands: list[tuple[float, int]], count: int) -> np.ndarray:
+    """The weight of each of the first `count` positions in a set, from a table of bands."""
     lasts, weights = zip(*bands, strict=True)
     return np.array(weights, np.float64)[np.searchsorted(lasts, np.arange(1, count + 1))]
 
@@ -53,17 +55,21 @@ class WindowTables:
 
 @dataclass(frozen=True)
 class WindowSearch:
+    """The paper's set expansion. `index` holds the rows of the entity head."""
+
     tables: WindowTables
     index: VectorIndex
 
     @classmethod
     def load(cls, folder: Path) -> "WindowSearch":
+        """Open the search's folder. Its tables are memory-mapped."""
         arrays = (
             np.load(folder / f"{each.name}.npy", mmap_mode="r") for each in fields(WindowTables)
         )
         return cls(WindowTables(*map(np.asarray, arrays)), VectorIndex.load(folder / "head.faiss"))
 
     def save(self, folder: Path) -> None:
+        """Write the search into a folder that does not exist yet."""
         folder.mkdir()
         for name, array in vars(self.tables).items():
             np.save(folder / f"{name}.npy", array)
@@ -71,10 +77,11 @@ class WindowSearch:
 
     @cached_property
     def sample_counts(self) -> np.ndarray:
+        """Each entity's number of samples. An entity that has none is never proposed."""
         return np.diff(self.tables.ends, prepend=0)
 
     def expand(self, seeds: Sequence[int], count: int, closed: Collection[int] = ()) -> list[int]:
-        """`count` entities after the seeds, best first, and none of `closed`."""
+        """Up to `count` rows that join the seeds, best first. Rows in `closed` are never chosen."""
         return self.expand_together([seeds], count, closed)[0]
 
     def expand_together(

@@ -21,16 +21,20 @@ from training.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class EntityData:
+    """The corpus and judgements of a snapshot. Each part is computed on first use."""
+
     snapshot: Snapshot
     cache: Path
 
     @cached_property
     def facts(self) -> dict[str, Any]:
+        """The answers about the whole data set, such as class names and merges, by question."""
         facts = self.snapshot.labels[self.snapshot.labels["item"] == WHOLE_DATASET]
         return dict(zip(facts["question"], facts["value"], strict=True))
 
     @cached_property
     def corpus(self) -> Corpus:
+        """The corpus with the senses that people split off. Merges are not applied."""
         snapshot = self.snapshot
         imported = Corpus.open(
             snapshot.item_table, snapshot.table_names(), snapshot.files, self.cache
@@ -39,17 +43,18 @@ class EntityData:
 
     @cached_property
     def merged(self) -> dict[str, str]:
+        """Maps each merged entity's id to the id of the entity that it was merged into."""
         return merge_targets(self.facts)
 
     @cached_property
     def reference(self) -> pd.DataFrame | None:
-        """True classes, for scoring alone."""
+        """The imported table of true classes, or None. Use it only to score, never to train."""
         table = self.snapshot.table("reference")
         return None if table is None or table.empty else table
 
     @cached_property
     def held_out(self) -> set[str]:
-        """Entities whose judgements are never learned. With a reference there is no need for any."""
+        """The ids of the judged test entities. It is empty if there is a `reference` to score on."""
         if self.reference is not None:
             return set()
         items = self.snapshot.item_table.select(["id", "split"]).to_pandas()
@@ -58,7 +63,7 @@ class EntityData:
 
     @cached_property
     def judgements(self) -> dict[str, dict[str, str]]:
-        """By class, for the classes in use that have judgements of their own."""
+        """By class key, each entity's judgement. Archived classes and disputes are left out."""
         labels = zip(*(self.snapshot.labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
         classes = collect_classes(self.facts, judged_after({}, labels))
 
@@ -78,6 +83,7 @@ class EntityData:
 
     @cached_property
     def learnable(self) -> list[dict[str, str]]:
+        """The `judgements` that training may use: none held out, and only classes with a member."""
         kept = [
             {entity: value for entity, value in judged.items() if entity not in self.held_out}
             for judged in self.judgements.values()

@@ -32,6 +32,8 @@ Scorer = Callable[[Sequence[list[int]]], Callable[[np.ndarray], np.ndarray]]
 
 @dataclass(frozen=True)
 class Query:
+    """A test query: a few seeds of one class, and all of its members, as rows of the corpus."""
+
     class_key: str
     class_name: str
     seeds: list[int]
@@ -48,6 +50,7 @@ class QueryResult:
 
 
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
+    """Score `model`, the live model and TF-IDF. None stands for the untrained space."""
     data = EntityData(job.snapshot, job.request.cache)
     corpus = data.corpus
     spaces = {MODEL: _space(job, corpus, model), LIVE: _space(job, corpus, job.request.live)}
@@ -58,7 +61,10 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
 
 
 def run_queries(data: EntityData, spaces: Mapping[str, Space]) -> list[QueryResult]:
-    """Each space's and TF-IDF's rankings, over the entities that the space `MODEL` has."""
+    """Rank every test query with each space and with TF-IDF.
+
+    The candidates are the entities that the space `MODEL` has, and that no space was trained on.
+    """
     corpus = data.corpus
     known = spaces[MODEL].rows.find(corpus.ids) >= 0
     learned = set(data.merged).union(
@@ -144,6 +150,8 @@ def _changes(results: Sequence[QueryResult], corpus: Corpus) -> Iterator[Change]
 
 
 def space_scorer(space: Space, corpus: Corpus) -> Scorer:
+    """A `Scorer` that ranks by the space's vectors. It takes rows of the corpus."""
+
     def own(rows: Sequence[int] | np.ndarray) -> np.ndarray:
         return space.rows.of(corpus.ids.take(rows))
 

@@ -23,10 +23,11 @@ FEWEST_ENTITIES = 2
 
 
 def export(source: Source, output: Path) -> Exported:
-    """A rare entity's name may be a person's, and its vector is nearly that of one sentence.
+    """Write the names and vectors into `output`, and score the result beside the version.
 
-    So it is left out, unless the corpus is public. The encoder and its window search, which has a
-    row for every sentence, always stay behind.
+    A rare entity's name may be a person's, and its vector is nearly that of one sentence. So it is
+    left out, unless the corpus is public. The network and its window search, which has a row for
+    every sentence, are never exported.
     """
     data, space = EntityData(source.snapshot, source.cache), Space.load(source.model)
     is_rare = _is_rare(data, space)

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 
 class Objective(nn.Module):
-    """With no classes it is the first round: the masked-entity loss alone."""
+    """MultiExpan's training losses. With no classes, as in the first round, only the masked one."""
 
     def __init__(self, model: MultiExpan, settings: Settings, classes: int = 0) -> None:
         super().__init__()
@@ -37,6 +37,7 @@ class Objective(nn.Module):
         )
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The batch's weighted losses, by the name that the training curve shows."""
         settings = self.settings
         logits = functional.dropout(self.model.logits(self.model(batch.masked)), 0.2, self.training)
         log_p = logits.float().log_softmax(-1)
@@ -58,6 +59,7 @@ class Objective(nn.Module):
         return found
 
     def after_step(self) -> None:
+        """Update the teacher for distillation. Call it after each optimiser step."""
         if self.teacher is not None:
             losses.update_teacher(self.teacher, self.model)
 
@@ -70,9 +72,11 @@ class Adapter(nn.Module):
         self.change = nn.Parameter(torch.zeros(width, width))
 
     def adapt(self, vectors: Tensor) -> Tensor:
+        """Map blended vectors to adapted vectors of unit length."""
         return functional.normalize(vectors + vectors @ self.change, dim=-1)
 
     def forward(self, pairs: Tensor) -> dict[str, Tensor]:
+        """The contrastive loss over pairs of vectors, [2, pairs, width]."""
         left, right = self.adapt(functional.dropout(pairs, 0.1, self.training))
         return {
             tr_noop("corrections"): losses.contrastive_loss(

@@ -21,12 +21,17 @@ Ranker = Callable[[Judgements, int], Sequence[int]]
 
 @dataclass(frozen=True)
 class TrainingClass:
+    """The rows to draw a class's pairs from. A row that is listed twice is drawn more often."""
+
     positives: list[int]
     negatives: list[int]
 
 
 def training_class(judgements: Judgements, rank: Ranker, entities: int) -> TrainingClass:
-    """A ranking leaves out whatever was judged, so a guess never overrules a person."""
+    """Add pseudo-labels to a class's judgements: top ranks as positives, low ranks as negatives.
+
+    A ranking leaves out whatever was judged, so a pseudo-label never contradicts a person.
+    """
     ranked = list(rank(judgements, min(LIST_LENGTH, entities // 3)))
     guessed_negatives = ranked[max(POSITIVE_RANKS, round(len(ranked) * (1 - NEGATIVE_SHARE))) :]
 
@@ -42,7 +47,7 @@ def training_class(judgements: Judgements, rank: Ranker, entities: int) -> Train
 
 
 def cluster_seeds(vectors: np.ndarray, judged: Sequence[Judgements], seed: int) -> list[Judgements]:
-    """Seeds for pseudo-classes, from the heart of clusters in which nobody has judged a member."""
+    """Seeds for pseudo-classes: the central rows of each k-means cluster with no judged member."""
     count = min(round(math.sqrt(len(vectors))), MOST_CLUSTERS)
     clusters = MiniBatchKMeans(count, random_state=seed, n_init=1).fit(vectors)
     claimed = {

@@ -49,6 +49,7 @@ ADAPTER_RATE = 1.5e-3
 
 
 def prepare(job: Job) -> None:
+    """Fill the cache after an import: the name index, the untrained spaces and the samples."""
     cache, live = job.request.cache, job.request.live
     corpus = EntityData(job.snapshot, cache).corpus.imported
     spaces = SpaceCache(corpus, cache, job.progress)
@@ -64,6 +65,7 @@ def prepare(job: Job) -> None:
 
 
 def train(job: Job, output: Path) -> None:
+    """Train the network if the corpus allows it, fit the adapter, and write the model to `output`."""
     request = job.request
     data = EntityData(job.snapshot, request.cache)
     settings = job.settings(PROFILES).spelled_out(data.corpus.is_chinese)
@@ -181,7 +183,7 @@ def _blended(space: Space, signals: Mapping[str, np.ndarray]) -> Space:
 def _adapted(
     job: Job, settings: Settings, space: Space, learnable: Sequence[Mapping[str, str]]
 ) -> Space:
-    """The space, bent by people's judgements alone. Guesses would only confirm themselves."""
+    """The space after fitting the adapter to people's judgements. Pseudo-labels are not used."""
     judged = [each for each in map(space.by_row, learnable) if MEMBER in each.values()]
     classes = [training_class(judgements, lambda *_: [], len(space.ids)) for judgements in judged]
     # The map is shared by all classes, so a few judgements may move it only a little.

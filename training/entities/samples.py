@@ -14,6 +14,8 @@ from core.multiexpan.settings import Settings
 
 
 class SampleStore:
+    """Every entity's masked sentences and their images, as the frozen backbones encode them."""
+
     def __init__(self, extractor: FeatureExtractor, settings: Settings) -> None:
         corpus = extractor.corpus
         samples = corpus.samples(np.arange(len(corpus)), settings.sentences_per_entity)
@@ -36,6 +38,7 @@ class SampleStore:
         return self._starts[entities] + random.integers(self.counts[entities])
 
     def batch(self, samples: np.ndarray, pictured: np.ndarray | bool = True) -> Samples:
+        """Pad these samples into a batch. Where `pictured` is false, a sample gets no image."""
         states, present = pad([self._states[sample] for sample in samples])
         image = np.where(pictured, self._image_of[samples], -1)
         distinct = np.unique(image[image >= 0])

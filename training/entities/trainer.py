@@ -26,7 +26,7 @@ from training.loop import Phase, fit
 
 
 class Trainer:
-    """A MultiExpan model with the samples that it reads."""
+    """Holds a MultiExpan network and its samples, and trains it one phase at a time."""
 
     def __init__(self, job: Job, extractor: FeatureExtractor, settings: Settings) -> None:
         self.job, self.settings, self.corpus = job, settings, extractor.corpus
@@ -34,6 +34,7 @@ class Trainer:
         self.reset()
 
     def reset(self) -> None:
+        """Replace the network with an untrained one."""
         text_layers = []
         if trained := self.settings.trained_text_layers:
             backbone = self.settings.for_text(self.corpus.is_chinese)
@@ -64,10 +65,12 @@ class Trainer:
 
     @property
     def steps_per_epoch(self) -> int:
+        """The steps that it takes to draw each mentioned entity `samples_per_entity` times."""
         draws = int((self.samples.counts > 0).sum()) * self.settings.samples_per_entity
         return math.ceil(draws / self.settings.batch_size)
 
     def train(self, phase: Phase, classes: Sequence[TrainingClass] = ()) -> None:
+        """Train for one phase. With `classes`, the losses over pairs are added to the masked one."""
         if self._is_new:
             self._imprint()
         usable = self._with_samples(classes)
@@ -94,10 +97,12 @@ class Trainer:
         self._features = None
 
     def signal(self) -> np.ndarray:
+        """Each entity's mean features from the network, as a signal for the blend."""
         sums = sum_by_entity(self._sample_features(), self.samples.entities, len(self.corpus))
         return as_signal(sums, fit_whitening(sums))
 
     def window_search(self) -> WindowSearch:
+        """Build the paper's ranking from the network as it is now."""
         features = self._sample_features()
         self.job.progress(tr_noop("Building the index"), 0, 1)
         head = self.model.entity_logits

@@ -55,7 +55,7 @@ def frozen_features(visits: Sequence[Visit], settings: Settings, cache: Path) ->
 
 
 def probe(known: np.ndarray, truth: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """One linear layer from features to findings, fitted as a ridge regression."""
+    """Fit a ridge regression from `known` features to `truth`, and return its scores for `asked`."""
     mean, spread = known.mean(0), known.std(0) + 1e-6
     rates = np.nansum(truth, 0) / np.maximum(1, (~np.isnan(truth)).sum(0))
     ridge = Ridge(2.0 * known.shape[1]).fit(

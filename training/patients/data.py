@@ -1,4 +1,4 @@
-"""A snapshot as visits, and what each visit teaches."""
+"""A snapshot as patients' visits, and each visit as a training example."""
 
 import json
 import zlib
@@ -25,7 +25,7 @@ FEWEST_PATIENTS_FOR_A_WORD = 3
 
 @dataclass(frozen=True)
 class Region:
-    """Where a phrase is or, if not `inside`, where it was judged not to be."""
+    """Boxes on an image where a phrase is or, if not `inside`, where it was judged not to be."""
 
     image: Radiograph
     key: str
@@ -34,10 +34,12 @@ class Region:
 
     @property
     def phrase(self) -> str:
+        """The phrase, under its finding's standard name if it has one."""
         return lexicon.finding_name(self.image.text(self.key))
 
 
 def drawn_regions(visit: Visit) -> list[Region]:
+    """The boxes that were drawn on the visit's images or imported with them, phrase by phrase."""
     return [
         Region(image, key, boxes)
         for image in visit.images
@@ -47,7 +49,7 @@ def drawn_regions(visit: Visit) -> list[Region]:
 
 
 def judged_regions(visit: Visit) -> list[Region]:
-    """Verdicts on maps. A drawn box says more, so it replaces a verdict on the same phrase."""
+    """The regions of maps that people judged right or wrong, unless that phrase also has a box."""
     return [
         Region(image, key, [verdict["region"]], verdict["right"])
         for image in visit.images
@@ -58,7 +60,10 @@ def judged_regions(visit: Visit) -> list[Region]:
 
 @dataclass(frozen=True)
 class TrainingExample:
-    """`text` is the report or, without one, sentences made from the labels; it may be empty."""
+    """A visit and its targets.
+
+    `text` is the report or, without one, sentences made from the labels. It may be empty.
+    """
 
     visit: Visit
     text: str
@@ -67,6 +72,8 @@ class TrainingExample:
 
 
 class PatientData:
+    """The patients of a snapshot, with their labels applied. `choose` selects the images to read."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -98,15 +105,19 @@ class PatientData:
         self.patients = visits.patients(self.images)
 
     def timelines(self, split: str) -> list[list[Visit]]:
+        """The visits of each patient in this split, in time order."""
         return [own for own in self.patients.values() if own[0].main.record["split"] == split]
 
     def visits(self, split: str) -> list[Visit]:
+        """All visits of this split, patient by patient."""
         return [visit for own in self.timelines(split) for visit in own]
 
     def progressions(self, split: str) -> list[Progression]:
+        """All progression labels of this split, both stated and derived."""
         return [each for own in self.timelines(split) for each in visits.progressions(own)]
 
     def example(self, visit: Visit) -> TrainingExample:
+        """The visit's training targets. Disputed findings and their regions are left out."""
         said = visit.findings()
         report = visit.report if lexicon.words(visit.report) else ""
         known = {
@@ -143,7 +154,7 @@ class PatientData:
 
 
 def size_and_laterals(snapshot: Snapshot) -> tuple[int, int]:
-    """The arguments of `Settings.suited_to`."""
+    """The longest side of any image, and the number of training laterals, for `Settings.suited_to`."""
     items, labels = snapshot.items, snapshot.labels
     corrected = labels[labels["question"] == VIEW].set_index("item")["value"]
     is_lateral = items["id"].map(corrected).astype("str").fillna(items["view"]) == LATERAL
@@ -152,18 +163,23 @@ def size_and_laterals(snapshot: Snapshot) -> tuple[int, int]:
 
 
 def learnable_findings(examples: Sequence[TrainingExample]) -> list[str]:
+    """The findings that have enough examples, both present and absent, to be learned."""
     counts = Counter(pair for example in examples for pair in example.findings.items())
     names = {name for name, _ in counts}
     return sorted(n for n in names if min(counts[n, True], counts[n, False]) >= FEWEST_EXAMPLES)
 
 
 def learnable_progressions(labels: Sequence[Progression]) -> list[str]:
+    """The findings that have enough progression labels to be learned."""
     counts = Counter(each.finding for each in labels)
     return sorted(name for name, count in counts.items() if count >= FEWEST_EXAMPLES)
 
 
 def vocabulary(examples: Sequence[TrainingExample], findings: Sequence[str]) -> list[str]:
-    """The words that count as learned. Rarer ones were not, and might identify someone."""
+    """The words that count as learned: those of several patients, and the findings' names.
+
+    A rarer word is hardly learned, and might identify someone.
+    """
     patients = defaultdict(set)
     for example in examples:
         mentions = list(lexicon.mentions(example.text))

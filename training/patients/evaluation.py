@@ -23,6 +23,7 @@ Results = Iterator[Measure | Change]
 
 
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
+    """Score `model` and the live model on the test patients, and report where they differ."""
     test_set = HeldOutSet(job, job.scored(model))
     if not test_set.visits:
         return []
@@ -37,6 +38,7 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
 
 
 def pointing(test_set: HeldOutSet) -> Results:
+    """The pointing game: how often a phrase's map peaks inside its box, beside the usual location."""
     regions = [region for visit in test_set.visits for region in drawn_regions(visit)]
     if not regions:
         return
@@ -57,6 +59,7 @@ def pointing(test_set: HeldOutSet) -> Results:
 
 
 def findings(test_set: HeldOutSet) -> Results:
+    """The findings' AUROC, beside a linear probe on the frozen backbone."""
     if not (names := test_set.names):
         return
     scores = {system: own.scores(names) for system, own in test_set.outputs.items()}
@@ -93,6 +96,7 @@ def findings(test_set: HeldOutSet) -> Results:
 
 
 def progression(test_set: HeldOutSet) -> Results:
+    """The balanced accuracy of progression, for stated labels and for derived ones."""
     known = test_set.model.knowledge.progressions
     labels = [each for each in test_set.data.progressions("test") if each.finding in known]
     for stated in (True, False):
@@ -128,7 +132,7 @@ def _changes(test_set: HeldOutSet, labels: list[Progression], stated: bool) -> R
 
 
 def alignment(test_set: HeldOutSet) -> Results:
-    """What the temporal losses teach: which of a patient's reports goes with which image."""
+    """How often an image is nearest to its own report, among the same patient's reports."""
     rows = {visit.main.id: at for at, visit in enumerate(test_set.visits)}
     outcomes: dict[str, list[float]] = {system: [] for system in (*test_set.outputs, CHANCE)}
     patients: list[str] = []

@@ -16,7 +16,7 @@ from training.patients.data import PatientData
 
 
 def export(source: Source, output: Path) -> Exported:
-    """The weights stay as they are, and so do the model's answers."""
+    """Copy the weights and the common words into `output`. The export answers as the version does."""
     knowledge = LearnedTerms.load(source.model)
     named = " ".join([*knowledge.findings, *knowledge.progressions])
     allowed = _common_words(PatientData(source.snapshot)) | set(lexicon.words(named))

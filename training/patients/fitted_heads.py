@@ -29,7 +29,11 @@ def fit_head_and_index(
     folder: Path,
     rest: Path | None,
 ) -> None:
-    """If `taught` is only a sample, the model in `rest` speaks for the other visits."""
+    """Fit the progression head, and write the visit index and held-out predictions to `folder`.
+
+    If `taught` is only a sample of the training visits, `rest` is the parent model's folder. The
+    index and the other visits' suspect labels are then taken from there.
+    """
     read = {visit.main.id: visit for visit in (*taught, *data.visits("dev"), *data.visits("test"))}
     labels = {
         split: [

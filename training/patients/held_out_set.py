@@ -1,4 +1,4 @@
-"""The test patients, and what each model and the frozen backbone make of them."""
+"""The test patients, with each model's outputs and the frozen backbone's features for them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ Outcomes = dict[str, np.ndarray]
 
 
 class HeldOutSet:
-    """`names` are the findings that can be scored, and `truth` has a column for each."""
+    """What all the measures share, each part computed once. `folders` has the models, by system."""
 
     def __init__(self, job: Job, folders: dict[str, Path]) -> None:
         self.job, self.is_quick, self._folders = job, job.request.quick, folders
@@ -37,6 +37,7 @@ class HeldOutSet:
 
     @cached_property
     def outputs(self) -> dict[str, ModelOutputs]:
+        """Each system's outputs for the test visits, from both views."""
         loaded = {
             f: PatientModel.load(f, self.job.request.cache) for f in set(self._folders.values())
         }
@@ -47,31 +48,35 @@ class HeldOutSet:
 
     @property
     def model(self) -> PatientModel:
+        """The model that is being scored."""
         return self.outputs[MODEL].model
 
     @cached_property
     def names(self) -> list[str]:
+        """The findings that can be scored: learned, and both present and absent in the test visits."""
         said = truth(self.visits, known := self.model.knowledge.findings)
         return np.array(known)[(said == 1).any(0) & (said == 0).any(0)].tolist()
 
     @cached_property
     def truth(self) -> np.ndarray:
+        """The test labels, [visits, `names`]: 1, 0 or NaN."""
         return truth(self.visits, self.names)
 
     @cached_property
     def frontal(self) -> dict[str, ModelOutputs]:
-        """The paper evaluates on the frontal view alone."""
+        """Each system's outputs from the frontal view alone, which is how the paper evaluates."""
         if not any(visit.frontal and visit.lateral for visit in self.visits):
             return self.outputs
         return self._outputs(self._models, self.visits, laterals=False)
 
     @cached_property
     def trained_on(self) -> dict[str, ModelOutputs]:
+        """Each system's outputs for the training visits, on which the probes are fitted."""
         return self._outputs(self._models, self.training, laterals=False)
 
     @cached_property
     def backbone_features(self) -> tuple[np.ndarray, np.ndarray]:
-        """Features of the training visits, and of the held-out ones."""
+        """The frozen backbone's features of the training visits, and of the test visits."""
         visits = [*self.training, *self.visits]
         features = baselines.frozen_features(visits, self.model.settings, self.job.request.cache)
         return features[: len(self.training)], features[len(self.training) :]
@@ -79,6 +84,7 @@ class HeldOutSet:
     def by_visit(
         self, metric: str, rows: Outcomes, statistic: Callable[[np.ndarray], float]
     ) -> Measure:
+        """A measure from each system's row for each test visit. Its interval resamples patients."""
         return compare(metric, rows, unit=PATIENTS, groups=self.patients, statistic=statistic)
 
     @property

@@ -60,6 +60,7 @@ def make_batch(
     runs: Sequence[tuple[int, list[TrainingExample]]],
     random: np.random.Generator,
 ) -> Batch:
+    """Build a batch from numbered runs of consecutive visits. `random` places the crops."""
     examples = [example for _, run in runs for example in run]
     views = [_views(model, example, random) for example in examples]
     images = ImageBatch.of(views)
@@ -118,11 +119,14 @@ def _views(
 
 
 class Objective(nn.Module):
+    """Med-ST's training losses over a `Batch`."""
+
     def __init__(self, network: MedST) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The batch's weighted losses, by name. A loss that the batch has no data for is left out."""
         network, settings, count = self.network, self.network.settings, len(batch.reported)
         images = batch.images
         features = network.encode_images(
@@ -187,7 +191,7 @@ class Objective(nn.Module):
 
 
 def region_loss(logits: Tensor, coverage: Tensor, inside: Tensor) -> Tensor:
-    """Attention should spread over a box, and stay in it. From a wrong map's region it should leave."""
+    """Rewards attention that covers a box evenly and stays in it, or that avoids a wrong region."""
     attention = logits.log_softmax(1).clamp_min(-50)
     share = coverage / coverage.amax(1, keepdim=True)
     wanted = torch.where(inside[:, None], share, 1 - share)

@@ -1,4 +1,4 @@
-"""What one model says of some visits, in the small form that scoring needs."""
+"""One model's outputs for some visits, without the patches, so that a whole test set fits in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,10 @@ CACHED_VISITS = 600
 
 @dataclass
 class ModelOutputs:
-    """Rows follow the visits. `pointed` has an entry for each drawn region, in order."""
+    """The arrays have a row for each visit.
+
+    `pointed` says for each drawn region, in order, whether the map peaks inside it.
+    """
 
     model: PatientModel
     logits: np.ndarray
@@ -36,6 +39,7 @@ class ModelOutputs:
         progress: Progress = silent,
         laterals: bool = True,
     ) -> "ModelOutputs":
+        """Run the model over at least one visit. Without `laterals` it reads frontal views only."""
         rows, pointed, progression_features = [], [], {}
         for visit, output in zip(
             visits, model.predict_visits(visits, progress, laterals=laterals), strict=True
@@ -54,7 +58,7 @@ class ModelOutputs:
         return np.stack([own.get(name, np.full(len(self.logits), -9.0)) for name in findings], 1)
 
     def change(self, label: Progression) -> int:
-        """An index of `questions.CHANGES`."""
+        """The predicted change for a progression label, as an index of `questions.CHANGES`."""
         known = self.model.knowledge.progressions
         if label.finding not in known:
             return questions.CHANGES.index(questions.STABLE)
@@ -65,7 +69,10 @@ class ModelOutputs:
 
 
 def cache_expert_outputs(model: PatientModel, *others: PatientModel) -> None:
-    """Expert blocks cost most of a reading. Fixed ones read a visit once, for all who have them."""
+    """Cache the expert blocks' output by visit, and share it with `others` that have equal blocks.
+
+    Those blocks take most of the time. Use this only while their weights do not change.
+    """
     if model.network.blocks:
         model.views = lru_cache(CACHED_VISITS)(model.views)
         for other in others:

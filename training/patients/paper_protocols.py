@@ -22,6 +22,7 @@ FEWEST_SENTENCE_PAIRS = 20
 
 
 def svm_changes(test_set: HeldOutSet, labels: Sequence[Progression], stated: bool) -> np.ndarray:
+    """Predict each label's change with the paper's linear SVM, fitted on the training patients."""
     vectors = {
         visit.main.id: vector
         for visits, outputs in (
@@ -51,7 +52,7 @@ def svm_changes(test_set: HeldOutSet, labels: Sequence[Progression], stated: boo
 
 
 def zero_shot(test_set: HeldOutSet) -> Iterator[Measure]:
-    """By prompts alone, from the frontal image's vector. AUROC comes from the soft scores."""
+    """Classify findings by comparing the frontal image's vector with affirming and denying prompts."""
     if not test_set.names:
         return
 
@@ -79,7 +80,7 @@ def zero_shot(test_set: HeldOutSet) -> Iterator[Measure]:
 
 
 def linear_probe(test_set: HeldOutSet) -> Iterator[Measure]:
-    """On the class token, with the labels of a share of the training patients."""
+    """Fit a linear probe on the class token, with 1%, 10% and all of the training patients."""
     if not test_set.names:
         return
     width = test_set.backbone_features[0].shape[1] // 3
@@ -108,6 +109,7 @@ def linear_probe(test_set: HeldOutSet) -> Iterator[Measure]:
 
 
 def sentence_similarity(test_set: HeldOutSet) -> Iterator[Measure]:
+    """Tell paraphrases from contradictions by cosine, if the data set has enough sentence pairs."""
     pairs = test_set.job.snapshot.table("sentence_pairs")
     if pairs is None or len(pairs) < FEWEST_SENTENCE_PAIRS:
         return

@@ -46,6 +46,7 @@ Runs = Sequence[list[TrainingExample]]
 
 
 def prepare(job: Job) -> None:
+    """Fill the cache after an import: the frozen states of every image."""
     live, snapshot = job.request.live, job.snapshot
     settings = (
         Settings.load(live)
@@ -57,6 +58,7 @@ def prepare(job: Job) -> None:
 
 
 def train(job: Job, output: Path) -> None:
+    """Train in full, or continue from the live model, and write the model to `output`."""
     settings = job.settings(PROFILES).suited_to(*size_and_laterals(job.snapshot))
     parent = job.parent(settings)
     if parent and not LearnedTerms.load(parent).vocabulary:  # It has learned nothing to start from.

@@ -22,6 +22,7 @@ TRAINING_VISITS = 5000
 
 
 def quick_visits(settings: Settings) -> dict[str, int]:
+    """By split, the most visits that a quick retrain has time to read."""
     scale = 1 if settings.expert_blocks else WITHOUT_BLOCKS
     return {split: scale * count for split, count in QUICK_VISITS.items()}
 
@@ -32,11 +33,11 @@ def is_small(items: pd.DataFrame, settings: Settings) -> bool:
 
 
 def some_patients(most: Mapping[str, float]) -> Choice:
-    """Whole patients, with about `most` visits in each split.
+    """A `Choice` of whole patients, with about `most[split]` visits in each split.
 
-    The patients who tell most come first, up to a share: the latest corrected, and then those with a
-    stated progression or a held-out box. The others follow by a hash, so each job picks much the same.
-    A corrected training patient is never left out.
+    Up to `PRIORITY_SHARE` of them are the latest corrected patients, and then those with a stated
+    progression or a held-out box. The others follow in the order of a hash, so each job picks much
+    the same. A corrected training patient is never left out.
     """
 
     def choose(items: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
@@ -57,7 +58,10 @@ def some_patients(most: Mapping[str, float]) -> Choice:
 
 
 def some_runs(runs: Sequence[list[Visit]], labels: pd.DataFrame, most: int) -> list[list[Visit]]:
-    """Every corrected run, and others at random: up to `most` visits, or a share of that more."""
+    """Every corrected run, and random others up to `most` visits.
+
+    If corrections take most of that room, some others are added beyond it.
+    """
     run_of = {i.id: at for at, run in enumerate(runs) for visit in run for i in visit.images}
     lengths = np.array(list(map(len, runs)))
     first = list(dict.fromkeys(run_of[i] for i in corrected(labels) if i in run_of))
@@ -69,11 +73,12 @@ def some_runs(runs: Sequence[list[Visit]], labels: pd.DataFrame, most: int) -> l
 
 
 def corrected(labels: pd.DataFrame) -> list[str]:
-    """The images that people have said something of, the latest first."""
+    """The ids of the images that have a label from a person, the latest first."""
     return labels["item"][labels["source"] != "import"].tolist()[::-1]
 
 
 def boxed_training_images(items: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+    """A `Choice` of the training images that have a box."""
     return _asked(items, labels, BOX) & (items["split"] == "train")
 
 

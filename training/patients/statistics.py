@@ -11,7 +11,7 @@ def ranked(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def mean_auroc(rows: np.ndarray) -> float:
-    """Over the findings that have both answers among these rows. Ties count half."""
+    """The mean AUROC of `ranked` rows, over the findings that are both present and absent there."""
     levels, findings = rows[..., 0].max() + 1, rows.shape[1]
     cells = (np.arange(findings) * levels + rows[..., 0]) * 3 + rows[..., 1]
     counts = np.bincount(cells.ravel(), minlength=findings * levels * 3).reshape(
@@ -31,12 +31,12 @@ def balanced_accuracy(rows: np.ndarray) -> float:
 
 
 def mean_accuracy(rows: np.ndarray) -> float:
-    """From [visits, findings, (answer, truth)], where an unknown truth is NaN."""
+    """The accuracy of rows [visits, findings, (answer, truth)]. A truth of NaN is skipped."""
     return float((rows[..., 0] == rows[..., 1])[~np.isnan(rows[..., 1])].mean())
 
 
 def mean_f1(rows: np.ndarray) -> float:
-    """From the same rows as `mean_accuracy`."""
+    """The mean of the findings' F1, from the same rows as `mean_accuracy`."""
     said, true = (rows[..., 0] == 1) & ~np.isnan(rows[..., 1]), rows[..., 1] == 1
     both = said.sum(0) + true.sum(0)
     return (

@@ -66,21 +66,24 @@ class QAData:
 
     @cached_property
     def knowledge(self) -> KnowledgeGraph:
+        """The imported knowledge graph, with people's edits applied."""
         imported = KnowledgeGraph(*map(self._snapshot.table, ("graph", "aliases")))
         return imported.edited(*questions.graph_edits(self._answers[""]))
 
     @cached_property
     def keys(self) -> np.ndarray:
+        """Each pair's 64-bit key, under which its predictions are stored."""
         return combine_keys(
             self.pairs["asked"].to_numpy(), text_keys(self._snapshot.items["answer"])
         )
 
     def with_texts(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Add the id, group, texts and department to some rows of `pairs`. Keep their index."""
         items = self._snapshot.items.filter(["id", "group", "question", "answer", "department"])
         return rows.assign(**items.iloc[rows.index])
 
     def corrected(self, rows: pd.DataFrame) -> list[Pair]:
-        """The rows as people have said they should be read."""
+        """These rows as `Pair`s, with people's keyword and triple corrections."""
         columns = (rows[name].tolist() for name in ("id", "question", "answer"))
         return [
             questions.corrected_pair(question, answer, self._answers.get(item, {}))
@@ -94,11 +97,16 @@ class QAData:
 
     @cached_property
     def presumed(self) -> bool:
-        """With no match to learn from, pairs without a label stand in: a site's pairs mostly match."""
+        """True if no training pair is labelled a match. Unlabelled pairs then count as matches."""
         return not (self._trainable["label"] == 1).any()
 
     @cached_property
     def train_and_dev(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The pairs to train on and to calibrate on, with texts and any sampled negatives.
+
+        If the dev split is too small, some training questions join it. Raises a `UserError` if the
+        training pairs do not include both a match and a non-match.
+        """
         train = self._sample(self._trainable, self._most_pairs)
         dev = self._sample(self._unshared("dev", ["test"]), MOST_DEV_PAIRS)
         if (
@@ -184,16 +192,20 @@ class QAData:
 
 @lru_cache(maxsize=1)
 def data_of(snapshot: Snapshot, most_pairs: int) -> QAData:
-    """Training and the scoring after it share this, which takes seconds at a million pairs."""
+    """A cached `QAData`, so that training and scoring share one. A million pairs take seconds."""
     return QAData(snapshot, most_pairs)
 
 
 def sample_by_question(rows: pd.DataFrame, most: int) -> pd.DataFrame:
-    """A random sample, question by question, in the rows' order. A larger one holds a smaller."""
+    """A fixed random sample of `most` rows, question by question, in their original order.
+
+    A larger sample contains a smaller one.
+    """
     return rows.iloc[np.sort(rows["draw"].to_numpy().argsort(kind="stable")[:most])]
 
 
 def texts_of(rows: pd.DataFrame) -> list[str]:
+    """The distinct questions and answers of these rows."""
     return list(dict.fromkeys([*rows["question"].tolist(), *rows["answer"].tolist()]))
 
 

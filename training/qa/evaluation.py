@@ -26,19 +26,24 @@ MOST_DEPARTMENTS = 20
 
 
 class SystemScores(NamedTuple):
+    """One system's score for each test pair, and the threshold at which it says “match”."""
+
     scores: np.ndarray
     threshold: float
 
     @property
     def matches(self) -> np.ndarray:
+        """Whether the system calls each pair a match."""
         return self.scores >= self.threshold
 
 
 def most_tested(job: Job) -> int:
+    """The most test pairs that this job scores. A quick retrain scores fewer."""
     return QUICK_TESTED_PAIRS if job.request.quick else TESTED_PAIRS
 
 
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
+    """Score `model`, the live model and the baselines on test pairs that neither model learned."""
     folders = job.scored(model)
     data = data_of(job.snapshot, Settings.load(folders[MODEL]).training_pairs)
     test, stored = unlearned_test(data, most_tested(job), folders)
@@ -77,7 +82,7 @@ def unlearned_test(
 
 
 def score_pairs(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
-    """Without their corrections: a held-out pair is scored as a new one would be."""
+    """The probability of each row. Corrections are not applied, as a new pair would have none."""
     fill_caches(
         matcher.preprocessor, matcher.frozen, texts_of(rows), job.request.cache, job.progress
     )
@@ -94,7 +99,7 @@ def _system_scores(
 
 
 def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, SystemScores]:
-    """TF-IDF is the cosine of characters and their pairs, with its threshold from `train`."""
+    """The scores of “always no” and of TF-IDF cosine, whose threshold is tuned on `train`."""
     train = sample_by_question(train, MOST_BASELINE_PAIRS)
     vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True)
     known, new = texts_of(train), texts_of(test)
@@ -115,6 +120,7 @@ def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, SystemScores
 
 
 def measures(test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> list[Measure]:
+    """F1, accuracy, top-1 and MAP for each system, and F1 by department."""
     truth, groups = test["label"].to_numpy() == 1, pd.factorize(test["draw"])[0]
     decided = {system: f1_rows(truth, each.matches) for system, each in systems.items()}
     right = {system: truth == each.matches for system, each in systems.items()}

@@ -1,4 +1,4 @@
-"""Fitting the evidence's linear model, and predictions that owe nothing to a pair's own label."""
+"""Fits the evidence model's logistic regression, with cross-validated predictions."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""A KK-BERT version without its known matches, its overruled pairs and its rare words."""
+"""A KK-BERT version without its known matches, its corrected pairs and its rare words."""
 
 from collections import Counter
 from pathlib import Path
@@ -26,7 +26,10 @@ DEV_PAIRS, TESTED_PAIRS = 2000, 3000
 
 
 def export(source: Source, output: Path) -> Exported:
-    """Sums take the place of the matches, so the evidence is weighed and calibrated again."""
+    """Write a model that has totals in place of single texts, and score it beside the version.
+
+    Its features differ from the version's, so the evidence model is fitted and calibrated again.
+    """
     matcher = Matcher.load(source.model, source.cache)
     data = QAData(source.snapshot, matcher.settings.training_pairs)
     train, dev = data.train_and_dev

@@ -13,7 +13,7 @@ from core.kkbert.settings import Settings
 
 
 class Examples(NamedTuple):
-    """`offsets` are the evidence's log-odds, to which the network learns to add."""
+    """A training batch. `offsets` are the evidence model's log-odds, which the network adds to."""
 
     batch: Batch
     offsets: torch.Tensor
@@ -22,11 +22,14 @@ class Examples(NamedTuple):
 
 
 class Objective(nn.Module):
+    """KK-BERT's training loss over `Examples`."""
+
     def __init__(self, network: KKBert) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, examples: Examples) -> dict[str, torch.Tensor]:
+        """The weighted cross-entropy, under the name that the training curve shows."""
         log_odds = self.network(examples.batch) + examples.offsets
         loss = nn.functional.binary_cross_entropy_with_logits(
             log_odds, examples.labels, examples.weights

@@ -26,6 +26,7 @@ OTHER_PAIRS, QUICK_OTHER_PAIRS = 15_000, 500
 
 
 def prepare(job: Job) -> None:
+    """Fill the cache after an import: the frozen states and word cuts of a sample of the texts."""
     data, settings = QAData(job.snapshot), job.settings(PROFILES)
     preprocessor = Preprocessor(settings, data.knowledge, WordStatistics())
     texts = texts_of(data.with_texts(sample_by_question(data.pairs, PREPARED_PAIRS)))
@@ -33,10 +34,12 @@ def prepare(job: Job) -> None:
 
 
 def with_segmenter(settings: Settings) -> Settings:
+    """The settings with the segmenter's full name, so that the model records which one it used."""
     return settings.model_copy(update={"segmenter": segmenter_name(settings.segmenter)})
 
 
 def train(job: Job, output: Path) -> None:
+    """Train a model, and write it to `output` with its predictions for the data set's pairs."""
     settings = with_segmenter(job.settings(PROFILES))
     data = data_of(job.snapshot, settings.training_pairs)
     trainer = Trainer(job, data, settings, job.parent(settings))

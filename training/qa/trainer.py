@@ -1,4 +1,4 @@
-"""One run's way from pairs to a calibrated model."""
+"""The steps from training pairs to a calibrated model."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -43,7 +43,11 @@ QUICK_DEV_PAIRS, QUICK_REHEARSED_PAIRS = 1000, 4000
 
 
 class Trainer:
-    """With a `parent`, it keeps that model's word statistics and starts from its network."""
+    """Fits the evidence model, then the network, then the calibration and the corrections.
+
+    With a `parent` model's folder, it keeps that model's word statistics and starts from its
+    network.
+    """
 
     def __init__(self, job: Job, data: QAData, settings: Settings, parent: Path | None) -> None:
         self.job, self.data, self.settings, self.parent = job, data, settings, parent
@@ -86,6 +90,7 @@ class Trainer:
         return out_of_fold, found
 
     def save(self, folder: Path) -> None:
+        """Write the model, and the pairs' features so that a quick retrain can use them again."""
         self.matcher.save(folder)
         rows = {"keys": self._known.index.to_numpy(), "features": self._known.to_numpy()}
         save_file({name: np.ascontiguousarray(rows[name]) for name in rows}, folder / FEATURES)
@@ -105,10 +110,8 @@ class Trainer:
     def _untrained(self) -> Matcher:
         job, settings, parent = self.job, self.settings, self.parent
         statistics = WordStatistics.load(parent) if parent else WordStatistics()
-        preprocessor, frozen = (
-            Preprocessor(settings, self.data.knowledge, statistics),
-            FrozenLayers(settings),
-        )
+        preprocessor = Preprocessor(settings, self.data.knowledge, statistics)
+        frozen = FrozenLayers(settings)
         network, layers = new_network(settings), frozen if settings.trained_layers else None
         if parent:
             network.load_state_dict(load_weights(parent))
