@@ -17,6 +17,7 @@ from typing_extensions import TypeVar
 if TYPE_CHECKING:
     from core.formats.imported import Imported
     from medrounds.contents import Contents
+    from medrounds.contract.cases import Case
     from training.recipe import Recipe
 
 D = TypeVar("D", bound="Contents", default=Any)
@@ -48,6 +49,10 @@ class Task(ABC, Generic[D]):
 
     def dataset_class(self) -> type[D] | None:
         """A subclass of `Dataset` with the task's own methods, or None for a plain `Dataset`."""
+        return None
+
+    def story_case(self) -> type[Case] | None:
+        """The subclass of `Case` that shows this task in a story, or None if it has no stories."""
         return None
 
     def sample(self) -> SampleWriter | None:

@@ -10,6 +10,8 @@ import string
 import sys
 from pathlib import Path
 
+from jinja2 import Environment, nodes
+
 from pages.web.language import CHINESE, read_messages
 from tests.support import ROOT
 
@@ -38,13 +40,26 @@ def sources(*paths):
     found = (
         file
         for root in roots
-        for file in ([root] if root.is_file() else sorted(root.rglob("*.py")))
+        for file in (
+            [root] if root.is_file() else sorted([*root.rglob("*.py"), *root.rglob("*.html")])
+        )
     )
     return [file for file in found if not {"cli", "cli.py"} & {*file.relative_to(ROOT).parts}]
 
 
+def template_calls(source):
+    """A template's calls of `tr` and its like, as Python with only their constant arguments."""
+    for call in Environment().parse(source).find_all(nodes.Call):
+        if (name := getattr(call.node, "name", "")) in MARKERS:
+            constants = (repr(each.value) for each in call.args if isinstance(each, nodes.Const))
+            yield f"{name}({', '.join(constants)})"
+
+
 def calls(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    source = path.read_text(encoding="utf-8")
+    if path.suffix == ".html":
+        source = "\n".join(template_calls(source))
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Call):
             yield getattr(node.func, "id", getattr(node.func, "attr", "")), node
 

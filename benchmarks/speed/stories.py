@@ -1,7 +1,7 @@
 """Stories over one task's data set: offered cases, pinning, presenting and sharing."""
 
 from benchmarks.speed.patients import FETCH
-from medrounds.stories.offers import maker, offers
+from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import Stories
 
 CASES = 6
@@ -23,7 +23,7 @@ def _told(dataset):
 
 
 def in_python(bench, dataset):
-    bench.python("find cases to offer", lambda _: maker(dataset).candidates(dataset), 5)
+    bench.python("find cases to offer", lambda _: case_class(dataset).candidates(dataset), 5)
     story, offered = _new_story(dataset), offers(dataset)
     bench.python("pin a case", lambda at: story.pin(dataset, offered[at % len(offered)]), CASES)
     bench.python("mask and preview", lambda at: story.edition(hide=[f"word {at}"]), 5)

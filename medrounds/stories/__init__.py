@@ -1,1 +1,1 @@
-"""Stories: cases frozen as plain data, which open with no model, in the app, by link or as a file."""
+"""Stories: cases stored as plain data, which open with no model, in the app, by link or as a file."""

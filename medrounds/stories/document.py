@@ -1,25 +1,30 @@
 """A story as one web page that needs nothing else. The app, a link and the file all show this.
 
-Without its script, and on paper, it is a sheet with every case open. The script makes it a deck.
+Without its script, and on paper, the page shows every case open. The script makes it a slide show.
 """
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from core.common.language import tr, tr_noop, trn
-from medrounds.stories import wording
-from medrounds.stories.case import Ask, Case
-from medrounds.stories.figures import figure
-from medrounds.stories.markup import Child, choices, tag, verdict
+from medrounds.contract.cases import UNSURE, Case, Standing
+from medrounds.masking import HIDDEN
 from medrounds.team.notes import MOST_CHARACTERS
 
-LANGUAGE_TAG = tr_noop("en")
-UNSURE = "unsure"
 LONGEST_NAME = 80
+STANDING_NAMES: dict[Standing | None, str] = {
+    "typical": tr_noop("A typical case"),
+    "failing": tr_noop("A case it gets wrong"),
+    "best": tr_noop("One of its best cases"),
+    None: tr_noop("Chosen by the presenter"),
+}
 STYLE, SCRIPT = (
     Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("story.css", "story.js")
 )
@@ -30,7 +35,7 @@ _POLICY = (
 )
 
 
-def sheet(
+def render(
     title: str,
     cases: Sequence[Case],
     *,
@@ -38,164 +43,49 @@ def sheet(
     answers_to: str | None = None,
     back_to: str | None = None,
 ) -> str:
-    """Answers are posted to `answers_to`, if there is one. `back_to` is for those signed in."""
-    slides = [
-        _cover(title, cases, is_masked, answers_to, asks_name=not back_to),
-        *(_case(case, at, len(cases), bool(answers_to)) for at, case in enumerate(cases, 1)),
-    ]
-    return _page(
-        title,
-        tag("main", slides),
-        _controls(len(cases), back_to),
-        data_answers_to=answers_to,
-        data_sending=tr("Sending…"),
-        data_sent=tr("Saved for a reviewer. It does not train the model."),
-        data_unsent=tr("Not sent. Press Send to try again."),
+    """The page without its script. Mask the title and the cases first: this shows what it gets.
+
+    The audience's answers are posted to the address `answers_to`, if there is one. `back_to` is
+    the address of a Leave link, for people who are signed in.
+    """
+    page = _TEMPLATES.get_template("story.html").render(
+        title=title, cases=cases, is_masked=is_masked, answers_to=answers_to, back_to=back_to
     )
+    # Every masked stretch is made equally long, so that its length gives nothing away.
+    return re.sub(f"{HIDDEN}+", HIDDEN * 3, page)
 
 
-def deck(sheet: str) -> str:
-    return f"{sheet}<script>{SCRIPT}</script>"
+def with_script(page: str) -> str:
+    """A page from `render` with the script inlined, so that it is still a single file."""
+    return f"{page}<script>{SCRIPT}</script>"
 
 
 def notice(text: str) -> str:
-    return _page(
-        "MedRounds", tag("main", tag("section.cover", tag("h1", "MedRounds"), tag("p", text)))
-    )
+    """A page that shows only this message, such as why a link does not open."""
+    return _TEMPLATES.get_template("notice.html").render(title="MedRounds", text=text)
 
 
-def _page(title: str, *body: Child, **attributes: object) -> str:
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("link", rel="icon", href="data:,"),
-        tag("title", title),
-        tag("style", Markup(STYLE)),
-    )
-    return f"<!doctype html>{tag('html', head, tag('body.story', body, **attributes), lang=tr(LANGUAGE_TAG))}"
+@cache
+def _template_at(path: Path) -> Template:
+    return _TEMPLATES.from_string(path.read_text(encoding="utf-8"))
 
 
-def _cover(
-    title: str, cases: Sequence[Case], is_masked: bool, answers_to: str | None, asks_name: bool
-) -> Markup:
-    fate = (
-        tr("Your answers and comments go to a reviewer. They never train a model directly.")
-        if answers_to
-        else tr("Your answers stay on this screen. Nothing is sent.")
-    )
-    remarks = [
-        tr("For research, not for diagnosis"),
-        tr("Identifiers, dates and header fields are masked")
-        if is_masked
-        else tr("Not masked: this may identify patients"),
-        tr("Synthetic sample, not clinical data")
-        if cases and all(c.is_sample for c in cases)
-        else "",
-    ]
-    name = tag("input", id="name", maxlength=LONGEST_NAME, autocomplete="name")
-    return tag(
-        "section.cover",
-        tag("p.small", "MedRounds · ", trn("{count:,} case", "{count:,} cases", len(cases))),
-        tag("h1", title),
-        tag(
-            "div.deck-only",
-            tag("p", tr("Give your own answer first, then see the model’s."), " ", fate)
-            if any(case.asks_first for case in cases)
-            else None,
-            tag("label.name", tr("Your name, if you like"), name)
-            if answers_to and asks_name
-            else None,
-            _button("next", "→", tr("Begin"), "primary") if cases else None,
-        ),
-        tag("p.small", " · ".join(filter(None, remarks))),
-    )
-
-
-def _case(case: Case, number: int, count: int, takes_answers: bool) -> Markup:
-    asks = [] if case.task == "entities" else case.asks
-    side = tag(
-        "div.side",
-        tag("h3.invitation.asking-only", tr("What do you think?")),
-        None if asks else tag("p.asking-only", tr("Answer for as many as you like.")),
-        None if asks else tag("p.tally.revealed", wording.tally(case)),
-        (_ask(case, place, ask) for place, ask in enumerate(asks)),
-        tag("p.note.revealed", case.note) if case.note else None,
-        _comment() if takes_answers else None,
-        tag("p.asking-only", _button("reveal", "↵", tr("Show the model’s answer"), "primary")),
-        tag(
-            "div.worth",
-            tag("h3", tr("How often is it right?")),
-            tag("p", wording.worth(case)),
-            tag("p.small", wording.fairness(case)),
-        ),
-        tabindex=0,
-    )
-    return tag(
-        "section.case",
-        tag(
-            "header",
-            tag("h2", wording.headline(case)),
-            tag("span.chip.revealed", tr(wording.STANDINGS[case.standing])),
-            tag("span.small", tr("Case {number} of {count}", number=number, count=count)),
-        ),
-        figure(case),
-        side,
-        data_case=case.stamp,
-        data_asks_first=case.asks_first,
-    )
-
-
-def _ask(case: Case, place: int, ask: Ask) -> Markup:
-    remark = (
-        wording.change_worth(case.change_worth) if ask.topic == "change" else wording.score(ask)
-    )
-    answers = tag(
-        "div.answers.revealed",
-        tag("p.yours", tag("span", tr("You")), tag("b"), data_place=place, hidden=True),
-        tag("p", tag("span", tr("The model")), tag("b", wording.answer(ask.model))),
-        tag("p", tag("span", tr("The label")), tag("b", wording.answer(ask.label))),
-        verdict(ask) if ask.label else None,
-    )
-    return tag(
-        "div.ask",
-        tag("h3", wording.question(ask)) if place else None,
-        choices(ask, case.stamp, place, UNSURE),
-        answers,
-        tag("p.small.revealed", remark),
-    )
-
-
-def _comment() -> Markup:
-    label = tr("A comment for the team")
-    return tag(
-        "div.comment.deck-only",
-        tag("textarea", rows=1, maxlength=MOST_CHARACTERS, placeholder=label, aria_label=label),
-        _button("send", "", tr("Send"), "revealed"),
-        tag("p.small", role="status"),
-    )
-
-
-def _controls(count: int, back_to: str | None) -> Markup:
-    places = (
-        tag("button.place", str(at), data_action="go", data_to=at) for at in range(1, count + 1)
-    )
-    return tag(
-        "nav.deck-only",
-        tag("a", tr("Leave"), href=back_to) if back_to else None,
-        _button("previous", "←", tr("Back")),
-        tag("span.places", places),
-        _button("next", "→", tr("Next")),
-        tag("span.gap"),
-        _button("map", "M", tr("Map on or off")),
-        _button("again", "A", tr("Ask again")),
-        _button("png", "S", tr("Save as PNG")),
-        _button("print", "P", tr("Print")),
-        _button("screen", "F", tr("Full screen")),
-    )
-
-
-def _button(action: str, key: str, label: str, classes: str = "") -> Markup:
-    shortcut = tag("kbd", key, aria_hidden="true") if key else None
-    return tag(f"button.{classes}", shortcut, label, data_action=action)
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals.update(
+    tr=tr,
+    trn=trn,
+    template_at=_template_at,
+    STYLE=Markup(STYLE),
+    POLICY=_POLICY,
+    STANDING_NAMES=STANDING_NAMES,
+    UNSURE=UNSURE,
+    LONGEST_NAME=LONGEST_NAME,
+    LONGEST_COMMENT=MOST_CHARACTERS,
+)

@@ -4,34 +4,45 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from operator import attrgetter
-from pkgutil import resolve_name
-from typing import Any
 
+from core.common.errors import UserError
+from core.common.language import tr
 from medrounds.cache import ITEMS, LABELS, MODEL, cached_until
-from medrounds.dataset import Dataset
-from medrounds.stories.case import STANDINGS, Offer, live_version
+from medrounds.contract.cases import STANDINGS, Case, Offer
+from medrounds.models.registry import Registry, Version
+from medrounds.task_scope import TaskDataset
 
 EACH = 3
 
 
-def maker(dataset: Dataset) -> Any:
-    """The task's module, with `freeze(dataset, subject, **options)` and `candidates(dataset)`."""
-    return resolve_name(f"medrounds.tasks.{dataset.task.name}.story")
+def case_class(dataset: TaskDataset) -> type[Case]:
+    """The kind of case that the data set's task makes. Raises a `UserError` if it makes none."""
+    if (found := dataset.task.story_case()) is None:
+        raise UserError(tr("The cases of “{name}” cannot be shown in a story.", name=dataset.name))
+    return found
 
 
-def offers(dataset: Dataset, each: int = EACH) -> list[Offer]:
-    """Up to `each` of every standing, from labelled cases whose answers the live model never got."""
+def live_version(dataset: TaskDataset) -> Version:
+    """The version that a new case shows. Raises a `UserError` if no model is live."""
+    if (version := Registry(dataset).live()) is None:
+        message = tr("“{name}” has no live model to present. Train one first.", name=dataset.name)
+        raise UserError(message)
+    return version
+
+
+def offers(dataset: TaskDataset, each: int = EACH) -> list[Offer]:
+    """Up to `each` typical, failing and best cases to pin. All are labelled and held out."""
     live_version(dataset)
     return choose(_candidates(dataset), each)
 
 
 @cached_until(ITEMS, LABELS, MODEL, maxsize=8)
-def _candidates(dataset: Dataset) -> list[Offer]:
-    return maker(dataset).candidates(dataset)
+def _candidates(dataset: TaskDataset) -> list[Offer]:
+    return case_class(dataset).candidates(dataset)
 
 
 def choose(candidates: Sequence[Offer], each: int) -> list[Offer]:
-    """Typical cases lie nearest the median margin, right or wrong.
+    """Give up to `each` candidates every standing. Typical means nearest the median margin.
 
     Cases labelled yes and no take turns, since easy noes would otherwise fill every list.
     """

@@ -9,68 +9,39 @@ from filelock import FileLock
 
 from core.common.language import tr_noop
 from core.common.processes import exit_with_parent, start_child
-from medrounds.dataset import Dataset
+from medrounds.contract.cases import Case, Offer
+from medrounds.models.registry import Registry
 from medrounds.store.schema import audit, story
-from medrounds.stories.case import Case, Offer, Standing
-from medrounds.stories.offers import maker, offers
+from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import add_case
+from medrounds.task_scope import D, TaskDataset, TaskWorkspace
 from medrounds.workspace import Workspace
 
 MADE = "sample story"
 TITLE = tr_noop("Three models, and how far to trust them")
-PLAN: dict[str, dict[Standing, str]] = {
-    "patients": {
-        "best": tr_noop(
-            "We start with the model at its best. The colour shows where it looked, and the "
-            "dashed box where the finding really is."
-        ),
-        "typical": tr_noop(
-            "The best case is a poor guide, so here is one from the middle of its results."
-        ),
-        "failing": tr_noop(
-            "The same model, wrong. A map is drawn whatever the answer, so a convincing "
-            "picture is no proof."
-        ),
-    },
-    "qa": {
-        "typical": tr_noop(
-            "A second model judges whether an answer fits a patient's question. It picks out key "
-            "words, and looks for known facts that join the two."
-        ),
-        "failing": tr_noop(
-            "The same model, wrong. Even when right, it checks that an answer fits the question, "
-            "not that the advice is sound."
-        ),
-    },
-    "entities": {
-        "typical": tr_noop(
-            "A third model is given a few examples and suggests more of their kind, from the "
-            "sentences in which they occur."
-        ),
-        "failing": tr_noop(
-            "Here it ranks outsiders above true members. Each one that a person rejects moves "
-            "the list at once."
-        ),
-    },
-}
 
 
-def awaited(workspace: Workspace) -> list[Dataset]:
-    """The samples, if all are there and their story is still to be made."""
+def awaited(workspace: TaskWorkspace[D]) -> list[D]:
+    """The samples that the story shows, in order. Empty if one is missing, or the story was made."""
     samples = {each.task.name: each for each in workspace.datasets() if each.is_sample}
-    if PLAN.keys() - samples.keys() or workspace.database.scalar(
-        sa.select(audit.c.id).filter_by(action=MADE)
-    ):
+    if not samples or workspace.database.scalar(sa.select(audit.c.id).filter_by(action=MADE)):
         return []
-    return [samples[task] for task in PLAN]
+    kinds = {name: task.story_case() for name, task in workspace.tasks.items()}
+    shown = {
+        name: each.sample_position for name, each in kinds.items() if each and each.sample_notes
+    }
+    if shown.keys() - samples.keys():
+        return []
+    return [samples[name] for name in sorted(shown, key=shown.__getitem__)]
 
 
-def is_due(workspace: Workspace) -> bool:
+def is_due(workspace: TaskWorkspace) -> bool:
+    """Whether the story is still to be made, and every sample in it has a live model."""
     samples = awaited(workspace)
-    return bool(samples) and all(each.models.live_number() for each in samples)
+    return bool(samples) and all(Registry(each).live_number() for each in samples)
 
 
-def make(workspace: Workspace) -> None:
+def make(workspace: TaskWorkspace) -> None:
     """All of it or nothing. Once made, it is not made again after someone deletes it."""
     with FileLock(workspace.folder / "sample-story.lock"):
         if not is_due(workspace):
@@ -83,7 +54,7 @@ def make(workspace: Workspace) -> None:
                 add_case(connection, story_id, dataset, case, note)
 
 
-def make_when_due(workspace: Workspace) -> None:
+def make_when_due(workspace: TaskWorkspace) -> None:
     """For the worker's loop, which must neither wait for the models nor keep them loaded."""
     if is_due(workspace):
         _start_once(workspace.folder)
@@ -94,19 +65,21 @@ def _start_once(folder: Path) -> object:
     return start_child(__name__, str(folder), niceness=10)
 
 
-def _cases(dataset: Dataset) -> list[tuple[Case, str]]:
+def _cases(dataset: TaskDataset) -> list[tuple[Case, str]]:
     """A standing that the model has no case of, such as failing, is left out."""
-    offered = offers(dataset)
+    kind, offered = case_class(dataset), offers(dataset)
     chosen: list[tuple[Offer, str]] = []
-    for standing, note in PLAN[dataset.task.name].items():
+    for standing, note in kind.sample_notes.items():
         subjects, summaries = [o.subject for o, _ in chosen], [o.summary for o, _ in chosen]
         fitting = [o for o in offered if o.standing == standing and o.subject not in subjects]
         # Another finding, where there is one to show.
         fitting.sort(key=lambda offer: (not offer.is_positive, offer.summary in summaries))
         chosen += [(offer, note) for offer in fitting[:1]]
-    freeze = maker(dataset).freeze
     return [
-        (freeze(dataset, offer.subject, **offer.options).replace(standing=offer.standing), note)
+        (
+            kind.capture(dataset, offer.subject, **offer.options).replace(standing=offer.standing),
+            note,
+        )
         for offer, note in chosen
     ]
 

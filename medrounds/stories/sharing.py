@@ -1,25 +1,25 @@
-"""What leaves the workspace. A link or a file is made from an `Edition`, and holds that alone."""
+"""What leaves the workspace. A link or a file is made from a `ShareableStory`, and holds only that."""
 
+import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
 from core.common.errors import UserError
 from core.common.language import tr
+from medrounds.contract.cases import Case
 from medrounds.data.exporting.places import new_file
+from medrounds.masking import Masker
 from medrounds.roles import Access, Role
 from medrounds.store.audit import logged_if_unwritable
-from medrounds.store.database import Database
 from medrounds.store.schema import now, shared_case, story_case, story_link, user
 from medrounds.stories import document
-from medrounds.stories.case import Case
-from medrounds.stories.masking import Masker, cover_edges
-from medrounds.stories.story import Story
+from medrounds.stories.scope import PinnedCase, StoryScope, load_case
+from medrounds.task_scope import TaskWorkspace
 from medrounds.team.accounts import digest
 
 MOST_DAYS = 90
@@ -37,6 +37,8 @@ class LinkGoneError(UserError):
 
 @dataclass(frozen=True)
 class Link:
+    """A link that is in force. Its address is not stored, so it cannot be shown again."""
+
     id: int
     author: str
     expires_at: datetime
@@ -45,13 +47,13 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Edition:
+class ShareableStory:
     """A story as its audience will see it. Later changes to the story do not reach it.
 
     `preview` is the file itself without its script, which lays every case open.
     """
 
-    story: Story
+    story: StoryScope
     title: str
     cases: list[Case]
     is_masked: bool
@@ -68,7 +70,7 @@ class Edition:
             story.write(Role.REVIEWER, action, **self._detail()) as connection,
         ):
             self._still_pinned(connection)  # An erasure may have been about to commit.
-        return document.deck(self.preview)
+        return document.with_script(self.preview)
 
     def export(self, path: str | Path, *, overwrite: bool = False) -> Path:
         """Write the offline file. An existing file is replaced only with `overwrite`."""
@@ -79,7 +81,7 @@ class Edition:
         return path
 
     def link(self, days: float = 7, *, takes_answers: bool = True) -> str:
-        """The path, below the server's address, of a new link. Only its hash is kept."""
+        """Make a link, and return its path below the server's address. Only its hash is stored."""
         if not 0 < days <= MOST_DAYS:
             raise UserError(tr("A link lasts up to {most} days.", most=MOST_DAYS))
         story, token = self.story, secrets.token_urlsafe(32)
@@ -101,7 +103,7 @@ class Edition:
                 connection.execute(shared_case.insert(), copy | {"content": case.model_dump_json()})
         return PATH + token
 
-    def _detail(self) -> dict[str, Any]:
+    def _detail(self) -> dict[str, int | bool]:
         return {"cases": len(self.cases), "masked": self.is_masked}
 
     def _still_pinned(self, connection: sa.Connection) -> list[int]:
@@ -111,34 +113,20 @@ class Edition:
         rows = connection.execute(
             sa.select(*story_case.c["content", "id"]).filter_by(story_id=self.story.id)
         )
-        ids = {Case.model_validate_json(content).stamp: case_id for content, case_id in rows}
+        ids = {json.loads(content)["stamp"]: case_id for content, case_id in rows}
         if any(case.stamp not in ids for case in self.cases):
             raise UserError(tr("The story has changed since this preview. Look at it again."))
         return [ids[case.stamp] for case in self.cases]
 
 
-def edition(
-    story: Story,
-    *,
-    masked: bool = True,
-    hide: Sequence[str] = (),
-    reports: bool = True,
-    edges: bool = True,
-) -> Edition:
-    """`hide` lists more words to mask. Without `reports` or `edges`, patients' cases lose those."""
-    cases = story.cases()
-    words = list(filter(None, map(str.strip, [hide] if isinstance(hide, str) else hide)))
-    masker = _masker(cases, words, masked)
-
-    def shown(case: Case) -> Case:
-        if not reports and case.task == "patients":
-            case = case.replace(passages=[])
-        if not edges:
-            case = case.replace(pictures=list(map(cover_edges, case.pictures)))
-        return masker.case(case)
-
-    title, cases = masker.text(story.title), list(map(shown, cases))
-    return Edition(story, title, cases, masked, document.sheet(title, cases, is_masked=masked))
+def shareable(
+    story: StoryScope, cases: Sequence[Case], masked: bool, hide: Sequence[str]
+) -> ShareableStory:
+    """Mask the story's title and `cases`, and render them. `Story.edition` explains the options."""
+    masker = _masker(cases, list(filter(None, map(str.strip, hide))), masked)
+    title, shown = masker.text(story.title), [case.masked(masker) for case in cases]
+    preview = document.render(title, shown, is_masked=masked)
+    return ShareableStory(story, title, shown, masked, preview)
 
 
 def _masker(cases: Sequence[Case], words: Sequence[str], masked: bool) -> Masker:
@@ -147,8 +135,8 @@ def _masker(cases: Sequence[Case], words: Sequence[str], masked: bool) -> Masker
     return Masker(identifiers, words, masked)
 
 
-def links(story: Story) -> list[Link]:
-    """Those that have not expired, newest first."""
+def links(story: StoryScope) -> list[Link]:
+    """The story's links that have not expired, newest first."""
     own = story_link.c
     query = (
         sa.select(own.id, user.c.name, own.expires_at, own.is_masked, own.takes_answers)
@@ -160,7 +148,8 @@ def links(story: Story) -> list[Link]:
         return [Link(*row) for row in connection.execute(query.order_by(own.id.desc()))]
 
 
-def revoke(story: Story, link_id: int) -> None:
+def revoke(story: StoryScope, link_id: int) -> None:
+    """End one of the story's links at once."""
     with story.write(Role.REVIEWER, "story link withdrawn") as connection:
         if not connection.execute(
             story_link.delete().filter_by(id=link_id, story_id=story.id)
@@ -169,22 +158,25 @@ def revoke(story: Story, link_id: int) -> None:
 
 
 @dataclass(frozen=True)
-class Shared:
-    """What a link opens. Each case comes with the row that says whose it is."""
+class LinkedStory:
+    """What a link opens: the copy of the story that was made with it."""
 
     title: str
-    rows: list[tuple[sa.Row[*tuple[Any, ...]], Case]]
+    pinned: list[PinnedCase]
     is_masked: bool
     takes_answers: bool
 
 
-def open_link(database: Database, token: str) -> Shared:
-    """A link lasts only while its maker could still make it."""
+def open_link(workspace: TaskWorkspace, token: str) -> LinkedStory:
+    """The story behind a link, for anyone who has its token.
+
+    Raises `LinkGoneError` once it has ended, or its maker is no longer a reviewer of its data sets.
+    """
     valid = story_link.select().filter_by(token_hash=digest(token))
-    copies = sa.select(shared_case.c.content, *story_case.c["dataset_id", "item_id"]).join_from(
-        shared_case, story_case
-    )
-    with database.read() as connection:
+    copies = sa.select(
+        shared_case.c.content, *story_case.c["id", "dataset_id", "item_id"]
+    ).join_from(shared_case, story_case)
+    with workspace.database.read() as connection:
         if not (link := connection.execute(valid.where(story_link.c.expires_at > now())).first()):
             raise LinkGoneError
         own = copies.where(shared_case.c.story_link_id == link.id).order_by(shared_case.c.position)
@@ -195,8 +187,11 @@ def open_link(database: Database, token: str) -> Shared:
                 Access(link.author_id).require(connection, dataset_id, Role.REVIEWER)
         except UserError:
             raise LinkGoneError from None
-    cases = [Case.model_validate_json(row.content) for row in rows]
+    cases = [load_case(workspace, row.content) for row in rows]
     # Masked again, since an earlier release with fewer rules may have made the link.
     masker = _masker(cases, [], link.is_masked)
-    shown = list(zip(rows, map(masker.case, cases), strict=True))
-    return Shared(masker.text(link.title), shown, link.is_masked, link.takes_answers)
+    shown = [
+        PinnedCase(row.id, row.dataset_id, row.item_id, case.masked(masker))
+        for row, case in zip(rows, cases, strict=True)
+    ]
+    return LinkedStory(masker.text(link.title), shown, link.is_masked, link.takes_answers)

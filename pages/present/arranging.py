@@ -6,10 +6,11 @@ from typing import Any
 import streamlit as st
 
 from core.common.language import tr
-from medrounds.dataset import Dataset
-from medrounds.stories import wording
-from medrounds.stories.case import Case, Standing
+from medrounds.contract.cases import Case, Standing
+from medrounds.models.registry import Registry
+from medrounds.stories.document import STANDING_NAMES
 from medrounds.stories.story import LONGEST_NOTE, Story
+from medrounds.task_scope import TaskDataset
 from pages.ui import controls
 from pages.ui.text import literal
 
@@ -22,7 +23,8 @@ STANDING_COLOURS: dict[Standing | None, Any] = {
 
 
 def show(story: Story) -> None:
-    if not (rows := story.rows()):
+    """The story's cases, with controls for those who may change it."""
+    if not (pinned := story.pinned()):
         st.info(
             tr(
                 "This story has no cases yet. Choose some under “Add cases”, or pin one from the "
@@ -34,27 +36,29 @@ def show(story: Story) -> None:
         st.title(literal(shown.title))
         st.caption(tr("Give your own answer first, then see the model’s."))
         for number, case in enumerate(shown.cases, 1):
-            st.text(f"{number}. {wording.headline(case)}")
+            st.text(f"{number}. {case.headline()}")
     else:
-        for place, (row, case) in enumerate(rows):
+        for place, each in enumerate(pinned):
+            dataset = story.workspace.dataset_by_id(each.dataset_id)
             with st.container(border=True):
-                _case(story, story.workspace.dataset_by_id(row.dataset_id), case, place, len(rows))
-        if not any(case.standing in ("typical", "failing") for _, case in rows):
+                _case(story, dataset, each.case, place, len(pinned))
+        if not any(each.case.standing in ("typical", "failing") for each in pinned):
             st.caption(tr("Good cases alone mislead. “Add cases” offers typical and failing ones."))
 
 
 def standing_badge(standing: Standing | None) -> None:
-    st.badge(tr(wording.STANDINGS[standing]), color=STANDING_COLOURS[standing])
+    """A badge that says whether a case is typical, failing or one of the best."""
+    st.badge(tr(STANDING_NAMES[standing]), color=STANDING_COLOURS[standing])
 
 
-def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) -> None:
+def _case(story: Story, dataset: TaskDataset, case: Case, place: int, count: int) -> None:
     about, notes, order = st.columns([5, 5, 2.4], vertical_alignment="center")
     with about, st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        if case.pictures:
-            st.image(next(each.image for each in case.pictures if not each.is_prior), width=84)
+        if image := case.thumbnail():
+            st.image(image, width=84)
         with st.container(gap="xxsmall"):
-            st.markdown(f"**{place + 1}\\. {literal(wording.headline(case))}**")
-            st.text(_glimpse(case))
+            st.markdown(f"**{place + 1}\\. {literal(case.headline())}**")
+            st.text(_short_summary(case))
             with st.container(horizontal=True, vertical_alignment="center"):
                 standing_badge(case.standing)
                 source = tr("{name}, version {number}", name=dataset.name, number=case.version)
@@ -88,7 +92,7 @@ def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) ->
             ):
                 key = f"{name}_{case.stamp}"
                 st.button(label, key, disabled=not is_possible, on_click=controls.attempt(action))
-        if (live := dataset.models.live_number()) not in (None, case.version):
+        if (live := Registry(dataset).live_number()) not in (None, case.version):
             st.button(
                 tr("Update to version {number}", number=live),
                 f"refresh_{case.stamp}",
@@ -98,6 +102,6 @@ def _case(story: Story, dataset: Dataset, case: Case, place: int, count: int) ->
             )
 
 
-def _glimpse(case: Case) -> str:
-    text = ", ".join(case.header[:1] or case.examples) or case.passages[0].text
+def _short_summary(case: Case) -> str:
+    text = case.summary()
     return text if len(text) <= 40 else text[:39] + "…"

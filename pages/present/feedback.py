@@ -1,15 +1,14 @@
-"""Review's view of what stories' audiences said."""
+"""Review's view of what stories' audiences content."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from core.common.language import tr, trn
-from core.medst import questions
 from medrounds.dataset import Dataset
-from medrounds.stories import feedback, wording
-from medrounds.stories.feedback import Answer, Feedback, Said
+from medrounds.stories import feedback
+from medrounds.stories.feedback import Answer, Feedback
+from medrounds.stories.offers import case_class
 from pages.tasks import view_of
 from pages.ui import controls, navigation
 from pages.ui.text import literal
@@ -19,6 +18,7 @@ WIDTHS = [4, 1.5, 1.5, 1.8, 2.6]
 
 
 def show(dataset: Dataset, _wording: object = None) -> None:
+    """The replies that are waiting for a reviewer, oldest first."""
     if not (waiting := feedback.waiting(dataset)):
         st.info(tr("No feedback is waiting. It comes from “What do you think?” in a story."))
         return
@@ -35,27 +35,27 @@ def show(dataset: Dataset, _wording: object = None) -> None:
 
 
 def _reply(dataset: Dataset, reply: Feedback) -> None:
-    said = reply.said
-    person = reply.person or tr("{name}, by link", name=said.name or tr("A visitor"))
+    content, kind = reply.content, case_class(dataset)
+    person = reply.person or tr("{name}, by link", name=content.name or tr("A visitor"))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{literal(person)}**", width="content")
         time = f"{reply.time:%Y-%m-%d %H:%M}"
-        st.caption(tr("{time} UTC · model version {number}", time=time, number=said.version))
-        if said.question:
-            place = view_of(dataset.task).address(dataset, said.item, said.question)
+        st.caption(tr("{time} UTC · model version {number}", time=time, number=content.version))
+        if content.question:
+            place = view_of(dataset.task).address(dataset, content.item, content.question)
             navigation.link(dataset.task.name, tr("Open the case"), dataset, **place)
         done = controls.attempt(partial(feedback.close, dataset, reply.id))
         st.button(tr("Done with this"), f"close_{reply.id}", on_click=done)
-    st.text(_subject(dataset, said))
-    if said.comment:
-        st.text(f"“{said.comment}”")
-    if said.answers:
+    st.text(kind.feedback_title(dataset, content.item, content.about))
+    if content.comment:
+        st.text(f"“{content.comment}”")
+    if content.answers:
         headings = ["", tr("Their answer"), tr("The model"), tr("Label when pinned")]
         for column, heading in zip(st.columns(WIDTHS), headings, strict=False):
             column.caption(heading)
-    for place, answer in enumerate(said.answers):
+    for place, answer in enumerate(content.answers):
         _answer(dataset, reply, place, answer)
-    if said.is_held_out and dataset.task.name != "entities" and any(map(_is_news, said.answers)):
+    if content.is_held_out and kind.rulings_bias_score and any(map(_is_news, content.answers)):
         st.caption(
             tr(
                 "This case is held out. Correcting only those that the model fails flatters its score."
@@ -63,20 +63,14 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         )
 
 
-def _subject(dataset: Any, said: Said) -> str:
-    if dataset.task.name != "patients":
-        return said.about
-    return f"{dataset.catalogue().patient_of(said.item)} · {questions.title(said.about)}"
-
-
 def _is_news(answer: Answer) -> bool:
-    return answer.can_be_ruled and answer.given != answer.ask.label
+    return answer.can_be_ruled and answer.given != answer.poll.label
 
 
 def _answer(dataset: Dataset, reply: Feedback, place: int, answer: Answer) -> None:
-    ask = answer.ask
+    poll, kind = answer.poll, case_class(dataset)
     *columns, last = st.columns(WIDTHS, vertical_alignment="center")
-    texts = [wording.question(ask), *map(wording.answer, (answer.given, ask.model, ask.label))]
+    texts = [kind.poll_text(poll), *map(kind.answer_text, (answer.given, poll.model, poll.label))]
     for column, text in zip(columns, texts, strict=True):
         column.text(text)
     if answer.is_ruled:

@@ -5,14 +5,14 @@ from functools import partial
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from core.medst import questions
+from medrounds.contract.cases import Case, Offer, Standing
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
-from medrounds.stories.case import Case, Offer, Standing
-from medrounds.stories.offers import offers
+from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import Story
 from pages.present.arranging import standing_badge
 from pages.ui import controls, navigation
+from pages.web import session
 
 COLUMNS: dict[Standing, str] = {
     "typical": tr_noop("From the middle of its results, right or wrong."),
@@ -22,7 +22,12 @@ COLUMNS: dict[Standing, str] = {
 
 
 def show(story: Story) -> None:
-    datasets = {each.id: each for each in story.workspace.datasets() if each.may(Role.ANNOTATOR)}
+    """A choice of data set, and the cases of it that can be pinned to `story`."""
+    datasets = {
+        each.id: each
+        for each in session.workspace().datasets()
+        if each.task.story_case() and each.may(Role.ANNOTATOR)
+    }
     if not datasets:
         controls.invite_import()
         return
@@ -53,7 +58,7 @@ def show(story: Story) -> None:
     if not found:
         st.info(tr("No held-out case has a label yet, so none can be called typical or failing."))
         return
-    pinned = [case for row, case in story.rows() if row.dataset_id == dataset.id]
+    pinned = [each.case for each in story.pinned() if each.dataset_id == dataset.id]
     for column, (standing, meaning) in zip(st.columns(3), COLUMNS.items(), strict=True):
         with column:
             standing_badge(standing)
@@ -70,11 +75,8 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[
     )
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xxsmall"):
-            if dataset.task.name == "patients":
-                st.text(f"{offer.subject} · {questions.title(offer.summary)}")
-            else:
-                st.text(offer.summary[:80])
-            st.caption(_outcome(dataset, offer))
+            st.text(case_class(dataset).offer_title(offer))
+            st.caption(case_class(dataset).offer_outcome(offer))
         st.button(
             tr("Pinned") if is_pinned else tr("Pin"),
             key,
@@ -82,14 +84,3 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[
             disabled=is_pinned,
             on_click=controls.attempt(partial(story.pin, dataset, offer)),
         )
-
-
-def _outcome(dataset: Dataset, offer: Offer) -> str:
-    is_right = offer.margin >= 0
-    if dataset.task.name == "entities":
-        return tr("It finds the members.") if is_right else tr("It prefers outsiders to members.")
-    label, model = (
-        tr("Yes") if says else tr("No")
-        for says in (offer.is_positive, offer.is_positive == is_right)
-    )
-    return tr("Label: {label} · Model: {model}", label=label, model=model)

@@ -20,6 +20,7 @@ LONGEST_REPLY = 20_000
 
 
 def story_url(story: Story, *, masked: bool = True) -> str:
+    """The path at which a signed-in user sees the story full screen."""
     return f"/stories/{story.id}{'' if masked else '?masked=no'}"
 
 
@@ -30,26 +31,26 @@ def _story(request: Request) -> Story:
 def _present(request: Request) -> Response:
     story = _story(request)
     shown = story.edition(masked=request.query_params.get("masked") != "no")
-    sheet = document.sheet(
+    page = document.render(
         shown.title,
         shown.cases,
         is_masked=shown.is_masked,
         answers_to=f"{story_url(story)}/answers",
         back_to=f"/present?story={story.id}",
     )
-    return HTMLResponse(document.deck(sheet), headers=PRIVATE)
+    return HTMLResponse(document.with_script(page), headers=PRIVATE)
 
 
 def _open_link(request: Request) -> Response:
     token = request.path_params["token"]
-    shared = sharing.open_link(session.server_workspace().database, token)
-    sheet = document.sheet(
+    shared = sharing.open_link(session.server_workspace(), token)
+    page = document.render(
         shared.title,
-        [case for _, case in shared.rows],
+        [each.case for each in shared.pinned],
         is_masked=shared.is_masked,
         answers_to=f"{sharing.PATH}{token}/answers" if shared.takes_answers else None,
     )
-    return HTMLResponse(document.deck(sheet), headers=PRIVATE)
+    return HTMLResponse(document.with_script(page), headers=PRIVATE)
 
 
 def _page(show: Callable[[Request], Response]) -> Callable[[Request], Response]:
@@ -67,7 +68,7 @@ def _answer(request: Request, reply: Reply) -> None:
 
 
 def _answer_by_link(request: Request, reply: Reply) -> None:
-    feedback.give_by_link(session.server_workspace().database, request.path_params["token"], reply)
+    feedback.give_by_link(session.server_workspace(), request.path_params["token"], reply)
 
 
 def _taking(store: Callable[[Request, Reply], None]) -> Callable[[Request], Awaitable[Response]]:

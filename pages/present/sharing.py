@@ -10,7 +10,7 @@ from core.common.files import text_digest
 from core.common.language import tr, trn
 from medrounds.settings import Settings
 from medrounds.stories import sharing
-from medrounds.stories.sharing import Edition
+from medrounds.stories.sharing import ShareableStory
 from medrounds.stories.story import Story
 from pages.ui import controls
 from pages.ui.text import literal
@@ -21,12 +21,13 @@ NEW_LINK = "new_story_link"
 
 
 def show(story: Story) -> None:
+    """The preview, the masking options, the download and the story's links."""
     if not (cases := story.cases()):
         st.info(tr("This story has no cases yet. Pin some first."))
         return
     main, side = st.columns([2.7, 1], gap="medium")
     with side, st.container(gap="xsmall"):
-        edition = _edition(story, has_images=any(case.pictures for case in cases))
+        edition = _edition(story, has_images=any(case.thumbnail() for case in cases))
         # Any change to what would leave withdraws the approval.
         is_approved = st.checkbox(
             tr("I have read every case, and it may leave"), key=text_digest(edition.preview)
@@ -43,7 +44,7 @@ def show(story: Story) -> None:
         st.iframe(edition.preview, height=570, alt=tr("What will leave"))
 
 
-def _edition(story: Story, has_images: bool) -> Edition:
+def _edition(story: Story, has_images: bool) -> ShareableStory:
     masked = st.checkbox(tr("Mask identifiers, dates and header fields"), True)
     if not masked:
         st.warning(tr("Not masked: this may identify patients"))
@@ -51,10 +52,10 @@ def _edition(story: Story, has_images: bool) -> Edition:
     edges = not (has_images and st.checkbox(tr("Black out the top and bottom of images")))
     words = st.text_input(tr("More words to hide, with commas between"), max_chars=2000)
     hide = re.split("[,，、;；]", words)
-    return sharing.edition(story, masked=masked, hide=hide, reports=reports, edges=edges)
+    return story.edition(masked=masked, hide=hide, reports=reports, edges=edges)
 
 
-def _send(edition: Edition, is_approved: bool) -> None:
+def _send(edition: ShareableStory, is_approved: bool) -> None:
     download(
         tr("Download as one HTML file"),
         f"story-{edition.story.id}.html",

@@ -6,13 +6,14 @@ import pytest
 
 from medrounds import UserError, joining
 from medrounds.admin import pruning, unlearning
+from medrounds.contract.cases import Passage, Poll
 from medrounds.jobs import supervisor
 from medrounds.jobs.states import State
 from medrounds.labelling import Decision
 from medrounds.store import schema
 from medrounds.stories import feedback
-from medrounds.stories.case import Ask, Case, Passage
 from medrounds.stories.story import Stories, add_case
+from medrounds.tasks.patients.story import PatientCase
 from tests.admin.test_backup_and_erasure import on_both, traces
 from tests.data.files import png, write_files
 from tests.support import cancel_waiting_runs, cli
@@ -54,17 +55,17 @@ def with_weights(dataset):
 
 def story_of(ward, item, text):
     story = Stories(ward.workspace).create(f"Rounds: {text}")
-    ask = Ask(topic="finding", item=item, question=QUESTION, options=["present"], model="present")
-    case = Case(
+    poll = Poll(topic="finding", item=item, question=QUESTION, options=["present"], model="present")
+    case = PatientCase(
         task="patients",
         item=item,
         subject="P2",
         version=1,
-        worth=None,
+        performance=None,
         is_sample=False,
         is_held_out=True,
-        asks=[ask],
-        passages=[Passage(text=text)],
+        polls=[poll],
+        reports=[Passage(text=text)],
     )
     with ward.workspace.write() as connection:
         add_case(connection, story.id, ward, case, text)

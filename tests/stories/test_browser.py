@@ -134,7 +134,7 @@ def test_the_sample_story_is_stepped_through_by_keys(browser, served, options):
             expect(page.locator(".place[aria-current]")).to_have_text(str(number))
             assert faults(page) == []
             press(page, "Enter")
-            expect(page.locator(".shown .worth")).to_contain_text(re.compile(r"\d+%.+\d+%"))
+            expect(page.locator(".shown .performance")).to_contain_text(re.compile(r"\d+%.+\d+%"))
             assert faults(page) == []
         assert [url for url in requests if not url.startswith("data:")] == []
         page.reload()
@@ -168,11 +168,11 @@ def test_the_file_works_offline_prints_and_gives_pngs(browser, served, tmp_path)
         names = page.locator(".shown li .candidate > b")
         asked = names.all_inner_texts()
         press(page, "Enter")
-        ranked = [ask.about for ask in Stories(served[1]).get(2).cases()[2].asks]
+        ranked = [ask.about for ask in Stories(served[1]).get(2).cases()[2].polls]
         assert names.all_inner_texts() == ranked != asked
 
         page.emulate_media(media="print")
-        expect(page.locator(".worth:visible")).to_have_count(3)
+        expect(page.locator(".performance:visible")).to_have_count(3)
         expect(page.locator("button:visible")).to_have_count(0)
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 3
         assert problems == []

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
-from medrounds.stories.case import Passage
-from medrounds.stories.markup import marked, tag
-from medrounds.stories.masking import Masker, identifiers_in
+from medrounds.contract.cases import Passage, Poll
+from medrounds.masking import Masker, identifiers_in
+from medrounds.stories import document
+from medrounds.tasks.qa.story import PairCase
 
 
 def masked(text, identifiers=(), words=()):
@@ -110,5 +111,11 @@ def test_further_words_are_taken_literally():
 
 def test_a_mark_keeps_its_place_and_a_masked_length_does_not_show():
     text = Masker(["Featherstonehaugh"], [], by_rule=True).text("Featherstonehaugh: <b> effusion")
-    shown = tag("p", marked(Passage(text=text, marks=[(0, 4), (23, 31)])))
-    assert shown == "<p>███: &lt;b&gt; <mark>effusion</mark></p>"
+    poll = Poll(topic="pair", item="", question="", options=["match"], model="match")
+    known = {"version": 1, "is_sample": False, "is_held_out": True, "performance": None}
+    passages = [Passage(text=text, marks=[(0, 4), (23, 31)]), Passage(text="{{ title }}")]
+    case = PairCase(task="qa", item="", subject="", polls=[poll], passages=passages, **known)
+    page = document.render("<i>", [case], is_masked=True)
+    assert "<p>███: &lt;b&gt; <mark>effusion</mark></p>" in page
+    assert "<p>{{ title }}</p>" in page
+    assert "<i>" not in page

@@ -13,13 +13,15 @@ from core.kkbert.questions import LABEL
 from core.medst import measures
 from core.metrics import MODEL
 from medrounds import UserError, Workspace
+from medrounds.contract.cases import Offer, Poll
 from medrounds.store import schema
-from medrounds.stories import feedback, sample, sharing, wording
+from medrounds.stories import feedback, sample, sharing
 from medrounds.stories import story as story_module
-from medrounds.stories.case import Ask, Case, Offer, from_data_url, measure_of
 from medrounds.stories.feedback import Reply
 from medrounds.stories.offers import choose, offers
 from medrounds.stories.story import Stories
+from medrounds.tasks.entities.story import ExpansionCase
+from medrounds.tasks.patients.pictures import from_data_url
 from medrounds.workspace import ForbiddenError
 from tests.support import MEDROUNDS, cancel_waiting_runs, cli, eventually
 from tests.team.people import join
@@ -30,6 +32,10 @@ SECRETS = ["ZK-4471", "Abara", "Ngozi", "Okafor", "2021", "scan-2"]
 def words_of(html):
     """Without the images, whose encoding can spell anything."""
     return "".join(part.partition('"')[2] for part in f'"{html}'.split("data:image"))
+
+
+def measure_of(version, metric, part=None):
+    return next(m for m in version.measures if (m.metric, m.part) == (metric, part))
 
 
 def token_of(path):
@@ -48,12 +54,12 @@ def test_a_case_holds_what_the_live_model_says(told, story):
     patient, pair, expansion = story.cases()
     patients, pairs, entities = (told.dataset(f"sample-{case.task}") for case in story.cases())
     score = patients.live_model().scores(patients.timeline("ZK-4471")[-1])["effusion"]
-    assert patient.asks[0].score == pytest.approx(score)
+    assert patient.polls[0].score == pytest.approx(score)
     assert patient.days_since_prior == 14
     assert [(each.is_prior, bool(each.heat)) for each in patient.pictures] == [(1, 0), (0, 1)]
-    assert pair.asks[0].score == pytest.approx(pairs.explain(*pairs.texts("s1")).probability)
+    assert pair.polls[0].score == pytest.approx(pairs.explain(*pairs.texts("s1")).probability)
     suggested = entities.expand_class(expansion.about, top=8)["name"].tolist()
-    assert [ask.about for ask in expansion.asks] == suggested
+    assert [poll.about for poll in expansion.polls] == suggested
 
 
 def test_the_map_lies_where_the_model_looks(told, story):
@@ -65,19 +71,19 @@ def test_the_map_lies_where_the_model_looks(told, story):
     assert (column, row) == pytest.approx((x / picture.size[0], y / picture.size[1]), abs=0.03)
 
 
-def test_the_worth_sentence_quotes_the_pinned_versions_held_out_score(told, story):
+def test_the_performance_sentence_quotes_the_pinned_versions_held_out_score(told, story):
     patient, pair, expansion = story.cases()
     accuracy = measure_of(told.dataset("sample-qa").models.live(), "Accuracy")
     best = max(accuracy.scores[name].value for name in ("TF-IDF", "Always no"))
     assert (
         f"judged {accuracy.scores[MODEL].value:.0%} of the answers correctly, against {best:.0%}"
-        in wording.worth(pair)
+        in pair.performance_text()
     )
     auroc = measure_of(told.dataset("sample-patients").models.live(), measures.AUROC, "effusion")
-    assert f"{auroc.scores[MODEL].value:.0%} of the time, against" in wording.worth(patient)
-    assert "a simple classifier" in wording.worth(patient)
-    assert "for simple word matching" in wording.worth(expansion)
-    assert "Nobody knows" in wording.worth(pair.replace(worth=None))
+    assert f"{auroc.scores[MODEL].value:.0%} of the time, against" in patient.performance_text()
+    assert "a simple classifier" in patient.performance_text()
+    assert "for simple word matching" in expansion.performance_text()
+    assert "Nobody knows" in pair.replace(performance=None).performance_text()
 
 
 def test_a_story_opens_unchanged_without_its_models(told, story):
@@ -119,7 +125,7 @@ def test_bad_pins_are_refused_by_name(told, story, monkeypatch):
         with pytest.raises(UserError, match=cause):
             pin()
     monkeypatch.setattr(story_module, "MOST_CASES", 4)
-    assert story.pin(pairs, ("头痛怎么办？", "多休息。")).asks[0].label is None
+    assert story.pin(pairs, ("头痛怎么办？", "多休息。")).polls[0].label is None
     with pytest.raises(UserError, match="at most 4"):
         story.pin(pairs, "s1")
 
@@ -143,9 +149,9 @@ def test_offers_are_held_out_and_are_what_they_claim(told, story, task):
         case = story.pin(dataset, offer)
         assert case.is_held_out
         if task != "entities":
-            assert (case.asks[0].model == case.asks[0].label) == (offer.margin >= 0)
+            assert (case.polls[0].model == case.polls[0].label) == (offer.margin >= 0)
         elif offer.standing == "failing":
-            assert "not_member" in [ask.label for ask in case.asks]
+            assert "not_member" in [poll.label for poll in case.polls]
 
 
 def test_nothing_that_identifies_leaves_by_default(story, tmp_path):
@@ -177,15 +183,15 @@ def test_a_link_shows_what_was_previewed_and_nothing_later(told, story):
     token = token_of(edition.link())
     story.pin(told.dataset("sample-qa"), "s2")
     story.rename("Renamed")
-    shared = sharing.open_link(told.database, token)
-    assert (shared.title, [case for _, case in shared.rows]) == (edition.title, edition.cases)
+    shared = sharing.open_link(told, token)
+    assert (shared.title, [each.case for each in shared.pinned]) == (edition.title, edition.cases)
     assert token not in str(told.database.rows(schema.story_link.select()))
 
 
 @pytest.mark.parametrize("end", ["expiry", "withdrawal", "deletion", "lost role", "disabled"])
 def test_a_link_ends(told, story, monkeypatch, end):
     token = token_of(with_role(story, "rui", "reviewer").edition().link(days=1))
-    assert sharing.open_link(told.database, token)
+    assert sharing.open_link(told, token)
     later = schema.now() + timedelta(days=1, seconds=1)
     {
         "expiry": lambda: monkeypatch.setattr(sharing, "now", lambda: later),
@@ -195,7 +201,7 @@ def test_a_link_ends(told, story, monkeypatch, end):
         "disabled": lambda: told.people.set_disabled("rui", True),
     }[end]()
     with pytest.raises(sharing.LinkGoneError):
-        sharing.open_link(told.database, token)
+        sharing.open_link(told, token)
 
 
 def test_roles_decide_who_sees_changes_and_shares(told, story):
@@ -231,7 +237,7 @@ def test_feedback_is_no_label_until_a_reviewer_rules(told, story):
     feedback.give(viewer, Reply(id="12345678", case=stamp, answers={0: "no_match"}))
     feedback.give(viewer, Reply(id="12345678", case=stamp, answers={0: "match"}, comment="Vague"))
     [reply] = feedback.waiting(pairs)
-    assert (reply.person, reply.said.answers[0].given, reply.said.comment) == (
+    assert (reply.person, reply.content.answers[0].given, reply.content.comment) == (
         "chen",
         "no_match",
         "Vague",
@@ -257,7 +263,7 @@ def test_a_link_takes_only_real_answers_to_its_own_cases(told, story):
         (token, stamp, {}),
     ]:
         with pytest.raises(UserError):
-            feedback.give_by_link(told.database, key, Reply(id="a" * 8, case=case, answers=answers))
+            feedback.give_by_link(told, key, Reply(id="a" * 8, case=case, answers=answers))
     assert told.database.rows(schema.feedback.select()) == []
 
 
@@ -266,10 +272,10 @@ def test_erasing_a_patient_reaches_stories_links_and_feedback(told, story):
     edition, patients = story.edition(masked=False), told.dataset("sample-patients")
     token = token_of(edition.link())
     reply = Reply(id="a" * 8, case=edition.cases[0].stamp, comment="Ngozi is my patient")
-    feedback.give_by_link(told.database, token, reply)
+    feedback.give_by_link(told, token, reply)
     patients.erase("ZK-4471")
     assert [case.task for case in story.cases()] == ["qa", "entities"]
-    assert len(sharing.open_link(told.database, token).rows) == 2
+    assert len(sharing.open_link(told, token).pinned) == 2
     assert not any(b"Ngozi" in path.read_bytes() for path in told.folder.glob("annotations.db*"))
     with pytest.raises(UserError, match="changed since this preview"):
         edition.html()
@@ -284,7 +290,7 @@ def test_erasing_a_patient_takes_their_name_out_of_titles_notes_and_unmasked_lin
     assert Stories(told).get(story.id).title == "Rounds on ███████"
     assert story.cases()[0].note == "As with █████."
     with pytest.raises(sharing.LinkGoneError):
-        sharing.open_link(told.database, token)
+        sharing.open_link(told, token)
 
 
 def test_a_backup_keeps_stories_and_not_their_links(told, story, tmp_path):
@@ -292,7 +298,7 @@ def test_a_backup_keeps_stories_and_not_their_links(told, story, tmp_path):
     restored = Workspace.restore(told.backup(tmp_path / "all.zip"), tmp_path / "restored")
     assert Stories(restored).get(2).cases() == story.cases()
     with pytest.raises(sharing.LinkGoneError):
-        sharing.open_link(restored.database, token)
+        sharing.open_link(restored, token)
 
 
 def test_the_sample_story_is_made_once_all_three_models_are_live(samples_folder, tmp_path):
@@ -305,7 +311,7 @@ def test_the_sample_story_is_made_once_all_three_models_are_live(samples_folder,
     sample.make_when_due(workspace)
     [story] = eventually(Stories(workspace).all, seconds=180)
     assert {case.task for case in story.cases()} == {"patients", "qa", "entities"}
-    assert all(case.note and case.worth and case.is_held_out for case in story.cases())
+    assert all(case.note and case.performance and case.is_held_out for case in story.cases())
     story.delete()
     assert not sample.is_due(workspace)
 
@@ -332,15 +338,15 @@ def test_the_command_line_lists_and_exports(told, tmp_path):
 
 @pytest.mark.usefixtures("both_databases")
 def test_a_story_is_shared_answered_and_erased_on_either_database(drugs):
-    ask = Ask(topic="member", item="1", question="class:c", options=["member"], model="member")
-    known = {"version": 1, "is_sample": False, "is_held_out": True, "worth": None}
-    case = Case(task="entities", item="", subject=["0"], asks=[ask], **known)
+    poll = Poll(topic="member", item="1", question="class:c", options=["member"], model="member")
+    known = {"version": 1, "is_sample": False, "is_held_out": True, "performance": None}
+    case = ExpansionCase(task="entities", item="", subject=["0"], polls=[poll], **known)
     story, database = Stories(drugs.workspace).create("Drugs"), drugs.workspace.database
     with database.write() as connection:
         story_module.add_case(connection, story.id, drugs, case, "A note")
     token = token_of(story.edition().link())
     feedback.give_by_link(
-        database, token, Reply(id="a" * 8, case=case.stamp, answers={0: "member"})
+        drugs.workspace, token, Reply(id="a" * 8, case=case.stamp, answers={0: "member"})
     )
     feedback.adopt(drugs, feedback.waiting(drugs)[0].id, 0)
     assert drugs.labels("class:c")["item"].tolist() == ["1"]

@@ -146,7 +146,9 @@ def _erase_dataset(dataset: "Dataset") -> Erased:
         if items is not None and named:
             identifiers = mentions.identifiers_of(items, named)
             spared = _holding(connection, named)
-            mentions.forget(connection, identifiers, [dataset.id], stories, spared)
+            mentions.forget(
+                dataset.workspace, connection, identifiers, [dataset.id], stories, spared
+            )
         imports.forget_all(connection, dataset)
         token = uuid.uuid4().hex
         tombstone = table.update().values(
@@ -209,7 +211,7 @@ def _erase_patient(dataset: "Dataset", patient: str, models: bool) -> Erased:
             lambda old: {name: of_the_past.scrub_table(old[name]) for name in old},
         )
         elsewhere = _holding(connection, [patient])
-        mentions.forget(connection, identifiers, own, stories, elsewhere)
+        mentions.forget(dataset.workspace, connection, identifiers, own, stories, elsewhere)
         holders = connection.scalars(retired_items.holders(dataset.id))
         scrubber.reports.in_database(connection, [dataset.id, *holders])
         revise = schema.dataset.update().filter_by(id=dataset.id)

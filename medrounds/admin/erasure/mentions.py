@@ -1,18 +1,21 @@
 """Blacks an erased patient's identifiers out of what people typed elsewhere."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
 from medrounds.admin.erasure.reports import is_unmistakable
+from medrounds.masking import Masker, identifiers_in
 from medrounds.store import schema
 from medrounds.store.deleting import delete_rows
-from medrounds.stories.case import Case
-from medrounds.stories.feedback import Said
-from medrounds.stories.masking import Masker, identifiers_in
+from medrounds.stories.feedback import FeedbackContent
+from medrounds.stories.scope import load_case
+from medrounds.task_scope import TaskWorkspace
 
+Mask = Callable[[Any, Masker], Any]
 OWN_COLUMNS = ("group", "id", "file")
 NAMES_IN_AUDIT = ("queue", "to")
 """The entries of an audit record's detail that someone typed."""
@@ -50,6 +53,7 @@ def stories_of(connection: sa.Connection, datasets: Collection[int]) -> list[int
 
 
 def forget(
+    workspace: TaskWorkspace,
     connection: sa.Connection,
     identifiers: Collection[str],
     own: Collection[int],
@@ -66,17 +70,22 @@ def forget(
     near, far = (Masker(known, [], by_rule=False) for known in (identifiers, distinctive))
     hidden = sa.select(schema.dataset.c.id).where(schema.dataset.c.set_aside_from.in_(own))
     own = {*own, *connection.scalars(hidden)}
-    for column in _IN_DATA_SETS:
+    for column, mask in _IN_DATA_SETS.items():
         dataset_id = column.table.c.get("dataset_id", column.table.c.id)
-        _rewrite(connection, column, near, dataset_id.in_(own))
+        _rewrite(connection, column, mask, near, dataset_id.in_(own))
         elsewhere = sa.or_(dataset_id.is_(None), dataset_id.not_in([*own, *spared]))
-        _rewrite(connection, column, far, elsewhere)
-    for column in _IN_STORIES:
+        _rewrite(connection, column, mask, far, elsewhere)
+    mask_case = partial(_case, workspace)
+    for column, mask in (
+        (schema.story.c.title, _text),
+        (schema.story_case.c.note, _text),
+        (schema.story_case.c.content, mask_case),
+    ):
         story_id = column.table.c.get("story_id", column.table.c.id)
-        _rewrite(connection, column, near, story_id.in_(stories))
-        _rewrite(connection, column, far, story_id.not_in(stories))
-    _end_links(connection, near, schema.story_link.c.story_id.in_(stories))
-    _end_links(connection, far, sa.true())
+        _rewrite(connection, column, mask, near, story_id.in_(stories))
+        _rewrite(connection, column, mask, far, story_id.not_in(stories))
+    _end_links(connection, mask_case, near, schema.story_link.c.story_id.in_(stories))
+    _end_links(connection, mask_case, far, sa.true())
 
 
 def forget_queue_names(connection: sa.Connection, dataset_id: int) -> None:
@@ -101,22 +110,21 @@ def _error(error: str, masker: Masker) -> str | None:
     return error if masker.text(error) == error else None
 
 
-def _case(content: str, masker: Masker) -> str:
-    case = Case.model_validate_json(content)
-    # These hold the pinned patient's own id, age and dates.
-    masked = masker.case(case).replace(header=case.header, pictures=case.pictures)
+def _case(workspace: TaskWorkspace, content: str, masker: Masker) -> str:
+    case = load_case(workspace, content)
+    masked = case.text_masked(masker)  # The header and dates are the pinned patient's own.
     return content if masked == case else masked.model_dump_json()
 
 
-def _said(content: str, masker: Masker) -> str:
-    said = Said.model_validate_json(content)
-    texts = {name: masker.text(getattr(said, name)) for name in ("name", "comment", "about")}
-    answers = [each.replace(ask=masker.ask(each.ask)) for each in said.answers]
-    masked = said.replace(answers=answers, **texts)
-    return content if masked == said else masked.model_dump_json()
+def _feedback(content: str, masker: Masker) -> str:
+    reply = FeedbackContent.model_validate_json(content)
+    texts = {name: masker.text(getattr(reply, name)) for name in ("name", "comment", "about")}
+    answers = [each.replace(poll=each.poll.masked(masker)) for each in reply.answers]
+    masked = reply.replace(answers=answers, **texts)
+    return content if masked == reply else masked.model_dump_json()
 
 
-_IN_DATA_SETS: dict[sa.Column[Any], Callable[[Any, Masker], Any]] = {
+_IN_DATA_SETS: dict[sa.Column[Any], Mask] = {
     schema.work_queue.c.name: _text,
     schema.work_queue.c.guidelines: _text,
     schema.note.c.text: _text,
@@ -124,24 +132,26 @@ _IN_DATA_SETS: dict[sa.Column[Any], Callable[[Any, Masker], Any]] = {
     schema.dataset.c.licence: _text,
     schema.audit.c.detail: _detail,
     schema.run.c.error: _error,
-    schema.feedback.c.content: _said,
+    schema.feedback.c.content: _feedback,
 }
-_IN_STORIES: dict[sa.Column[Any], Callable[[Any, Masker], Any]] = {
-    schema.story.c.title: _text,
-    schema.story_case.c.note: _text,
-    schema.story_case.c.content: _case,
-}
-_MASKS = _IN_DATA_SETS | _IN_STORIES
-_TYPED = [column for column, mask in _MASKS.items() if mask in (_text, _said)]
+_TYPED = [
+    *(column for column, mask in _IN_DATA_SETS.items() if mask in (_text, _feedback)),
+    schema.story.c.title,
+    schema.story_case.c.note,
+]
 
 
 def _rewrite(
-    connection: sa.Connection, column: sa.Column[Any], masker: Masker, where: sa.ColumnElement[bool]
+    connection: sa.Connection,
+    column: sa.Column[Any],
+    mask: Mask,
+    masker: Masker,
+    where: sa.ColumnElement[bool],
 ) -> None:
     table = column.table
     rows = connection.execute(sa.select(table.c.id, column).where(where, column.is_not(None)))
     for row_id, value in rows.all():
-        if value and (masked := _MASKS[column](value, masker)) != value:
+        if value and (masked := mask(value, masker)) != value:
             if column is schema.work_queue.c.name:
                 masked = _free_queue_name(connection, masked)
             connection.execute(table.update().filter_by(id=row_id).values({column: masked}))
@@ -154,18 +164,20 @@ def _free_queue_name(connection: sa.Connection, name: str) -> str:
     return next(each for each in (name, *numbered) if each not in taken)
 
 
-def _end_links(connection: sa.Connection, masker: Masker, where: sa.ColumnElement[bool]) -> None:
+def _end_links(
+    connection: sa.Connection, mask_case: Mask, masker: Masker, where: sa.ColumnElement[bool]
+) -> None:
     """A link is a previewed copy, so one that names the patient ends."""
     link = schema.story_link
-    naming = set(_naming_links(connection, masker, where))
+    naming = set(_naming_links(connection, mask_case, masker, where))
     delete_rows(connection, link, link.c.id.in_(naming))
 
 
 def _naming_links(
-    connection: sa.Connection, masker: Masker, where: sa.ColumnElement[bool]
+    connection: sa.Connection, mask_case: Mask, masker: Masker, where: sa.ColumnElement[bool]
 ) -> Iterator[int]:
     link, copy = schema.story_link, schema.shared_case
     query = sa.select(*link.c["id", "title"], copy.c.content).join_from(link, copy, isouter=True)
     for link_id, title, content in connection.execute(query.where(where)).all():
-        if masker.text(title) != title or (content and _case(content, masker) != content):
+        if masker.text(title) != title or (content and mask_case(content, masker) != content):
             yield link_id

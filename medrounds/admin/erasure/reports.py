@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from core.common.files import FileStore
 from core.medst.questions import REPORT
+from medrounds.masking import Masker
 from medrounds.store import schema
-from medrounds.stories.masking import Masker
 
 FEWEST_DIGITS = 5
 

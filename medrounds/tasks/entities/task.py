@@ -10,6 +10,7 @@ from medrounds.task import SampleWriter, Task
 
 if TYPE_CHECKING:
     from core.formats.imported import Imported
+    from medrounds.contract.cases import Case
     from medrounds.tasks.entities.dataset import EntityDataset
     from training.recipe import Recipe
 
@@ -36,6 +37,11 @@ class EntityTask(Task["EntityDataset"]):
         from medrounds.tasks.entities.dataset import EntityDataset
 
         return EntityDataset
+
+    def story_case(self) -> type[Case]:
+        from medrounds.tasks.entities.story import ExpansionCase
+
+        return ExpansionCase
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.entities.sample import write

@@ -1,104 +1,242 @@
 """A patient as a case: one visit beside its prior, one finding, and where the model looked."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-from PIL import Image
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from core.common.errors import UserError
-from core.common.language import tr
+from core.common.language import tr, tr_noop, trn
 from core.medst import held_out, lexicon, measures, questions
 from core.medst.questions import ABSENT, BOX, CHANGES, FINDING, PRESENT
-from core.medst.visits import Radiograph, Visit, progressions, steps
-from medrounds.stories.case import Ask, Case, Offer, Passage, Picture, Worth, data_url, live_version
-from medrounds.stories.figures import HEAT
-from medrounds.stories.masking import identifiers_in
-from medrounds.tasks.patients import previews
+from core.medst.visits import Visit, progressions, steps
+from medrounds.contract.cases import Case, Offer, Passage, Performance, Poll, stored_as
+from medrounds.masking import Masker, identifiers_in
+from medrounds.stories.offers import live_version
 from medrounds.tasks.patients.dataset import PatientDataset
+from medrounds.tasks.patients.pictures import HEAT, Picture, heat_map
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.live import LiveModel
 
-LONGEST_SIDE, MAP_SIDE = 1000, 200
 THRESHOLD = 0.5
+VIEWS = {"frontal": tr_noop("from the front"), "lateral": tr_noop("from the side")}
 
 
-def freeze(
-    dataset: PatientDataset, patient: str, *, image: str | None = None, finding: str | None = None
-) -> Case:
-    """By default the latest visit, and the finding that scores highest in it."""
-    live_version(dataset)
-    timeline, live = dataset.timeline(patient, every_image=True), dataset.live_model()
-    visit = dataset.visit_of(image) if image else (steps(timeline) or timeline)[-1]
-    if visit.patient != str(patient):
-        raise UserError(tr("That image is another patient's."))
-    scores = live.scores(visit)
-    name = _finding(scores, finding and live.model.finding_name(finding))
-    prior = next((v for v in steps(timeline) if v.step == (visit.step or 0) - 1), None)
-    said = visit.findings().get(name)
-    asked = Ask(
-        topic="finding",
-        about=name,
-        item=visit.main.id,
-        question=FINDING.of(name),
-        options=(PRESENT, ABSENT),
-        model=PRESENT if scores[name] > THRESHOLD else ABSENT,
-        label=said if said in (PRESENT, ABSENT) else None,
-        score=scores[name],
-        threshold=THRESHOLD,
-    )
-    change = _change(live, timeline, prior, visit, name) if prior else []
-    mentions = lexicon.mentions(visit.report, [name], dataset.phrases())
-    marks = [(each.start, each.end) for each in mentions if each.finding == name]
-    days = [each.day for each in (prior, visit) if each and each.day is not None]
-    main, records = visit.main, dataset.catalogue().records_of(visit.patient)
-    identifiers = identifiers_in(records, "group", "id", "visit", "file")
-    return Case(
-        task=dataset.task.name,
-        item=main.id,
-        subject=visit.patient,
-        options={"image": main.id, "finding": name},
-        version=live.version.number,
-        is_sample=dataset.is_sample,
-        is_held_out=main.record["split"] == "test",
-        about=name,
-        asks=[asked, *change],
-        worth=Worth.of(live.measure(measures.AUROC, name), measures.WITHOUT_LATERALS),
-        map_worth=Worth.of(live.measure(measures.POINTING, name)),
-        change_worth=Worth.of(
-            live.measure(measures.PROGRESSION) or live.measure(measures.DERIVED_PROGRESSION),
-            measures.PAPER_SVM,
+class PatientCase(Case, frozen=True):
+    """`about` is the finding. `header` holds the patient's id, sex and age."""
+
+    figure = Path(__file__).with_suffix(".html")
+    colours: ClassVar = HEAT
+    answer_names = {
+        PRESENT: tr_noop("Yes"),
+        ABSENT: tr_noop("No"),
+        "improving": tr_noop("Better"),
+        "stable": tr_noop("The same"),
+        "worsening": tr_noop("Worse"),
+    }
+    sample_notes = {
+        "best": tr_noop(
+            "We start with the model at its best. The colour shows where it looked, and the "
+            "dashed box where the finding really is."
         ),
-        pictures=[
-            *([_picture(prior.main).replace(is_prior=True)] if prior else []),
-            *_mapped(live, visit, name),
-        ],
-        days_since_prior=days[1] - days[0] if len(days) == 2 else None,
-        passages=[Passage(text=visit.report, marks=marks)] if visit.report else [],
-        # Without a licence, an address is no credit and may lead into a hospital's archive.
-        credit=" · ".join(
-            filter(None, map(main.get, ["license", "url"] * bool(main.get("license"))))
+        "typical": tr_noop(
+            "The best case is a poor guide, so here is one from the middle of its results."
         ),
-        header=[str(each) for each in (visit.patient, main.get("sex"), main.get("age")) if each],
-        # A visit with no id of its own is named after its day, which identifies nobody.
-        identifiers=[each for each in identifiers if not each.startswith("day ")],
-    )
+        "failing": tr_noop(
+            "The same model, wrong. A map is drawn whatever the answer, so a convincing "
+            "picture is no proof."
+        ),
+    }
+
+    about: str = ""
+    pictures: list[Picture] = []
+    reports: list[Passage] = stored_as("passages", default=[])
+    days_since_prior: float | None = None
+    map_performance: Performance | None = stored_as("map_worth", default=None)
+    change_performance: Performance | None = stored_as("change_worth", default=None)
+    credit: str = ""
+    header: list[str] = []
+
+    @classmethod
+    def capture(
+        cls,
+        dataset: PatientDataset,
+        patient: str,
+        *,
+        image: str | None = None,
+        finding: str | None = None,
+    ) -> Self:
+        """The visit of `image`, by default the latest, with `finding` or the highest-scoring one."""
+        live_version(dataset)
+        timeline, live = dataset.timeline(patient, every_image=True), dataset.live_model()
+        visit = dataset.visit_of(image) if image else (steps(timeline) or timeline)[-1]
+        if visit.patient != str(patient):
+            raise UserError(tr("That image is another patient's."))
+        scores = live.scores(visit)
+        name = _finding(scores, finding and live.model.finding_name(finding))
+        prior = next((v for v in steps(timeline) if v.step == (visit.step or 0) - 1), None)
+        label = visit.findings().get(name)
+        asked = Poll(
+            topic="finding",
+            about=name,
+            item=visit.main.id,
+            question=FINDING.of(name),
+            options=(PRESENT, ABSENT),
+            model=PRESENT if scores[name] > THRESHOLD else ABSENT,
+            label=label if label in (PRESENT, ABSENT) else None,
+            score=scores[name],
+            threshold=THRESHOLD,
+        )
+        change = _change(live, timeline, prior, visit, name) if prior else []
+        mentions = lexicon.mentions(visit.report, [name], dataset.phrases())
+        marks = [(each.start, each.end) for each in mentions if each.finding == name]
+        days = [each.day for each in (prior, visit) if each and each.day is not None]
+        main, records = visit.main, dataset.catalogue().records_of(visit.patient)
+        identifiers = identifiers_in(records, "group", "id", "visit", "file")
+        return cls(
+            task=dataset.task.name,
+            item=main.id,
+            subject=visit.patient,
+            options={"image": main.id, "finding": name},
+            version=live.version.number,
+            is_sample=dataset.is_sample,
+            is_held_out=main.record["split"] == "test",
+            about=name,
+            polls=[asked, *change],
+            performance=Performance.of(
+                live.measure(measures.AUROC, name), measures.WITHOUT_LATERALS
+            ),
+            map_performance=Performance.of(live.measure(measures.POINTING, name)),
+            change_performance=Performance.of(
+                live.measure(measures.PROGRESSION) or live.measure(measures.DERIVED_PROGRESSION),
+                measures.PAPER_SVM,
+            ),
+            pictures=[
+                *([Picture.of(prior.main).replace(is_prior=True)] if prior else []),
+                *_mapped(live, visit, name),
+            ],
+            days_since_prior=days[1] - days[0] if len(days) == 2 else None,
+            reports=[Passage(text=visit.report, marks=marks)] if visit.report else [],
+            # Without a licence, an address is no credit and may lead into a hospital's archive.
+            credit=" · ".join(
+                filter(None, map(main.get, ["license", "url"] * bool(main.get("license"))))
+            ),
+            header=[
+                str(each) for each in (visit.patient, main.get("sex"), main.get("age")) if each
+            ],
+            # A visit with no id of its own is named after its day, which identifies nobody.
+            identifiers=[each for each in identifiers if not each.startswith("day ")],
+        )
+
+    @classmethod
+    def candidates(cls, dataset: PatientDataset) -> list[Offer]:
+        """Each labelled finding of the test visits whose scores came with the model."""
+        known, scores = dataset.catalogue(), held_out.predictions(live_version(dataset).folder)
+        rows = {
+            known.by_tag[t]: row for t, row in scores.to_dict("index").items() if t in known.by_tag
+        }
+        found = []
+        visits = dataset.visits_of(rows)
+        for item in rows:
+            patient = known.patient_of(item)
+            for name, score in rows[item].items():
+                if (label := visits[item].answers.get(FINDING.of(name))) in (PRESENT, ABSENT):
+                    margin = (score - THRESHOLD) * (1 if label == PRESENT else -1)
+                    options = {"image": item, "finding": name}
+                    found.append(Offer(patient, options, name, margin, label == PRESENT))
+        return found
+
+    @classmethod
+    def poll_text(cls, poll: Poll) -> str:
+        if poll.topic == "change":
+            return tr("How has it changed since the earlier visit?")
+        return tr("Is there any {finding}?", finding=questions.title(poll.about))
+
+    @classmethod
+    def offer_title(cls, offer: Offer) -> str:
+        return f"{offer.subject} · {questions.title(offer.summary)}"
+
+    def feedback_topic(self) -> str:
+        return self.about
+
+    @classmethod
+    def feedback_title(cls, dataset: PatientDataset, item: str, topic: str) -> str:
+        return f"{dataset.catalogue().patient_of(item)} · {questions.title(topic)}"
+
+    def finding_title(self) -> str:
+        """The finding's name, in the reader's language."""
+        return questions.title(self.about)
+
+    def picture_title(self, picture: Picture) -> str:
+        """When it was taken, from which side, and its date unless that is masked."""
+        if not picture.is_prior:
+            when = tr("This visit")
+        elif (days := self.days_since_prior) is None:
+            when = tr("The earlier visit")
+        else:
+            when = trn("{count:,} day earlier", "{count:,} days earlier", round(days))
+        return " · ".join(filter(None, [when, tr(VIEWS[picture.view]), picture.date]))
+
+    def describe_performance(self, performance: Performance) -> str:
+        claim = tr_noop(
+            "In {units} kept out of training, this model ranked a visit with {finding} above one "
+            "without {model} of the time"
+        )
+        return performance.sentence(claim, units=_units(performance), finding=self.finding_title())
+
+    def map_text(self) -> str:
+        """How often the map points at the finding, or that nobody has measured it."""
+        if (found := self.map_performance) is None:
+            return tr("Nobody has measured whether this map points at the right place.")
+        claim = tr_noop(
+            "In {units} kept out of training, the map pointed at the finding {model} of the time"
+        )
+        return found.sentence(claim, units=_units(found))
+
+    def remark(self, poll: Poll) -> str:
+        if poll.topic != "change":
+            return super().remark(poll)
+        if self.change_performance is None:
+            return tr("Its sense of change has not been measured.")
+        claim = tr_noop(
+            "Averaged over better, same and worse, it gets {model} of held-out changes right"
+        )
+        return self.change_performance.sentence(claim)
+
+    def summary(self) -> str:
+        return str(self.subject)
+
+    def source(self) -> str:
+        return self.credit
+
+    def thumbnail(self) -> str | None:
+        return next((each.image for each in self.pictures if not each.is_prior), None)
+
+    def text_masked(self, masker: Masker) -> Self:
+        case = super().text_masked(masker)
+        return case.replace(
+            about=masker.text(self.about),
+            reports=[report.masked(masker) for report in self.reports],
+            credit=masker.text(self.credit, known_only=True),
+        )
+
+    def masked(self, masker: Masker) -> Self:
+        return self.text_masked(masker).replace(
+            header=[] if masker.by_rule else list(map(masker.text, self.header)),
+            pictures=[
+                each.replace(date="" if masker.by_rule else masker.text(each.date))
+                for each in self.pictures
+            ],
+        )
+
+    def redacted(self, *, reports: bool, edges: bool) -> Self:
+        return self.replace(
+            reports=self.reports if reports else [],
+            pictures=[each if edges else each.with_edges_covered() for each in self.pictures],
+        )
 
 
-def candidates(dataset: PatientDataset) -> list[Offer]:
-    """Each labelled finding of the test visits whose scores came with the model."""
-    known, scores = dataset.catalogue(), held_out.predictions(live_version(dataset).folder)
-    rows = {known.by_tag[t]: row for t, row in scores.to_dict("index").items() if t in known.by_tag}
-    found = []
-    visits = dataset.visits_of(rows)
-    for item in rows:
-        patient = known.patient_of(item)
-        for name, score in rows[item].items():
-            if (said := visits[item].answers.get(FINDING.of(name))) in (PRESENT, ABSENT):
-                margin = (score - THRESHOLD) * (1 if said == PRESENT else -1)
-                options = {"image": item, "finding": name}
-                found.append(Offer(patient, options, name, margin, said == PRESENT))
-    return found
+def _units(performance: Performance) -> str:
+    return trn("{count:,} patient", "{count:,} patients", performance.units)
 
 
 def _finding(scores: dict[str, float], wanted: str | None) -> str:
@@ -117,7 +255,7 @@ def _finding(scores: dict[str, float], wanted: str | None) -> str:
 
 def _change(
     live: "LiveModel", timeline: list[Visit], prior: Visit, visit: Visit, name: str
-) -> list[Ask]:
+) -> list[Poll]:
     """Asked only where one of the two visits has the finding, by its label or by the model."""
     chances = live.changes(prior, visit).get(name)
     seen = (
@@ -129,7 +267,7 @@ def _change(
     labels = {(p.prior.main.id, p.current.main.id, p.finding): p for p in progressions(timeline)}
     label = labels.get((prior.main.id, visit.main.id, name))
     return [
-        Ask(
+        Poll(
             topic="change",
             about=name,
             item=visit.main.id,
@@ -141,21 +279,12 @@ def _change(
     ]
 
 
-def _picture(image: Radiograph) -> Picture:
-    return Picture(
-        image=data_url(previews.within(image.path, LONGEST_SIDE), "JPEG"),
-        size=image.size,
-        view=image.view,
-        date=(image.get("date") or "")[:10],
-    )
-
-
 def _mapped(live: "LiveModel", visit: Visit, name: str) -> list[Picture]:
     output = live.predict(visit)
     maps = live.model.maps(output, live.model.phrase(name))
     return [
-        _picture(image).replace(
-            heat=_heat(frame.spread(maps[view])) if frame else "",
+        Picture.of(image).replace(
+            heat=heat_map(frame.spread(maps[view])) if frame else "",
             boxes=image.answers.get(BOX.of(name)) or [],
         )
         for view, (image, frame) in enumerate(
@@ -163,13 +292,3 @@ def _mapped(live: "LiveModel", visit: Visit, name: str) -> list[Picture]:
         )
         if image
     ]
-
-
-def _heat(values: np.ndarray) -> str:
-    """Low values fade out, so that the anatomy stays readable."""
-    (small := Image.fromarray(values)).thumbnail((MAP_SIDE, MAP_SIDE))
-    level = np.asarray(small).clip(0, 1)
-    stops = np.linspace(0, 1, len(HEAT))
-    channels = [np.interp(level, stops, channel) for channel in zip(*HEAT, strict=True)]
-    pixels = np.dstack([*channels, 255 * (2.2 * level).clip(0, 1)])
-    return data_url(Image.fromarray(pixels.round().astype(np.uint8)), "PNG")

@@ -10,6 +10,7 @@ from medrounds.task import SampleWriter, Task
 
 if TYPE_CHECKING:
     from core.formats.imported import Imported
+    from medrounds.contract.cases import Case
     from medrounds.tasks.patients.dataset import PatientDataset
     from training.recipe import Recipe
 
@@ -36,6 +37,11 @@ class PatientTask(Task["PatientDataset"]):
         from medrounds.tasks.patients.dataset import PatientDataset
 
         return PatientDataset
+
+    def story_case(self) -> type[Case]:
+        from medrounds.tasks.patients.story import PatientCase
+
+        return PatientCase
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.patients.sample import write

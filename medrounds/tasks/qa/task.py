@@ -10,6 +10,7 @@ from medrounds.task import SampleWriter, Task
 
 if TYPE_CHECKING:
     from core.formats.imported import Imported
+    from medrounds.contract.cases import Case
     from medrounds.tasks.qa.dataset import QADataset
     from training.recipe import Recipe
 
@@ -36,6 +37,11 @@ class QATask(Task["QADataset"]):
         from medrounds.tasks.qa.dataset import QADataset
 
         return QADataset
+
+    def story_case(self) -> type[Case]:
+        from medrounds.tasks.qa.story import PairCase
+
+        return PairCase
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.qa.sample import write

@@ -4,13 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from PIL import ImageDraw
-
-from medrounds.stories.case import Ask, Case, Passage, Picture, data_url, from_data_url
-
 HIDDEN = "█"
-EDGE = 0.1
-"""The share of an image's height, at the top and at the bottom, that `cover_edges` blacks out."""
 
 _IDENTIFYING_COLUMN = re.compile(
     r"name$|(?<![a-z])(name|mrn|accession|birth|dob|phone|e?mail|address|doctor|physician"
@@ -116,49 +110,16 @@ class Masker:
         known = [_as_identifier(each.translate(_NARROW)) for each in set(identifiers)]
         known += [_as_word(word.translate(_NARROW)) for word in words]
         self._known = [re.compile(each, re.IGNORECASE) for each in known]
-        self._by_rule = by_rule
+        self.by_rule = by_rule
 
     def text(self, text: str, *, known_only: bool = False) -> str:
         """The text with its identifiers hidden. With `known_only`, dates and the like stay."""
         characters, narrow = list(text), text.translate(_NARROW)
-        for rule in self._known + (_RULES if self._by_rule and not known_only else []):
+        for rule in self._known + (_RULES if self.by_rule and not known_only else []):
             for match in rule.finditer(narrow):
                 start, end = match.span(match.lastgroup or 0)
                 characters[start:end] = HIDDEN * (end - start)
         return "".join(characters)
-
-    def case(self, case: Case) -> Case:
-        """The case with all of its text masked."""
-        return case.replace(
-            asks=list(map(self.ask, case.asks)),
-            about=self.text(case.about),
-            note=self.text(case.note),
-            examples=list(map(self.text, case.examples)),
-            passages=list(map(self._passage, case.passages)),
-            facts=[tuple(map(self.text, fact)) for fact in case.facts],
-            pictures=[
-                p.replace(date="" if self._by_rule else self.text(p.date)) for p in case.pictures
-            ],
-            header=[] if self._by_rule else list(map(self.text, case.header)),
-            credit=self.text(case.credit, known_only=True),
-        )
-
-    def ask(self, ask: Ask) -> Ask:
-        """The question with its subject and its evidence masked."""
-        evidence = ask.evidence and self._passage(ask.evidence)
-        return ask.replace(about=self.text(ask.about), evidence=evidence)
-
-    def _passage(self, passage: Passage) -> Passage:
-        return passage.replace(text=self.text(passage.text))
-
-
-def cover_edges(picture: Picture) -> Picture:
-    """In the pixels themselves, since anything drawn over them could be lifted off."""
-    image = from_data_url(picture.image)
-    draw, (width, height) = ImageDraw.Draw(image), image.size
-    for top in (0, (1 - EDGE) * height):
-        draw.rectangle((0, top, width, top + EDGE * height), fill=0)
-    return picture.replace(image=data_url(image, "JPEG"))
 
 
 def _as_identifier(value: str) -> str:
