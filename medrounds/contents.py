@@ -120,6 +120,11 @@ class Contents(DatasetScope):
         with self.reading() as connection:
             return _answers(self, items.lineage, question).current(connection, items)
 
+    def labelled_items(self) -> pd.DataFrame:
+        """The table that `export` writes: the items, with a column for each question."""
+        answers = self.labels().pivot(index="item", columns="question", values="value")
+        return self.items().join(answers, on="id", lsuffix="_in_file")
+
     def label_changes(
         self, since: change_feed.Mark | None
     ) -> tuple[pd.DataFrame | None, change_feed.Mark]:

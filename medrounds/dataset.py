@@ -1,14 +1,13 @@
-"""What every task's data set can do."""
+"""`Dataset`, the public face of a data set. No service imports it."""
 
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.common.progress import Progress
 from core.metrics import Measure
 from medrounds.data import exporting
 from medrounds.jobs.runs import Runs
-from medrounds.models.registry import Registry, Version
+from medrounds.models import comparison
 from medrounds.roles import Role
 from medrounds.task import Task
 from medrounds.task_scope import TaskDataset, TaskWorkspace
@@ -16,6 +15,11 @@ from medrounds.team import people
 from medrounds.team.notes import Notes
 from medrounds.team.queues import Queues
 from medrounds.team.review import Review
+from medrounds.versions import Version
+
+if TYPE_CHECKING:
+    from medrounds.admin.erasure.erase import Erased
+    from medrounds.admin.erasure.unlearning import Unlearned
 
 
 class Dataset(TaskDataset):
@@ -34,13 +38,9 @@ class Dataset(TaskDataset):
 
     @property
     def runs(self) -> Runs:
+        """The trainings and scorings, past and under way."""
         self.require(Role.VIEWER)
         return Runs(self)
-
-    @property
-    def models(self) -> Registry:
-        self.require(Role.VIEWER)
-        return Registry(self)
 
     def prepare(self, *, progress: Progress | None = None) -> None:
         """Do now the background work that an import leaves to a worker."""
@@ -76,35 +76,74 @@ class Dataset(TaskDataset):
         progress: Progress | None = None,
     ) -> list[Measure]:
         """Score a version, by default the live one, on today's held-out labels."""
-        return self.models.evaluate(version, against, progress)
+        return comparison.evaluate(self, version, against, progress)
 
     def promote(self, version: Version | int, reason: str = "") -> Version:
+        """Make this version the live one, which pages and methods then use."""
         return self.models.promote(version, reason)
 
     def rollback(self, reason: str = "") -> Version | None:
         """Return to the version that was live before this one; None if that was no model."""
         return self.models.rollback(reason)
 
-    def export(self, path: str | Path, **options: Any) -> Path:
-        """Write the items with their labels in the extension's format. See `exporting.export`."""
-        self.audit(Role.REVIEWER, "export", format=Path(path).suffix, options=sorted(options))
-        return exporting.export(self, Path(path), **options)
+    def export(
+        self,
+        path: str | Path,
+        *,
+        history: bool = False,
+        layout: str | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write the labelled items, or with `history` every change, in the extension's format.
 
-    def export_model(
-        self, folder: str | Path, version: Version | int | None = None, **options: Any
-    ) -> Any:
-        """Write a version, by default the live one, as a folder that needs no workspace.
-
-        The options are those of `model_export.export_model`.
+        A .zip file or a new folder gets the whole data set, in one of its task's layouts.
         """
-        return resolve_name("medrounds.models.export:export_model")(
-            self, Path(folder), version, **options
+        given = {"history": history, "layout": layout, "overwrite": overwrite}
+        options = [name for name, value in given.items() if value]
+        self.audit(Role.REVIEWER, "export", format=Path(path).suffix, options=options)
+        return exporting.export(
+            self, Path(path), history=history, layout=layout, overwrite=overwrite
         )
 
-    def erase(self, patient: str | None = None, **options: Any) -> Any:
-        """Remove a patient, or the whole data set, for good. See `erasure.erase`."""
-        return resolve_name("medrounds.admin.erasure:erase")(self, patient, **options)
+    def export_model(
+        self,
+        folder: str | Path,
+        version: Version | int | None = None,
+        *,
+        overwrite: bool = False,
+        keep_rare: bool = False,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write a version, by default the live one, as a folder or zip that needs no workspace.
 
-    def unlearn(self, **options: Any) -> Any:
-        """Replace the versions that learned from an erased patient. See `unlearning.unlearn`."""
-        return resolve_name("medrounds.admin.unlearning:unlearn")(self, **options)
+        Pass `keep_rare` only for public data: it keeps entities that few texts mention.
+        """
+        from medrounds.models.export import export_model
+
+        return export_model(
+            self, Path(folder), version, overwrite, keep_rare=keep_rare, progress=progress
+        )
+
+    def erase(
+        self,
+        patient: str | None = None,
+        *,
+        models: bool = False,
+        retrain: bool = False,
+        wait: bool = True,
+        progress: Progress | None = None,
+    ) -> "Erased":
+        """Remove one patient or, without a `patient`, the whole data set. There is no undo.
+
+        Versions that learned from the patient stay, unless `models` removes them at once or
+        `retrain` replaces them. Without `wait`, a worker does that training.
+        """
+        from medrounds.admin.erasure.erase import erase
+
+        return erase(self, patient, models=models, retrain=retrain, wait=wait, progress=progress)
+
+    def unlearn(self, *, wait: bool = True, progress: Progress | None = None) -> "list[Unlearned]":
+        """Retrain without the erased patients, and remove the versions that learned from them."""
+        from medrounds.admin.erasure.unlearning import unlearn
+
+        return unlearn(self, wait=wait, progress=progress)

@@ -20,6 +20,9 @@ from medrounds.store import label_queries, schema
 from medrounds.store.database import Database
 from medrounds.store.users import User
 
+DATABASE_FILE = "annotations.db"
+URL_FILE = "database.url"
+"""Holds the database's address, once the workspace has moved to PostgreSQL."""
 GIVE_WAY_SECONDS = 0.06
 
 

@@ -8,16 +8,21 @@ imports nothing heavy at its top: each method imports what it needs when it is c
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
 from typing_extensions import TypeVar
 
 if TYPE_CHECKING:
+    import typer
+
     from core.formats.imported import Imported
     from medrounds.contents import Contents
     from medrounds.contract.cases import Case
+    from medrounds.contract.import_rules import Rules
+    from medrounds.contract.layouts import Layout
+    from training.export import Exported, Source
     from training.recipe import Recipe
 
 D = TypeVar("D", bound="Contents", default=Any)
@@ -39,6 +44,23 @@ class Task(ABC, Generic[D]):
     identity: tuple[str, ...]
     """The columns that say which item this is, whatever id a file gives it."""
 
+    has_patients = False
+    """Whether an item's `group` is a patient's id, so that one patient can be erased."""
+    free_text: str | None = None
+    """The column whose text may name other patients. An erased patient's id is masked in it.
+
+    If people can correct that text, the question has the same name and a stored text as its value.
+    """
+    caches_text = True
+    """Whether the cache may hold what was computed from texts. An erasure then removes it all."""
+    model_example = ""
+    """Imports, a blank line, and code that uses a model exported to `folder`.
+
+    Leave it empty if the task has no `export_model`: its models then never leave the workspace.
+    """
+    omits_rare_items = False
+    """Whether `export_model` leaves out what few texts mention, unless told to `keep_rare`."""
+
     @abstractmethod
     def reader(self) -> Callable[..., Imported]:
         """The function that reads a user's path. Its keyword arguments are the import options."""
@@ -53,6 +75,34 @@ class Task(ABC, Generic[D]):
 
     def story_case(self) -> type[Case] | None:
         """The subclass of `Case` that shows this task in a story, or None if it has no stories."""
+        return None
+
+    def import_rules(self, dataset: D) -> Rules[D]:
+        """How files are compared with the data set when they are imported into it again."""
+        from medrounds.contract.import_rules import Rules
+
+        return Rules(dataset, self.identity)
+
+    def layouts(self) -> dict[str, Layout[D]]:
+        """The layouts of export by name, besides the tables that every task has."""
+        return {}
+
+    def export_model(self, source: Source, output: Path) -> Exported:
+        """Write into the empty folder `output` only what may leave the workspace, and describe it.
+
+        Do not copy the version's folder: it may hold records of single texts and patients.
+        """
+        raise NotImplementedError
+
+    def forget_items(self, model: Path, items: Collection[str]) -> bool:
+        """Remove these items' records from a model's folder. Return whether any file changed.
+
+        The folder may be missing, if the version was pruned. The weights are not meant.
+        """
+        return False
+
+    def commands(self) -> typer.Typer | None:
+        """The task's own commands. See `medrounds.contract.commands`."""
         return None
 
     def sample(self) -> SampleWriter | None:

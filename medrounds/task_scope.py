@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic
 
-import pandas as pd
 import sqlalchemy as sa
 from typing_extensions import TypeVar
 
@@ -17,6 +16,7 @@ from medrounds.roles import ForbiddenError, Role
 from medrounds.scope import WorkspaceScope
 from medrounds.store import schema
 from medrounds.task import Task
+from medrounds.versions import Registry
 
 _DATASET, _QUEUE = schema.dataset.c, schema.work_queue.c
 _IS_BLINDED = (
@@ -49,6 +49,12 @@ class TaskDataset(Contents):
         self.task = task
         self.import_notes: list[str] = []
         """What the import that returned this object has to tell the user."""
+
+    @property
+    def models(self) -> Registry:
+        """The model versions, and which of them is live."""
+        self.require(Role.VIEWER)
+        return Registry(self)
 
     def record(
         self,
@@ -87,11 +93,6 @@ class TaskDataset(Contents):
         """Whether training learns from this item's labels, which it never does if it is held out."""
         split = sa.select(schema.item.c.split).filter_by(dataset_id=self.id, key=item)
         return self._scalar(split) == "train"
-
-    def labelled_items(self) -> pd.DataFrame:
-        """The table that `export` writes: the items, with a column for each question."""
-        answers = self.labels().pivot(index="item", columns="question", values="value")
-        return self.items().join(answers, on="id", lsuffix="_in_file")
 
 
 D = TypeVar("D", bound=TaskDataset, covariant=True, default=TaskDataset)

@@ -1,10 +1,9 @@
-"""A workspace: one database, and the files, caches and models beside it."""
+"""`Workspace`, the public face of one database and the files, caches and models beside it."""
 
 import copy
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, overload
 
 import pandas as pd
 import sqlalchemy as sa
@@ -20,6 +19,7 @@ from medrounds.data.importing import history as import_history
 from medrounds.dataset import Dataset
 from medrounds.models import successors
 from medrounds.roles import Access, ForbiddenError, Role, SignedOutError
+from medrounds.scope import DATABASE_FILE, URL_FILE
 from medrounds.settings import Settings
 from medrounds.store.database import Database
 from medrounds.store.upgrade import schema_revision, upgrade
@@ -32,10 +32,15 @@ from medrounds.team.people import People
 from medrounds.team.queues import WorkQueue
 from medrounds.terminal import progress_bar
 
-__all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
+if TYPE_CHECKING:
+    from medrounds.tasks.entities.dataset import EntityDataset
+    from medrounds.tasks.patients.dataset import PatientDataset
+    from medrounds.tasks.qa.dataset import QADataset
 
-DATABASE_FILE = "annotations.db"
-URL_FILE = "database.url"
+    # Only for editors, which complete the members of each class. A new task need not be listed.
+    AnyDataset: TypeAlias = EntityDataset | QADataset | PatientDataset | Dataset
+
+__all__ = ["ForbiddenError", "SignedOutError", "Workspace"]
 
 
 class NoWorkspaceError(UserError):
@@ -100,11 +105,38 @@ class Workspace(TaskWorkspace[Dataset]):
 
     @property
     def people(self) -> People:
+        """The accounts, for an administrator to manage."""
         return People(self)
 
     def sign_in_link_token(self) -> str:
+        """A new token for this user's sign-in link. It ends their earlier link."""
         with self.write() as connection:
             return accounts.issue_token(connection, self.user.id, "link")
+
+    @overload
+    def dataset(self, name: str, task: Literal["entities"]) -> "EntityDataset": ...
+    @overload
+    def dataset(self, name: str, task: Literal["qa"]) -> "QADataset": ...
+    @overload
+    def dataset(self, name: str, task: Literal["patients"]) -> "PatientDataset": ...
+    @overload
+    def dataset(self, name: str, task: str | None = None) -> "AnyDataset": ...
+    def dataset(self, name: str, task: str | None = None) -> Dataset:
+        """The data set of that name. With a `task`, it must be of that task.
+
+        Name the task, and an editor or a type checker knows which methods the data set has.
+        """
+        found = super().dataset(name)
+        if task not in (None, found.task.name):
+            raise UserError(
+                tr(
+                    "“{name}” is a data set for {found}, and this needs one for {task}.",
+                    name=found.name,
+                    found=found.task.name,
+                    task=task,
+                )
+            )
+        return found
 
     def open_queues(self) -> list[tuple[Dataset, WorkQueue]]:
         """The work that this user may take on."""
@@ -116,6 +148,37 @@ class Workspace(TaskWorkspace[Dataset]):
             if queue.is_open
         ]
 
+    @overload
+    def import_dataset(
+        self,
+        task: Literal["entities"],
+        path: str | Path,
+        *,
+        name: str,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "EntityDataset": ...
+    @overload
+    def import_dataset(
+        self,
+        task: Literal["qa"],
+        path: str | Path,
+        *,
+        name: str,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "QADataset": ...
+    @overload
+    def import_dataset(
+        self,
+        task: Literal["patients"],
+        path: str | Path,
+        *,
+        name: str,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "PatientDataset": ...
+    @overload
     def import_dataset(
         self,
         task: str,
@@ -124,7 +187,16 @@ class Workspace(TaskWorkspace[Dataset]):
         name: str,
         progress: Progress | None = None,
         **options: Any,
-    ) -> Any:
+    ) -> Dataset: ...
+    def import_dataset(
+        self,
+        task: str,
+        path: str | Path,
+        *,
+        name: str,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Dataset:
         """Import all of `path` or nothing. Under an existing name, add to that data set.
 
         Where the files disagree with it, this raises and says how, unless `add=True` keeps what it
@@ -147,27 +219,55 @@ class Workspace(TaskWorkspace[Dataset]):
 
         With a `number`, this raises unless the latest import has it.
         """
+        from medrounds.admin.undo_import import undo_import
+
         with progress_bar(progress) as report:
-            return import_history.undo(self._to_manage(name), number, report)
+            return undo_import(self._to_manage(name), number, report)
 
     def import_samples(self, *tasks: str) -> list[Dataset]:
         """Import the built-in samples (by default all) that are missing, and queue their training."""
         self.require_admin()
         return importing.import_samples(self, tasks or TASKS)
 
-    def fetch(self, source: str, **options: Any) -> Any:
-        """Download a public data set and import it. See `fetching.fetch`."""
-        return resolve_name("medrounds.data.fetching:fetch")(self, source, **options)
+    def fetch(
+        self,
+        source: str,
+        *,
+        accept_licence: bool = False,
+        name: str | None = None,
+        mirror: str | None = None,
+        saved_in: str | Path | None = None,
+        add: bool = False,
+        replace: bool = False,
+        progress: Progress | None = None,
+    ) -> "AnyDataset | None":
+        """Download a public data set and import it as `name`, or install a model and return None.
+
+        `mirror` is a server with the original hosts' paths. `saved_in` is a folder that
+        `medrounds fetch --to` wrote. `add` and `replace` are as in `import_dataset`.
+        """
+        from medrounds.data import fetching
+
+        self.require_admin()
+        origin = fetching.agreed_origin(source, accept_licence, mirror, saved_in)
+        with progress_bar(progress) as report:
+            options = {"add": add, "replace": replace}
+            return fetching.fetch(self, source, origin, name or source, options, report)
 
     def backup(
         self, path: str | Path, progress: Progress | None = None, *, overwrite: bool = False
-    ) -> Any:
-        """Write the whole workspace as one zip file. See `backup.back_up`."""
-        return resolve_name("medrounds.admin.backup:back_up")(self, Path(path), progress, overwrite)
+    ) -> Path:
+        """Write the database, images and models as one zip file. People may go on labelling."""
+        from medrounds.admin.backup import back_up
+
+        return back_up(self, Path(path), progress, overwrite)
 
     @classmethod
-    def restore(cls, archive: str | Path, folder: str | Path) -> Any:
-        return resolve_name("medrounds.admin.backup:restore")(Path(archive), Path(folder))
+    def restore(cls, archive: str | Path, folder: str | Path) -> Self:
+        """Make a workspace from a backup, in a new or empty folder, and open it."""
+        from medrounds.admin.backup import restore
+
+        return restore(Path(archive), Path(folder), cls)
 
     def _exists(self) -> bool:
         # Connecting to a SQLite file that is not there would create it.

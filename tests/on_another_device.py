@@ -31,7 +31,7 @@ def train_here(dataset, **settings):
     run = dataset.runs.start(
         "train", promote=True, options=FEW_STEPS[dataset.task.name], **settings
     )
-    outcome = recipe.run(run.job)
+    outcome = recipe.run(run.job, dataset.task.recipe)
     assert not outcome.error, unpack(outcome.error)
     assert run.job.curve()
     run.job.finish(outcome)

@@ -5,9 +5,7 @@ export is written anew, part by part, and never copied from it.
 """
 
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
 
 from core.common.progress import Progress
 from core.metrics import Measure
@@ -43,15 +41,3 @@ class Exported:
     holds: list[str]
     reveals: list[str]
     measures: list[Measure] | None = None
-
-
-class Exporter(Protocol):
-    """The module `training.<task>.export`."""
-
-    def export(self, source: Source, output: Path) -> Exported:
-        """Write a model that `core` can load into the folder `output`."""
-
-
-def exporter(task: str) -> Exporter:
-    """The module that exports this task's models."""
-    return cast(Exporter, import_module(f"training.{task}.export"))

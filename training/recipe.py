@@ -3,9 +3,9 @@
 import shutil
 import textwrap
 import traceback
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Protocol
 
 from core.common.errors import UserError
 from core.common.files import sync, written_whole
@@ -19,7 +19,7 @@ DISK_FULL = tr_noop("The disk is full. Free some space, then start the run again
 
 
 class Recipe(Protocol):
-    """The module `training.<task>.recipe`."""
+    """A module or an object with these three functions. A task's `recipe()` returns it."""
 
     def prepare(self, job: Job) -> None:
         """Fill the cache with whatever makes a newly imported data set better or quicker."""
@@ -35,9 +35,10 @@ class Recipe(Protocol):
         """
 
 
-def run(job: Job) -> Outcome:
+def run(job: Job, load_recipe: Callable[[], Recipe]) -> Outcome:
+    """Do the job. Nothing is raised: any failure, also to load the recipe, is in the outcome."""
     try:
-        return Outcome(measures=_perform(job), code=code_version())
+        return Outcome(measures=_perform(job, load_recipe()), code=code_version())
     except Exception as error:
         # First, since a full disk has no room even for the message.
         shutil.rmtree(job.checkpoints, ignore_errors=True)
@@ -45,8 +46,7 @@ def run(job: Job) -> Outcome:
         return Outcome(error=pack(_explain(error)))
 
 
-def _perform(job: Job) -> list[Measure]:
-    recipe = cast(Recipe, import_module(f"training.{job.request.task}.recipe"))
+def _perform(job: Job, recipe: Recipe) -> list[Measure]:
     if job.request.kind == "prepare":
         recipe.prepare(job)
         return []

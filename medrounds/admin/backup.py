@@ -1,8 +1,10 @@
 """A whole workspace as one zip file, made while the app runs, and a new workspace from it."""
 
 import json
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -22,23 +24,27 @@ from medrounds.data.exporting.places import (
     write_zip,
     writing,
 )
+from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import ACTIVE, State
+from medrounds.scope import DATABASE_FILE
 from medrounds.settings import Settings
 from medrounds.store import schema
 from medrounds.store.database import Database, Unavailable
 from medrounds.store.files import store_lock
 from medrounds.store.upgrade import REVISIONS, migrate
+from medrounds.task_scope import TaskWorkspace
 from medrounds.terminal import progress_bar
-from medrounds.workspace import DATABASE_FILE, Workspace
 
 MANIFEST = "medrounds-backup.json"
 # Sessions and links would let the holder of a copy into the original, and workers belong to one machine.
 LEFT_OUT = (schema.login, schema.attempt, schema.worker, schema.story_link)
 BATCH = 5000
 
+W = TypeVar("W", bound=TaskWorkspace)
+
 
 def back_up(
-    workspace: Workspace, path: Path, progress: Progress | None = None, overwrite: bool = False
+    workspace: TaskWorkspace, path: Path, progress: Progress | None = None, overwrite: bool = False
 ) -> Path:
     """The database as of one moment, with the images, models and snapshots. Caches are left out.
 
@@ -59,7 +65,7 @@ def back_up(
         try:
             copy = _copy_database(workspace.database, scratch / DATABASE_FILE)
             held.callback(copy.engine.dispose)
-            damaged = damage.find(copy, workspace.folder, report)
+            damaged = damage.find(workspace, report, copy)
             folders = _settle(copy)
         except Unavailable as error:
             cause = tr("The database could not be copied: {cause}", cause=error.orig)
@@ -90,7 +96,7 @@ def back_up(
     return path
 
 
-def restore(archive: Path, folder: Path) -> Workspace:
+def restore(archive: Path, folder: Path, open_workspace: Callable[[Path], W]) -> W:
     """A new workspace on SQLite, whatever database the backup was made from.
 
     If the backup holds damaged files, the rest is restored and a `UserError` names them.
@@ -108,11 +114,11 @@ def restore(archive: Path, folder: Path) -> Workspace:
         # A database with much free space packs very well, and the disk's room is checked anyway.
         archives.extract(archive, scratch, max_ratio=float("inf"))
         (scratch / MANIFEST).unlink()
-    workspace = Workspace(folder)
+    workspace = open_workspace(folder)
     for dataset in workspace.datasets():
-        dataset.runs.start("prepare")
+        Runs(dataset).start("prepare")
     with progress_bar() as report:
-        damaged = damage.find(workspace.database, workspace.folder, report)
+        damaged = damage.find(workspace, report)
     if damaged:
         done = tr("The backup was restored to {folder}, but it is incomplete.", folder=folder)
         raise UserError(f"{done}\n{damage.describe(damaged)}")

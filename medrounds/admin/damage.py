@@ -18,7 +18,7 @@ from core.common.progress import Progress, in_steps, silent
 from core.formats.xray.pixels import read_pixels, screen_copy_name
 from medrounds.store import schema
 from medrounds.store.database import Database
-from medrounds.tasks import TASKS
+from medrounds.task_scope import TaskWorkspace
 
 STORED_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
 # Only these fields name stored images. A user's own ids and file names may look the same.
@@ -44,12 +44,17 @@ class Damage:
         return tr("{file} is damaged ({part_of})", file=self.file, part_of=self.part_of)
 
 
-def find(database: Database, folder: Path, progress: Progress = silent) -> list[Damage]:
-    """The images, tables, texts and model files that `database` needs and `folder` lacks intact."""
-    store = FileStore(folder / "files")
+def find(
+    workspace: TaskWorkspace, progress: Progress = silent, copy: Database | None = None
+) -> list[Damage]:
+    """The images, tables, texts and model files that are needed, and are missing or damaged.
+
+    The workspace's database says what is needed, unless a `copy` of it is given.
+    """
+    database, folder, store = copy or workspace.database, workspace.folder, workspace.files
     owners: dict[str, dict[str, None]] = {}
     with database.read() as connection:
-        shown = sa.select(schema.dataset).where(_DATASET.task.in_(TASKS))
+        shown = sa.select(schema.dataset).where(_DATASET.task.in_(list(workspace.tasks)))
         for dataset in connection.execute(shown).all():
             for name in _stored_names(connection, dataset, store):
                 owners.setdefault(name, {})[dataset.name] = None
@@ -57,8 +62,8 @@ def find(database: Database, folder: Path, progress: Progress = silent) -> list[
     needed: dict[Path, tuple[str | None, str]] = {}
     for name, datasets in owners.items():
         part_of = tr("data set {names}", names=", ".join(datasets))
-        if name.endswith(".png") and (copy := store.path(screen_copy_name(name))).exists():
-            needed.setdefault(copy, (None, part_of))
+        if name.endswith(".png") and (small := store.path(screen_copy_name(name))).exists():
+            needed.setdefault(small, (None, part_of))
         needed[store.path(name)] = name.partition(".")[0], part_of
     for row in database.rows(_kept_versions()):
         part_of = tr("version {number} of {name}", number=row.number, name=row.name)

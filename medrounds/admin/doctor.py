@@ -12,8 +12,8 @@ from core.common.hardware import device, fast_dtype, gpu_fault
 from core.search import gpu_card
 from medrounds.admin import damage
 from medrounds.jobs import heartbeats
+from medrounds.task_scope import TaskWorkspace
 from medrounds.terminal import progress_bar
-from medrounds.workspace import Workspace
 from training.cluster import Cluster
 from training.provenance import code_version
 
@@ -22,7 +22,7 @@ def _cards() -> str:
     return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
 
 
-def examine(workspace: Workspace | None) -> dict[str, str]:
+def examine(workspace: TaskWorkspace | None) -> dict[str, str]:
     """What was found, by subject. `advice` and `damage` are there only if there is any."""
     fault = gpu_fault()
     gpu = f"none is used, so models run on the CPU. {fault}" if fault else _cards()
@@ -39,7 +39,7 @@ def examine(workspace: Workspace | None) -> dict[str, str]:
     return findings | (_of_workspace(workspace) if workspace else {"workspace": "none here"})
 
 
-def _of_workspace(workspace: Workspace) -> dict[str, str]:
+def _of_workspace(workspace: TaskWorkspace) -> dict[str, str]:
     findings = {
         "workspace": str(workspace.folder),
         "database": workspace.database.url.render_as_string(hide_password=True),
@@ -57,7 +57,7 @@ def _of_workspace(workspace: Workspace) -> dict[str, str]:
                 discard(path)
         findings["caches"] = f"{len(caches):,} damaged; they are computed again when needed"
     with progress_bar() as report:
-        damaged = damage.find(workspace.database, workspace.folder, report)
+        damaged = damage.find(workspace, report)
     if damaged:
         return findings | {"damage": "\n" + damage.describe(damaged, most=None)}
     return findings | {"files": "all match their hashes"}

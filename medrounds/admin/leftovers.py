@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from filelock import Timeout
@@ -15,17 +14,15 @@ from core.common import scratch
 from medrounds.jobs import supervisor
 from medrounds.jobs.states import ACTIVE
 from medrounds.store.schema import model_version, run
+from medrounds.task_scope import TaskWorkspace
 from training.job import Job
-
-if TYPE_CHECKING:
-    from medrounds.workspace import Workspace
 
 OWN_FOLDERS = ("files", "cache", "runs", "models", "backups", "incoming")
 RUN_FOLDER = re.compile(r"[0-9a-f]{12}")
 SCRATCH_OF_0_1_0 = re.compile(r"\.[0-9a-f]{32}(\.\w+)?|\.medrounds-backup-\w+")
 
 
-def remove(workspace: "Workspace") -> None:
+def remove(workspace: TaskWorkspace) -> None:
     """Whatever a living process is still working on stays."""
     top = workspace.folder
     scratch.remove_abandoned(top.parent)
@@ -53,7 +50,7 @@ def _is_a_run(job: Job) -> bool:
     return (job.folder / "request.json").exists()
 
 
-def _tidy_run(workspace: "Workspace", job: Job) -> None:
+def _tidy_run(workspace: TaskWorkspace, job: Job) -> None:
     query = sa.select(run.c.state, run.c.queued, *model_version.c["number", "pruned_at"])
     rows = workspace.database.rows(
         query.outerjoin_from(run, model_version).where(run.c.folder == job.folder.name)

@@ -8,15 +8,15 @@ from core.common.language import tr
 from core.common.progress import Progress
 from medrounds.jobs import heartbeats, queue
 from medrounds.jobs.states import ACTIVE
+from medrounds.scope import URL_FILE, WorkspaceScope
 from medrounds.store import audit, postgres_copy
 from medrounds.store.database import Database
 from medrounds.store.schema import run
 from medrounds.terminal import progress_bar
-from medrounds.workspace import URL_FILE, Workspace
 
 
 def move_to_postgres(
-    workspace: Workspace, url: str, progress: Progress | None = None
+    workspace: WorkspaceScope, url: str, progress: Progress | None = None
 ) -> dict[str, int]:
     """Return each table's number of rows. From then on the folder opens on PostgreSQL."""
     workspace.require_admin()

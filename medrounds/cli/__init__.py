@@ -4,16 +4,27 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable
-from importlib import import_module
-from pkgutil import iter_modules
 
 from core.common.errors import UserError
-from medrounds.cli.common import new_app
+from medrounds.cli import (
+    admin,
+    data,
+    fetch,
+    joining,
+    models,
+    opening,
+    serving,
+    stories,
+    team,
+    worker,
+)
+from medrounds.contract.commands import new_app
+from medrounds.tasks import TASKS
 
 
 def _run(app: Callable[..., object]) -> None:
     try:
-        app(prog_name="medrounds")
+        app(prog_name="medrounds", obj=opening)
     except Exception:
         from medrounds.store.database import disk_errors_explained
 
@@ -22,16 +33,17 @@ def _run(app: Callable[..., object]) -> None:
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names. A `UserError` ends it with a message and status 1."""
     # By default the collector goes through the libraries' objects again and again while they
     # load, and once more at the exit: together a quarter of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     app = new_app(help="See what a medical model does, correct it, and retrain it.")
-    for module in iter_modules(__path__):
-        if module.name != "common":
-            app.add_typer(import_module(f"{__name__}.{module.name}").app)
-    for task in ("entities", "qa"):
-        app.add_typer(import_module(f"medrounds.tasks.{task}.cli").app)
+    for module in (admin, data, fetch, joining, models, serving, stories, team, worker):
+        app.add_typer(module.app)
+    for task in TASKS.values():
+        if commands := task.commands():
+            app.add_typer(commands)
     try:
         _run(app)
     except UserError as error:

@@ -8,17 +8,8 @@ from typing import Annotated
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.common import (
-    HERE,
-    AsJson,
-    Folder,
-    Name,
-    Overwrite,
-    new_app,
-    open_dataset,
-    open_workspace,
-    show,
-)
+from medrounds.cli.opening import open_dataset, open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, Name, Overwrite, new_app, show
 
 app = new_app()
 
@@ -34,9 +25,7 @@ def backup(
 
     Example: medrounds backup study.zip
     """
-    from medrounds.admin.backup import back_up
-
-    path = back_up(open_workspace(workspace), file, overwrite=overwrite)
+    path = open_workspace(workspace).backup(file, overwrite=overwrite)
     size = path.stat().st_size
     show({"file": path, "bytes": size}, f"Wrote {path} ({size / 1e6:,.1f} MB).", as_json)
 
@@ -54,9 +43,9 @@ def restore(
 
     Example: medrounds restore study.zip restored-study
     """
-    from medrounds.admin.backup import restore
+    from medrounds.workspace import Workspace
 
-    restored = restore(file, folder or workspace)
+    restored = Workspace.restore(file, folder or workspace)
     names = [dataset.name for dataset in restored.datasets()]
     text = f"Restored to {restored.folder}. Data sets: {', '.join(names) or 'none'}."
     show({"workspace": restored.folder, "datasets": names}, text, as_json)
@@ -81,10 +70,8 @@ def export_model(
 
     Example: medrounds export-model mesh mesh-model --version 2
     """
-    from medrounds.models.export import export_model
-
     dataset = open_dataset(workspace, name)
-    path = export_model(dataset, folder, version, overwrite, keep_rare=keep_rare)
+    path = dataset.export_model(folder, version, overwrite=overwrite, keep_rare=keep_rare)
     show({"folder": path}, f"Wrote {path}. Read its model-card.txt, and example.py.", as_json)
 
 
@@ -106,7 +93,7 @@ def erase(
 
     Example: medrounds erase ward --patient 000123 --retrain
     """
-    from medrounds.admin.erasure import corpora, erase
+    from medrounds.admin.erasure import corpora
 
     dataset = open_dataset(workspace, name)
     what = f"“{dataset.name}”" if patient is None else f"patient “{patient}” from “{dataset.name}”"
@@ -114,7 +101,7 @@ def erase(
         what += f" and the corpora made from it ({', '.join(each.name for each in made)})"
     if not (yes or (sys.stdin.isatty() and typer.confirm(f"Erase {what} for good?", err=True))):
         raise UserError(f"Nothing was erased. To erase {what} for good, add --yes.")
-    erased = erase(dataset, patient, models=models, retrain=retrain)
+    erased = dataset.erase(patient, models=models, retrain=retrain)
     lines = [
         f"Erased {what}. Items: {erased.items:,}. Stored files: {erased.files:,}.",
         *erased.notes,

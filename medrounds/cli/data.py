@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.common import (
+from medrounds.cli.opening import open_dataset, open_workspace, workspace_or_scratch
+from medrounds.contract.commands import (
     HERE,
     AsJson,
     Folder,
@@ -15,10 +16,7 @@ from medrounds.cli.common import (
     Overwrite,
     as_table,
     new_app,
-    open_dataset,
-    open_workspace,
     show,
-    workspace_or_scratch,
 )
 from medrounds.tasks import TASKS
 

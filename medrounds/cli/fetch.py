@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.common import HERE, AsJson, Folder, new_app, open_workspace, show
 from medrounds.cli.data import Add, Replace, show_imported
+from medrounds.cli.opening import open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, new_app, show
 from medrounds.data import fetching
 from medrounds.data.fetching import catalogue
 from medrounds.data.fetching.copying import Origin

@@ -5,17 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medrounds.cli.common import (
-    HERE,
-    AsJson,
-    Folder,
-    Name,
-    as_table,
-    new_app,
-    open_dataset,
-    open_workspace,
-    show,
-)
+from medrounds.cli.opening import open_dataset, open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, Name, as_table, new_app, show
 
 if TYPE_CHECKING:
     import pandas as pd

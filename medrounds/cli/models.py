@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.common import (
+from medrounds.cli.opening import open_dataset, open_workspace
+from medrounds.contract.commands import (
     HERE,
     AsJson,
     Folder,
@@ -13,15 +14,13 @@ from medrounds.cli.common import (
     Overrides,
     as_table,
     new_app,
-    open_dataset,
-    open_workspace,
     overrides,
     show,
 )
 
 if TYPE_CHECKING:
     from core.metrics import Measure
-    from medrounds.models.registry import Version
+    from medrounds.versions import Version
 
 app = new_app()
 
@@ -79,7 +78,7 @@ def evaluate(
 
     Example: medrounds evaluate mesh --version 2 --against 1
     """
-    measures = open_dataset(workspace, name).models.evaluate(version, against, None)
+    measures = open_dataset(workspace, name).evaluate(version, against=against)
     measures = [measure for measure in measures if parts or measure.part is None]
     show([measure.model_dump() for measure in measures], _measure_table(measures), as_json)
 

@@ -2,13 +2,13 @@
 
 import json
 import os
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from medrounds.cli.common import HERE, Folder, new_app, open_workspace
+from medrounds.cli.opening import open_workspace
+from medrounds.contract.commands import HERE, Folder, new_app
 
 app = new_app()
 
@@ -55,5 +55,6 @@ def _serve(workspace: Path, host: str, port: int | None, no_browser: bool) -> No
     os.environ["MEDROUNDS_WORKSPACE"] = str(workspace.expanduser().resolve())
     os.environ["MEDROUNDS_OPEN_BROWSER"] = json.dumps(not no_browser)
     os.environ["MEDROUNDS_ALLOWED_HOSTS"] = json.dumps([*Settings().allowed_hosts, host])
-    # Launched by name: this package is a layer below the pages, and uses nothing else of them.
-    import_module("pages.web.server").serve(host, port)
+    from pages.web import server
+
+    server.serve(host, port)

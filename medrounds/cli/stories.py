@@ -8,16 +8,8 @@ import typer
 
 from core.common.errors import UserError
 from core.common.scratch import scratch_folder
-from medrounds.cli.common import (
-    HERE,
-    AsJson,
-    Folder,
-    Overwrite,
-    as_table,
-    new_app,
-    open_workspace,
-    show,
-)
+from medrounds.cli.opening import open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, Overwrite, as_table, new_app, show
 
 app = new_app()
 

@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.common import (
-    HERE,
-    AsJson,
-    Folder,
-    as_table,
-    new_app,
-    open_dataset,
-    open_workspace,
-    show,
-)
+from medrounds.cli.opening import open_dataset, open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, as_table, new_app, show
 
 app = new_app()
 user = new_app(help="Manage accounts and roles.\n\nExample: medrounds user add mei")
@@ -188,7 +180,7 @@ def move_database(
     Example: medrounds move-database postgresql://medrounds@localhost/study
     """
     from medrounds.admin.move_database import move_to_postgres
-    from medrounds.workspace import DATABASE_FILE
+    from medrounds.scope import DATABASE_FILE
 
     if not Path(workspace.expanduser(), DATABASE_FILE).exists():
         raise UserError(f"There is no {DATABASE_FILE} in {workspace.resolve()} to move.")

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from medrounds.cli.common import HERE, AsJson, Folder, new_app, open_workspace, show
+from medrounds.cli.opening import open_workspace
+from medrounds.contract.commands import HERE, AsJson, Folder, new_app, show
 
 app = new_app()
 

@@ -4,13 +4,15 @@ import json
 from collections.abc import Collection, Container, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, Generic, NamedTuple
 
 import pandas as pd
+from typing_extensions import TypeVar
 
 from core.formats.imported import Imported
 from core.formats.reading import Mapping
 from core.questions import Question, QuestionSet
+from medrounds.contents import Contents
 
 
 class TableChoice(NamedTuple):
@@ -21,7 +23,12 @@ class TableChoice(NamedTuple):
     lost: int = 0
 
 
-class Rules:
+D = TypeVar("D", bound=Contents, covariant=True, default=Contents)
+
+
+class Rules(Generic[D]):
+    """How an import's files are compared with a data set. A task overrides what differs for it."""
+
     question_columns: ClassVar[dict[str, Question | QuestionSet]] = {}
     """For a column that holds labels, the questions that it answers."""
     table_keys: ClassVar[dict[str, list[str]]] = {}
@@ -33,14 +40,12 @@ class Rules:
     content_is_unique = False
     """Whether a row with a new id and the content of a stored item always is that item."""
 
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: D, identity: tuple[str, ...]) -> None:
+        self.dataset, self.identity = dataset, identity
 
     def content(self, items: pd.DataFrame) -> pd.Series:
         """For each item, a text that differs whenever a person would judge something else."""
-        first, *others = (
-            items[name].astype("str").fillna("") for name in self.dataset.task.identity
-        )
+        first, *others = (items[name].astype("str").fillna("") for name in self.identity)
         for column in others:
             first = first + "\0" + column
         return first

@@ -21,14 +21,14 @@ from medrounds.jobs.states import ACTIVE, State
 from medrounds.roles import Role
 from medrounds.store import bulk
 from medrounds.store.database import disk_errors_explained
-from medrounds.store.schema import BY_PEOPLE, label, now, run, snapshot_label
 from medrounds.store.schema import dataset as dataset_table
+from medrounds.store.schema import now, run, snapshot_label
+from medrounds.task_scope import TaskDataset
 from medrounds.terminal import progress_bar
 from training.job import Job, Kind, Request
 
 if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.models.registry import Version
+    from medrounds.versions import Version
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Run:
 
 
 class Runs:
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: TaskDataset) -> None:
         self._dataset = dataset
         self._workspace = dataset.workspace
 
@@ -136,17 +136,6 @@ class Runs:
             cancelled = own.values(state=State.CANCELLED, finished_at=now())
             connection.execute(cancelled.where(run.c.state.in_(ACTIVE)))
 
-    def corrections_since(self, run_id: int | None) -> int:
-        """People's labels that this run's snapshot did not hold."""
-        frozen = snapshot_label.c.run_id == run_id, snapshot_label.c.event_id == label.c.event_id
-        count = sa.select(sa.func.count()).where(
-            label.c.dataset_id == self._dataset.id,
-            BY_PEOPLE,
-            label.c.value.is_not(None),
-            ~sa.exists().where(*frozen),
-        )
-        return self._workspace.database.scalar(count)
-
     @property
     def retrain_after(self) -> int | None:
         query = sa.select(dataset_table.c.retrain_after).filter_by(id=self._dataset.id)
@@ -164,7 +153,7 @@ class Runs:
         with FileLock(self._workspace.folder / "retrain.lock"):
             # Counted from the last run however it ended, so that a failure is not repeated forever.
             last = next(iter(self._runs(run.c.kind == "train")), None)
-            if (last and last.active) or self.corrections_since(
+            if (last and last.active) or self._dataset.models.corrections_since(
                 last.id if last else None
             ) < threshold:
                 return None

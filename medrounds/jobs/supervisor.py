@@ -14,11 +14,10 @@ from core.common.language import pack, tr
 from core.common.processes import start_child
 from core.common.progress import Progress, silent
 from core.common.scratch import private_folder
-from medrounds.admin import pruning
 from medrounds.jobs.snapshots import freeze
 from medrounds.jobs.states import ACTIVE, State
-from medrounds.models.registry import record_promotion, record_pruning
 from medrounds.store.schema import dataset, model_version, now, promotion, run
+from medrounds.versions import record_promotion, record_pruning
 from training.job import Job, Outcome
 from training.recipe import DISK_FULL
 
@@ -49,7 +48,7 @@ def supervise(
         if active and (outcome := job.outcome() or _run_trainer(workspace, run_id, job, progress)):
             _finish(workspace, row, job, outcome)
         if row.settings.get("replaces"):
-            pruning.remove_pruned(workspace.dataset_by_id(row.dataset_id))
+            workspace.dataset_by_id(row.dataset_id).models.remove_pruned()
         for leftover in [job.checkpoints, job.model_folder, *job.folder.glob(".*")]:
             shutil.rmtree(leftover, ignore_errors=True)
         if row.kind != "train":
@@ -103,7 +102,7 @@ def _watch_trainer(workspace: "Workspace", run_id: int, job: Job, progress: Prog
     with (
         job.log_path.open("ab") as log,
         start_child(
-            "training", str(job.folder), niceness=NICENESS, stdout=log, stderr=log
+            "medrounds.trainer", str(job.folder), niceness=NICENESS, stdout=log, stderr=log
         ) as trainer,
     ):
         try:

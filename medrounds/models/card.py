@@ -1,15 +1,12 @@
 """A version's model card: its data, licences, scores and limits, as plain text."""
 
-from typing import TYPE_CHECKING
-
 from core.common.language import tr, tr_parts
 from core.metrics import FEWEST_UNITS, LIVE, MODEL
+from medrounds.jobs.runs import Runs
 from medrounds.models import lineage
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.models.registry import Version
-    from training.export import Exported
+from medrounds.task_scope import TaskDataset
+from medrounds.versions import Version
+from training.export import Exported
 
 
 def system_name(system: str, version: int | None, against: int | None) -> str:
@@ -23,11 +20,15 @@ def system_name(system: str, version: int | None, against: int | None) -> str:
     )
 
 
-def model_card(dataset: "Dataset", version: "Version", exported: "Exported | None" = None) -> str:
+def model_card(dataset: TaskDataset, version: Version, exported: Exported | None = None) -> str:
     """The card of a version or, with `exported`, of the files that were exported from it."""
     origin = lineage.origin(dataset, version)
     splits = (
-        dataset.runs.get(version.run_id).job.snapshot.item_table["split"].to_pandas().value_counts()
+        Runs(dataset)
+        .get(version.run_id)
+        .job.snapshot.item_table["split"]
+        .to_pandas()
+        .value_counts()
     )
     names = {
         system: system_name(system, version.number, version.compared_with)
@@ -110,7 +111,7 @@ def model_card(dataset: "Dataset", version: "Version", exported: "Exported | Non
     )
 
 
-def _privacy(exported: "Exported") -> dict[str, list[str]]:
+def _privacy(exported: Exported) -> dict[str, list[str]]:
     weights = tr(
         "It was trained without differential privacy. Someone who has a text or an image may be "
         "able to tell whether the model learned from it, and weights can memorise parts of rare "

@@ -1,17 +1,18 @@
 """Two versions scored side by side on the same held-out items."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from core.common.errors import UserError
+from core.common.language import tr
+from core.common.progress import Progress
 from core.metrics import LIVE, MODEL, Measure
-from medrounds.jobs.runs import Run
+from medrounds.jobs.runs import Run, Runs
 from medrounds.jobs.states import State
+from medrounds.task_scope import TaskDataset
+from medrounds.versions import Version
 from training.job import Change
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,40 @@ class Comparison:
         return outcome.measures if outcome else []
 
 
-def comparisons(dataset: "Dataset") -> list[Comparison]:
+def evaluate(
+    dataset: TaskDataset,
+    version: Version | int | None,
+    against: Version | int | None,
+    progress: Progress | None,
+) -> list[Measure]:
+    """Score two versions, each by default the live one, on today's held-out labels."""
+    models = dataset.models
+    subject, other = (models.live() if v is None else models.usable(v) for v in (version, against))
+    run = Runs(dataset).perform("evaluate", progress, subject=subject, against=other)
+    if not ((outcome := run.job.outcome()) and outcome.measures):
+        raise UserError(
+            tr("“{name}” has no held-out labels to score on yet. Label more.", name=dataset.name)
+        )
+    return outcome.measures
+
+
+def comparisons(dataset: TaskDataset) -> list[Comparison]:
     """Every scoring that was made or is under way, by training or on request, newest first."""
     trained = {version.run_id: version.number for version in dataset.models.versions()}
     return [
         Comparison(trained.get(run.id, run.settings.get("subject")), run.against, run)
-        for run in dataset.runs.all()
+        for run in Runs(dataset).all()
         if run.id in trained or (run.kind == "evaluate" and (run.active or run.state == State.DONE))
     ]
 
 
-def latest_comparison(dataset: "Dataset", version: int, against: int | None) -> Comparison | None:
+def latest_comparison(dataset: TaskDataset, version: int, against: int | None) -> Comparison | None:
     return next(
         (c for c in comparisons(dataset) if (c.version, c.against) == (version, against)), None
     )
 
 
-def learning_curve(dataset: "Dataset") -> pd.DataFrame:
+def learning_curve(dataset: TaskDataset) -> pd.DataFrame:
     """`version`, `corrections`, `metric`, `score`, `low`, `high`, `baseline`, `baseline_score`.
 
     Held-out labels change as people work, so only scores on one state of them are put together:
@@ -97,8 +115,8 @@ def learning_curve(dataset: "Dataset") -> pd.DataFrame:
     return pd.DataFrame([rows[number] for number in sorted(rows)], columns=columns)
 
 
-def score_all_versions(dataset: "Dataset") -> None:
+def score_all_versions(dataset: TaskDataset) -> None:
     """Queue the runs that put every version on the curve, two versions to a run."""
     kept = [version for version in dataset.models.versions() if version.is_usable]
     for version, against in zip(kept[::2], [*kept[1::2], *kept[:1]], strict=False):
-        dataset.runs.start("evaluate", subject=version, against=against)
+        Runs(dataset).start("evaluate", subject=version, against=against)

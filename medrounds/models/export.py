@@ -1,7 +1,6 @@
 """A model version as a folder that `core` loads with no database."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -10,40 +9,22 @@ from core.common.errors import UserError
 from core.common.files import file_digest
 from core.common.language import tr
 from core.common.progress import Progress
-from medrounds.admin import unlearning
 from medrounds.data.exporting.places import new_bundle
+from medrounds.jobs.runs import Runs
+from medrounds.models import tainted
 from medrounds.models.card import model_card
 from medrounds.roles import Role
 from medrounds.store.schema import model_version
+from medrounds.task_scope import TaskDataset
 from medrounds.terminal import progress_bar
-from training.export import Source, exporter
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.models.registry import Version
-
-USAGE = {
-    "entities": """\
-from medrounds import EntityModel
-
-model = EntityModel(folder)
-print(model.expand(model.names[:3], top=10))""",
-    "qa": """\
-from medrounds import Matcher
-
-print(Matcher.load(folder).score([("感冒了吃什么好？", "多喝水，吃清淡的粥。")]))""",
-    "patients": """\
-from medrounds import PatientModel
-
-model = PatientModel.load(folder)
-print(model.knowledge.findings, model.findings(sys.argv[1:]))  # Name some image files""",
-}
+from medrounds.versions import Version
+from training.export import Source
 
 
 def export_model(
-    dataset: "Dataset",
+    dataset: TaskDataset,
     path: Path,
-    version: "Version | int | None" = None,
+    version: Version | int | None = None,
     overwrite: bool = False,
     *,
     keep_rare: bool = False,
@@ -55,13 +36,15 @@ def export_model(
     left out, unless `keep_rare` says that the corpus is public, as a sample's is.
     """
     dataset.require(Role.REVIEWER)
+    if not dataset.task.model_example:
+        raise UserError(tr("Models of this kind cannot be exported."))
     number = dataset.models.live_number() if version is None else version
     if number is None:
         raise UserError(
             tr("“{name}” has no live model. Train one, or name a version.", name=dataset.name)
         )
     found = dataset.models.usable(number)
-    if found in unlearning.affected(dataset):
+    if found in tainted.affected(dataset):
         raise UserError(
             tr(
                 "Version {version} learned from a patient who was erased, so it cannot be exported. "
@@ -70,22 +53,22 @@ def export_model(
             )
         )
     _check_files(dataset, found)
-    snapshot, cache = dataset.runs.get(found.run_id).job.snapshot, dataset.workspace.cache
+    snapshot, cache = Runs(dataset).get(found.run_id).job.snapshot, dataset.workspace.cache
     with (
         new_bundle(path := path.expanduser(), overwrite) as (folder, _),
         progress_bar(progress) as report,
     ):
         source = Source(found.folder, snapshot, cache, report, keep_rare or dataset.is_sample)
-        card = model_card(dataset, found, exporter(dataset.task.name).export(source, folder))
+        card = model_card(dataset, found, dataset.task.export_model(source, folder))
         if (found.folder / BackboneRecord.file).exists():  # The first release kept none.
             BackboneRecord.load(found.folder).save(folder)
         (folder / "model-card.txt").write_text(card, encoding="utf-8")
-        (folder / "example.py").write_text(_example(dataset.task.name), encoding="utf-8")
+        (folder / "example.py").write_text(_example(dataset.task.model_example), encoding="utf-8")
         dataset.audit(Role.REVIEWER, "model export", version=found.number, keep_rare=keep_rare)
     return path
 
 
-def _check_files(dataset: "Dataset", version: "Version") -> None:
+def _check_files(dataset: TaskDataset, version: Version) -> None:
     with dataset.reading() as connection:
         query = sa.select(model_version.c.file_hashes).filter_by(run_id=version.run_id)
         hashes = connection.execute(query).scalar_one()
@@ -99,8 +82,8 @@ def _check_files(dataset: "Dataset", version: "Version") -> None:
             )
 
 
-def _example(task: str) -> str:
-    imports, _, use = USAGE[task].partition("\n\n")
+def _example(code: str) -> str:
+    imports, _, use = code.partition("\n\n")
     standard = ("import sys\n" if "sys." in use else "") + "from pathlib import Path"
     return (
         '"""Loads this model. It needs the medrounds package, and no workspace or database."""\n\n'

@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
 from core.common.language import tr_noop
+from medrounds.jobs.runs import Runs
 from medrounds.store import label_queries, log
 from medrounds.store.schema import (
     item,
@@ -19,15 +20,13 @@ from medrounds.store.schema import (
     user,
 )
 from medrounds.store.vote_matching import supports
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.models.registry import Version
+from medrounds.task_scope import TaskDataset
+from medrounds.versions import Version
 
 IMPORTED = tr_noop("(imported files)")
 
 
-def contributors(dataset: "Dataset", version: "Version") -> dict[str, int]:
+def contributors(dataset: TaskDataset, version: Version) -> dict[str, int]:
     """How many labels in the version's snapshot rest on each person's answer, the most first."""
     last, source = label_event.alias("last").c, label_event.c
     query = (
@@ -60,13 +59,13 @@ def contributors(dataset: "Dataset", version: "Version") -> dict[str, int]:
         and (lane if lane in (log.IMPORT, log.RULING) else log.VOTES) == resolved[1]
     ]
     counts = Counter(names)
-    counts[IMPORTED] += dataset.runs.get(version.run_id).settings.get("imported_labels", 0)
+    counts[IMPORTED] += Runs(dataset).get(version.run_id).settings.get("imported_labels", 0)
     return dict((+counts).most_common())
 
 
-def origin(dataset: "Dataset", version: "Version") -> dict[str, Any]:
+def origin(dataset: TaskDataset, version: Version) -> dict[str, Any]:
     """All that is needed to make this version again."""
-    run = dataset.runs.get(version.run_id)
+    run = Runs(dataset).get(version.run_id)
     outcome, settings = run.job.outcome(), version.folder / "settings.json"
     return {
         "snapshot": f"runs/{run.job.folder.name}/snapshot",
@@ -81,7 +80,7 @@ def origin(dataset: "Dataset", version: "Version") -> dict[str, Any]:
     }
 
 
-def label_lineage(dataset: "Dataset", key: str) -> pd.DataFrame:
+def label_lineage(dataset: TaskDataset, key: str) -> pd.DataFrame:
     """For each label of an item: `question`, `value`, `learned_by`, `held_out`, `live_agrees`.
 
     `learned_by` lists the versions whose snapshot held the label as it stands now.
@@ -100,7 +99,7 @@ def label_lineage(dataset: "Dataset", key: str) -> pd.DataFrame:
             connection, dataset.id, label.c.value.is_not(None), among=[key]
         )
     rows = []
-    runs = {run.id: run.settings for run in dataset.runs.all()}
+    runs = {run.id: run.settings for run in Runs(dataset).all()}
     versions = [] if held_out else dataset.models.versions()
     for question, value, source, event_id in labels.drop(columns="item").itertuples(index=False):
         learned = [

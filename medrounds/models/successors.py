@@ -5,7 +5,6 @@ Only the first release made such versions. Each keeps its record, scores, snapsh
 
 import logging
 from functools import cache
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -13,13 +12,11 @@ from safetensors import SafetensorError
 
 from core.common.errors import UserError
 from core.common.vocabulary_check import has_vocabulary
-from medrounds.models.registry import Version
+from medrounds.jobs.runs import Runs
 from medrounds.store.database import is_unwritable
 from medrounds.store.schema import model_version
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.workspace import Workspace
+from medrounds.task_scope import TaskDataset, TaskWorkspace
+from medrounds.versions import Version
 
 _UNCHECKED = (
     sa.select(*model_version.c["dataset_id", "number"])
@@ -28,7 +25,7 @@ _UNCHECKED = (
 )
 
 
-def check_versions(workspace: "Workspace") -> None:
+def check_versions(workspace: TaskWorkspace) -> None:
     """Check each version that has not been checked yet. Normally there is none.
 
     A version whose text backbone is not on this machine waits for a later call. Until then it
@@ -48,15 +45,15 @@ def check_versions(workspace: "Workspace") -> None:
             raise
 
 
-def _check(dataset: "Dataset", versions: list[Version]) -> None:
+def _check(dataset: TaskDataset, versions: list[Version]) -> None:
     live = dataset.models.live_number()
     versions.sort(key=lambda version: version.number != live)  # Its successor is needed first.
     found = {version.number: _has_vocabulary(version) for version in versions}
     # The runs are queued before the findings are saved, so that a crash in between loses neither.
-    succeeded = {run.settings.get("succeeds") for run in dataset.runs.all()}
+    succeeded = {run.settings.get("succeeds") for run in Runs(dataset).all()}
     for version in versions:
         if found[version.number] is False and version.number not in succeeded:
-            dataset.runs.start_successor(version, promote=version.number == live)
+            Runs(dataset).start_successor(version, promote=version.number == live)
     if known := {number: has for number, has in found.items() if has is not None}:
         dataset.models.record_vocabularies(known)
 

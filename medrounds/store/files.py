@@ -1,5 +1,6 @@
 """The workspace's file store, as imports, erasures and backups share it."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,3 +31,10 @@ def store_lock(workspace: Path, progress: Progress) -> Iterator[None]:
 def store_table(files: FileStore, table: pd.DataFrame) -> str:
     """Store the table as a Parquet file, and return its name."""
     return files.add_bytes(table.to_parquet(index=False), ".parquet")
+
+
+def remove_folder(folder: Path) -> int:
+    """Remove as much of a folder as can be removed, and return the bytes that it held."""
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    shutil.rmtree(folder, ignore_errors=True)
+    return size

@@ -1,10 +1,10 @@
 """The import lane of the label log, read and written in bulk."""
 
 from dataclasses import asdict
-from pkgutil import resolve_name
 
 import pandas as pd
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from medrounds.store import bulk, log
 from medrounds.store.schema import item, label, label_event, label_request
@@ -40,9 +40,8 @@ def append(
     if in_use and connection.dialect.name != "sqlite":  # SQLite's one writer needs no row locks.
         items = sa.select(item.c.id).where(item.c.id.in_(written)).order_by(item.c.id)
         connection.execute(items.with_for_update(key_share=True))
-    labels = resolve_name(f"sqlalchemy.dialects.{connection.dialect.name}:insert")(
-        label
-    ).from_select(
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    labels = dialect.insert(label).from_select(
         ["item_id", "question", "value", "source", "event_id", "dataset_id"],
         written.add_columns(
             *_EVENT["question", "value", "lane", "id"], sa.literal(request.dataset_id)

@@ -9,8 +9,8 @@ from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.cache import ITEMS, LABELS, MODEL, cached_until
 from medrounds.contract.cases import STANDINGS, Case, Offer
-from medrounds.models.registry import Registry, Version
 from medrounds.task_scope import TaskDataset
+from medrounds.versions import Registry, Version
 
 EACH = 3
 

@@ -10,11 +10,11 @@ from filelock import FileLock
 from core.common.language import tr_noop
 from core.common.processes import exit_with_parent, start_child
 from medrounds.contract.cases import Case, Offer
-from medrounds.models.registry import Registry
 from medrounds.store.schema import audit, story
 from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import add_case
 from medrounds.task_scope import D, TaskDataset, TaskWorkspace
+from medrounds.versions import Registry
 from medrounds.workspace import Workspace
 
 MADE = "sample story"

@@ -1,7 +1,6 @@
 """Skips, flags and comments on items. They are no labels, and no model learns from them."""
 
 import uuid
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import sqlalchemy as sa
@@ -13,9 +12,7 @@ from medrounds.roles import Role
 from medrounds.store import tickets
 from medrounds.store.schema import item, note, ticket, user
 from medrounds.store.tickets import SKIP
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
+from medrounds.task_scope import TaskDataset
 
 FLAG = "flag"
 COMMENT = "comment"
@@ -23,7 +20,7 @@ MOST_CHARACTERS = 2000
 
 
 class Notes:
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: TaskDataset) -> None:
         self._dataset = dataset
         self._user_id = dataset.workspace.user.id
 

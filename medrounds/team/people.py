@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.roles import Role
+from medrounds.scope import DatasetScope, WorkspaceScope
 from medrounds.settings import Settings
 from medrounds.store import audit, tickets
 from medrounds.store.schema import audit as audit_table
@@ -17,10 +18,6 @@ from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import login, membership, now, ticket, user
 from medrounds.store.users import find, fold, person
 from medrounds.team import accounts
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.workspace import Workspace
 
 MOST_NAME_CHARACTERS = 100
 DEFAULT_ADDRESS = "http://127.0.0.1:8501"
@@ -45,7 +42,7 @@ def invitation_link(token: str, address: str | None = None) -> str:
 class People:
     """The workspace's accounts. All of this needs an administrator."""
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: WorkspaceScope) -> None:
         self._workspace = workspace
 
     def table(self) -> pd.DataFrame:
@@ -155,7 +152,7 @@ class People:
 class Members:
     """Who has which role in a data set. All of this needs one of its owners."""
 
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: DatasetScope) -> None:
         self._dataset = dataset
 
     def roles(self) -> dict[str, Role | None]:

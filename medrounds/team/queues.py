@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
@@ -16,10 +16,8 @@ from medrounds.labelling import Decision
 from medrounds.roles import Role
 from medrounds.store import label_queries, log, tickets
 from medrounds.store.schema import label, note, now, ticket, user, work_queue
+from medrounds.task_scope import TaskDataset
 from medrounds.team.people import clean_name
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
 HAND = 10
 """Items that a person holds at a time: enough to stay ahead of fast hands or a slow network."""
@@ -70,7 +68,7 @@ _PROGRESS = sa.select(*(count.scalar_subquery() for count in (_COUNT, _DONE, _OW
 class Queues:
     """A queue is given by its name, its id or itself."""
 
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: TaskDataset) -> None:
         self._dataset = dataset
         self._user_id = dataset.workspace.user.id
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 import sqlalchemy as sa
@@ -18,11 +18,9 @@ from medrounds.roles import Role
 from medrounds.store import label_queries, log, vote_matching
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, note, user
 from medrounds.store.users import person
+from medrounds.task_scope import TaskDataset
 from medrounds.team import agreement
 from medrounds.team.notes import FLAG
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
 Kind = Literal["disputed", "outvoted", "flagged", "ruled"]
 BREAK_SECONDS = 300
@@ -43,7 +41,7 @@ class Case:
 class Review:
     """All of this needs a reviewer."""
 
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: TaskDataset) -> None:
         self._dataset = dataset
 
     def votes(self, question: str | None = None) -> pd.DataFrame:
@@ -244,7 +242,7 @@ class Review:
 
 
 @cached_until(LABELS)
-def _votes(dataset: "Dataset") -> pd.DataFrame:
+def _votes(dataset: TaskDataset) -> pd.DataFrame:
     with dataset.reading(Role.REVIEWER) as connection:
         votes = label_queries.votes(connection, dataset.id).drop(columns="lane")
     drawn = votes.loc[[isinstance(value, list | dict) for value in votes["value"]]]

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.common.language import tr
 from core.common.progress import silent
-from medrounds.admin.erasure import erase
+from medrounds.admin.erasure.erase import erase
 from medrounds.data.exporting.places import free_name
 from medrounds.roles import Role
 from medrounds.transfers import Order
@@ -75,7 +75,7 @@ def _erasure() -> None:
         st.info(tr("Only an owner of this data set can erase from it."))
         return
     scopes = {True: tr("One patient"), False: tr("The whole data set, with its models")}
-    is_one = dataset.task.name == "patients" and st.radio(
+    is_one = dataset.task.has_patients and st.radio(
         tr("What"), scopes, format_func=scopes.__getitem__, horizontal=True
     )
     joining.erasure_warning(dataset, whole=not is_one)

@@ -4,10 +4,10 @@ import streamlit as st
 
 from core.common.language import tr
 from core.common.progress import silent
-from medrounds.admin import unlearning
 from medrounds.data import exporting
 from medrounds.data.exporting.tables import SHEET_ROWS
 from medrounds.dataset import Dataset
+from medrounds.models import tainted
 from medrounds.models.export import export_model
 from medrounds.roles import Role
 from pages.ui import controls
@@ -51,7 +51,7 @@ def _table(dataset: Dataset) -> None:
 
 def _layouts(dataset: Dataset) -> None:
     st.subheader(tr("A zip file"), anchor=False)
-    known = exporting.layouts(dataset.task.name)
+    known = exporting.layouts(dataset.task)
     layout = st.radio(tr("Layout"), known, format_func=lambda key: tr(known[key].title))
     name = f"{dataset.task.name}-{layout}.zip"
     download(tr("Download the zip"), name, lambda path: dataset.export(path, layout=layout))
@@ -60,6 +60,9 @@ def _layouts(dataset: Dataset) -> None:
 
 def _model(dataset: Dataset) -> None:
     st.subheader(tr("A model"), anchor=False)
+    if not dataset.task.model_example:
+        st.caption(tr("Models of this kind cannot be exported."))
+        return
     numbers = [each.number for each in reversed(dataset.models.versions()) if each.is_usable]
     if not numbers:
         st.caption(tr("No model has been trained yet."))
@@ -76,11 +79,11 @@ def _model(dataset: Dataset) -> None:
         ),
     )
     name = f"{dataset.task.name}-model-{number}.zip"
-    keep_rare = (dataset.task.name == "entities" and not dataset.is_sample) and st.checkbox(
+    keep_rare = (dataset.task.omits_rare_items and not dataset.is_sample) and st.checkbox(
         tr("The corpus is public: keep entities that fewer than five texts mention"),
         key=f"keep_rare_{dataset.id}",
     )
-    if number in map(int, unlearning.affected(dataset)):
+    if number in map(int, tainted.affected(dataset)):
         st.warning(tr("This version learned from an erased patient. Retrain on the Models page."))
         return
     download(

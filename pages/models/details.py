@@ -8,7 +8,7 @@ from core.metrics import Measure
 from medrounds.dataset import Dataset
 from medrounds.models.card import model_card
 from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
-from medrounds.models.registry import Version
+from medrounds.versions import Version
 from pages.tasks import item_link, view_of
 from pages.ui import controls, scores
 from pages.web.downloads import download

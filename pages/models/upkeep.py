@@ -3,8 +3,9 @@
 import streamlit as st
 
 from core.common.language import tr
-from medrounds.admin import pruning, unlearning
+from medrounds.admin import pruning
 from medrounds.dataset import Dataset
+from medrounds.models import tainted
 from medrounds.roles import Role
 from pages.ui import controls
 
@@ -47,7 +48,7 @@ def show(dataset: Dataset) -> None:
 
 def erased_patients(dataset: Dataset) -> None:
     """Name the versions that learned from an erased patient, for as long as there are any."""
-    if not (numbers := ", ".join(map(str, unlearning.affected(dataset)))):
+    if not (numbers := ", ".join(map(str, tainted.affected(dataset)))):
         return
     if any(run.settings.get("replaces") for run in dataset.runs.active()):
         st.info(

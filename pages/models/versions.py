@@ -6,8 +6,8 @@ from core.common.language import tr
 from core.metrics import LIVE
 from medrounds.dataset import Dataset
 from medrounds.models.comparison import Comparison, latest_comparison
-from medrounds.models.registry import Version
 from medrounds.roles import Role
+from medrounds.versions import Version
 from pages.models import details
 from pages.ui import controls, scores
 

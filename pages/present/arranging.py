@@ -7,10 +7,10 @@ import streamlit as st
 
 from core.common.language import tr
 from medrounds.contract.cases import Case, Standing
-from medrounds.models.registry import Registry
 from medrounds.stories.document import STANDING_NAMES
 from medrounds.stories.story import LONGEST_NOTE, Story
 from medrounds.task_scope import TaskDataset
+from medrounds.versions import Registry
 from pages.ui import controls
 from pages.ui.text import literal
 

@@ -9,7 +9,7 @@ from core.common.language import tr, tr_parts
 from core.metrics import LIVE, MODEL, Measure
 from medrounds.models.card import system_name
 from medrounds.models.comparison import Comparison
-from medrounds.models.registry import Version
+from medrounds.versions import Version
 from pages.ui.text import literal
 
 

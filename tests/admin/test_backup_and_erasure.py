@@ -150,7 +150,7 @@ def test_an_erasure_that_is_asked_for_again_still_finds_the_versions(workspace, 
         connection.execute(schema.model_version.insert(), version | {"measures": []})
     ward.promote(1)
     for step in (
-        "medrounds.models.registry.Registry.withdraw",
+        "medrounds.versions.Registry.withdraw",
         "medrounds.admin.erasure.traces.sweep",
     ):
         with mock.patch(step, side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
@@ -163,7 +163,7 @@ def test_an_erasure_that_is_asked_for_again_still_finds_the_versions(workspace, 
 
 def test_an_erasure_that_stopped_after_its_commit_is_finished_by_the_next(workspace, tmp_path):
     ward = import_ward(workspace, tmp_path / "ward")
-    stopped = mock.patch("medrounds.admin.erasure._rewrite", side_effect=KeyboardInterrupt)
+    stopped = mock.patch("medrounds.admin.erasure.erase._rewrite", side_effect=KeyboardInterrupt)
     with stopped, pytest.raises(KeyboardInterrupt):
         ward.erase("PATIENT-77")
     assert traces(workspace, SECRETS)

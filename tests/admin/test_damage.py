@@ -45,7 +45,7 @@ def flip(path):
 
 
 def damaged(workspace):
-    return {each.file: each for each in damage.find(workspace.database, workspace.folder)}
+    return {each.file: each for each in damage.find(workspace)}
 
 
 def import_pairs(workspace, folder):

@@ -5,11 +5,12 @@ import json
 import pytest
 
 from medrounds import UserError, joining
-from medrounds.admin import pruning, unlearning
+from medrounds.admin import pruning
 from medrounds.contract.cases import Passage, Poll
 from medrounds.jobs import supervisor
 from medrounds.jobs.states import State
 from medrounds.labelling import Decision
+from medrounds.models import tainted
 from medrounds.store import schema
 from medrounds.stories import feedback
 from medrounds.stories.story import Stories, add_case
@@ -136,7 +137,7 @@ def test_one_step_retrains_and_removes_every_version_that_learned(ward, no_train
     notes = ward.erase("ZK-4471").notes
     assert any("keep their weights: 1." in note for note in notes)
     ward.train(quick=True, batch_size=4)  # Its snapshot lacks the patient; its weights do not.
-    assert list(map(int, unlearning.affected(ward))) == [1, 2]
+    assert list(map(int, tainted.affected(ward))) == [1, 2]
     with pytest.raises(UserError, match="learned from a patient who was erased"):
         ward.export_model(tmp_path / "model")
 
@@ -166,7 +167,7 @@ def test_the_live_version_stays_if_its_retraining_fails(ward, no_trainer, monkey
     monkeypatch.setattr(supervisor, "_run_trainer", lambda *_: Outcome(error="No room."))
     with pytest.raises(UserError, match=r"is erased, but .* No room"):
         ward.erase("92", retrain=True)
-    assert unlearning.affected(ward) == [ward.models.live()]
+    assert tainted.affected(ward) == [ward.models.live()]
     assert ward.item_count() == 3
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from medrounds import UserError
-from medrounds.data import fetching
 from medrounds.data.fetching import catalogue, copying
 from tests.data.files import write_zip
 from tests.support import cli, real_data
@@ -32,7 +31,7 @@ def test_a_changed_or_missing_file_imports_nothing_and_a_second_try_goes_on(
 ):
     monkeypatch.setattr(copying, "RETRIES", 0)
     last = mirror.hold_real("bc5cdr", real_data("entities/native/bc5cdr"))[-1]
-    fetch = partial(fetching.fetch, workspace, "bc5cdr", accept_licence=True, mirror=mirror.url)
+    fetch = partial(workspace.fetch, "bc5cdr", accept_licence=True, mirror=mirror.url)
     content = last.read_bytes()
     last.write_bytes(content + b"\n")
     with pytest.raises(UserError, match="its SHA-256 differs"):
@@ -49,7 +48,7 @@ def test_a_changed_or_missing_file_imports_nothing_and_a_second_try_goes_on(
 
 def test_toyhom(workspace, mirror):
     mirror.hold_real("toyhom", real_data("qa/toyhom"))
-    dataset = fetching.fetch(workspace, "toyhom", accept_licence=True, mirror=mirror.url)
+    dataset = workspace.fetch("toyhom", accept_licence=True, mirror=mirror.url)
     assert (dataset.labels()["value"] == "match").sum() > 7000
 
 
@@ -74,7 +73,7 @@ def test_radiographs(workspace, mirror, monkeypatch, name):
         file._replace(sha256=mirror.hold(file.url, each)[1]) for file, each in contents.items()
     ]
     monkeypatch.setattr(catalogue, "remote_files", lambda name: pinned)
-    dataset = fetching.fetch(workspace, name, accept_licence=True, mirror=mirror.url)
+    dataset = workspace.fetch(name, accept_licence=True, mirror=mirror.url)
     assert dataset.item_count() == len(pinned) - 1
     assert not any("skipped" in note for note in dataset.import_notes)
     assert name != "cohen" or dataset.items()["license"].str.contains("CC BY").all()
@@ -91,7 +90,7 @@ def test_the_pkuseg_model_is_unpacked_where_the_segmenter_looks(
     model = write_zip(tmp_path / "m.zip", {"weights.npz": "w", "features.pkl": "f"}).read_bytes()
     _, digest = mirror.hold(config.model_urls["medicine"], model)
     monkeypatch.setitem(config.model_hash, "medicine", digest)
-    fetching.fetch(workspace, "pkuseg", accept_licence=True, mirror=mirror.url)
+    workspace.fetch("pkuseg", accept_licence=True, mirror=mirror.url)
     assert (medicine_folder() / "weights.npz").read_text() == "w"
 
 

@@ -2,6 +2,7 @@
 
 from core.common.language import unpack
 from medrounds.jobs import supervisor
+from medrounds.tasks import TASKS
 from training import recipe
 
 
@@ -11,7 +12,7 @@ def test_an_unexpected_error_is_quoted_until_a_patient_is_erased(drugs, monkeypa
 
     monkeypatch.setattr(recipe, "_perform", fail)
     job = drugs.runs.start("train").job
-    job.finish(recipe.run(job))
+    job.finish(recipe.run(job, TASKS[job.request.task].recipe))
     assert "KeyError: 'Amina Abara'" in unpack(job.outcome().error)
     job.forget_errors()
     assert "Abara" not in job.outcome().error

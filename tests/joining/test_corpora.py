@@ -3,8 +3,8 @@ import pytest
 
 from core.common.errors import UserError
 from medrounds import joining
-from medrounds.admin import unlearning
 from medrounds.joining.discovery import recurring_terms
+from medrounds.models import tainted
 from medrounds.workspace import ForbiddenError
 from tests.joining.conftest import SECRET, snapshot_of
 from tests.support import cancel_waiting_runs, cli
@@ -127,7 +127,7 @@ def test_erasing_with_models_prunes_the_corpus_versions_that_read_the_patient(wa
     assert any("keep their weights: 1" in note for note in ward.erase("mrn-1").notes)
     assert files_holding(ward.workspace, "anzibar") == []
     assert len(corpus.expand(["granuloma"])) == 3
-    assert unlearning.affected(corpus) == [corpus.models.live()]
+    assert tainted.affected(corpus) == [corpus.models.live()]
     ward.erase("mrn-2", models=True)
     assert corpus.models.live() is None
     assert corpus.models.version(1).pruned

@@ -54,7 +54,7 @@ def test_promotion_swaps_model_and_index_and_rollback_walks_back(dataset):
 def test_any_two_versions_are_scored_on_the_same_items(dataset):
     assert learning_curve(dataset)["version"].tolist() == [1, 3]
     assert latest_comparison(dataset, 2, 3) is None
-    measure = dataset.models.evaluate(2, 3, None)[0]
+    measure = dataset.evaluate(2, against=3)[0]
     assert measure.scores["live"] == dataset.models.version(3).measures[0].scores["model"]
     assert "Anticoagulants" in [part.part for part in latest_comparison(dataset, 2, 3).parts]
     assert learning_curve(dataset)[["version", "corrections"]].to_numpy().tolist() == [

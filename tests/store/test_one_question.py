@@ -91,7 +91,7 @@ def test_hard_negatives_join_their_labels_and_can_still_be_undone(tmp_path):
     [case] = pairs.review.cases("disputed")
     assert sorted(case.votes.values()) == ["hard_negative", "match"]
     assert pairs.history("changed")["value"].tolist() == ["hard_negative", "match"]
-    assert pairs.runs.corrections_since(1) == 0
+    assert pairs.models.corrections_since(1) == 0
     pairs.undo(), pairs.undo("request-1")
     assert [held(pairs, "match")[key] for key in ("changed", "alone")] == ["hard_negative", "match"]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from medrounds.admin.erasure.reports import ReportMasker
-from medrounds.dataset import Dataset
 from medrounds.joining.origins import corpora_of, origin
 from medrounds.store.files import store_table
+from medrounds.task_scope import TaskDataset
 from training.job import Job
 from training.snapshot import Snapshot
 
 
-def made_from(source: Dataset) -> list[Dataset]:
+def made_from(source: TaskDataset) -> list[TaskDataset]:
     """All of them, with an owner's rights: whoever may erase the texts may erase their copies."""
     unlimited = copy.copy(source.workspace)
     unlimited.access = replace(unlimited.access, is_unlimited=True)
@@ -24,7 +24,7 @@ def made_from(source: Dataset) -> list[Dataset]:
 class SentenceScrubber:
     """Takes the sentences of these items of the source out of a corpus and its snapshots."""
 
-    def __init__(self, corpus: Dataset, patient: str, keys: set[str]) -> None:
+    def __init__(self, corpus: TaskDataset, patient: str, keys: set[str]) -> None:
         made = origin(corpus)
         assert made is not None
         self._files, self._documents = corpus.workspace.files, set(map(made.handle, keys))

@@ -8,7 +8,6 @@ import pandas as pd
 import sqlalchemy as sa
 
 from core.common.files import FileStore
-from core.medst.questions import REPORT
 from medrounds.masking import Masker
 from medrounds.store import schema
 
@@ -25,7 +24,9 @@ def is_unmistakable(identifier: str) -> bool:
 class ReportMasker:
     """Reports are training data, so only an id that `is_unmistakable` is taken out of them."""
 
-    def __init__(self, files: FileStore, patient: str) -> None:
+    def __init__(self, files: FileStore, patient: str, column: str | None = None) -> None:
+        """`column` is the task's `free_text`. Without it, only `in_texts` masks anything."""
+        self._column = column
         self._files, self._masker = files, Masker([patient], [], by_rule=False)
         digits = max(re.findall(r"[1-9]\d*", patient), key=len, default="")
         self._digits = digits if is_unmistakable(patient) else ""
@@ -40,17 +41,19 @@ class ReportMasker:
 
     def in_items(self, items: pd.DataFrame) -> pd.DataFrame:
         """A snapshot's items."""
-        return items.assign(report=self.in_texts(items["report"])) if "report" in items else items
+        if self._column is None or self._column not in items:
+            return items
+        return items.assign(**{self._column: self.in_texts(items[self._column])})
 
     def in_labels(self, labels: pd.DataFrame) -> pd.DataFrame:
         """A snapshot's labels, with each corrected report's name replaced by its masked copy's."""
-        names = labels["value"][labels["question"] == REPORT]
+        names = labels["value"][labels["question"] == self._column]
         is_report = labels.index.isin(names.index)
         return labels.assign(value=labels["value"].mask(is_report, names.map(self._stored)))
 
     def in_database(self, connection: sa.Connection, datasets: Collection[int]) -> None:
         """The items of these data sets, their earlier contents, and their corrected reports."""
-        if not self._digits:
+        if not (self._digits and self._column):
             return
         items = sa.select(schema.item.c.id).where(schema.item.c.dataset_id.in_(datasets))
         for item_id in (schema.item.c.id, schema.item_change.c.item_id):
@@ -58,14 +61,14 @@ class ReportMasker:
             suspect = item_id.in_(items), table.c.payload.contains(self._digits)
             for row in connection.execute(table.select().where(*suspect)).all():
                 content = json.loads(row.payload)
-                if (report := content.get("report")) and (
+                if (report := content.get(self._column)) and (
                     new := self._masker.text(report)
                 ) != report:
                     key = {column.name: row._mapping[column] for column in table.primary_key}
-                    payload = json.dumps(content | {"report": new}, ensure_ascii=False)
+                    payload = json.dumps(content | {self._column: new}, ensure_ascii=False)
                     connection.execute(table.update().filter_by(**key).values(payload=payload))
         for table in (schema.label_event, schema.label):
-            own = table.c.item_id.in_(items), table.c.question == REPORT
+            own = table.c.item_id.in_(items), table.c.question == self._column
             stored = sa.select(table.c.value).where(*own, table.c.value.is_not(None)).distinct()
             for value in connection.scalars(stored).all():
                 if (new := json.dumps(self._stored(json.loads(value)))) != value:

@@ -7,7 +7,6 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import sqlalchemy as sa
@@ -15,19 +14,16 @@ import sqlalchemy as sa
 from core.common.cache import discard_shard
 from core.common.cache_files import checksum_file, is_intact
 from core.common.errors import UserError
-from core.common.files import FileStore
 from core.common.language import tr
 from medrounds.admin.damage import images_named_in
 from medrounds.admin.erasure.reports import ReportMasker
 from medrounds.admin.pruning import own_caches
+from medrounds.scope import DATABASE_FILE
 from medrounds.store import item_table, schema
 from medrounds.store.files import store_table
-from medrounds.workspace import DATABASE_FILE, Workspace
+from medrounds.task_scope import TaskDataset, TaskWorkspace
 from training.job import Job
 from training.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
 DIGEST = re.compile(r"[0-9a-f]{64}")
 STORED_FILE = re.compile(r"([0-9a-f]{64})\.")
@@ -47,9 +43,9 @@ def remove(path: Path) -> None:
 class Scrubber:
     """Takes one patient out of snapshots and side tables."""
 
-    def __init__(self, files: FileStore, patient: str, keys: set[str]) -> None:
-        self._files, self._patient, self._keys = files, patient, keys
-        self.reports = ReportMasker(files, patient)
+    def __init__(self, dataset: TaskDataset, patient: str, keys: set[str]) -> None:
+        self._files, self._patient, self._keys = dataset.workspace.files, patient, keys
+        self.reports = ReportMasker(self._files, patient, dataset.task.free_text)
 
     def scrub_table(self, stored: str) -> str:
         """The stored name of the table without the patient's rows."""
@@ -95,7 +91,7 @@ def named_in_database(connection: sa.Connection) -> set[str]:
     return found
 
 
-def sweep(dataset: "Dataset", connection: sa.Connection, named_before: set[str]) -> int:
+def sweep(dataset: TaskDataset, connection: sa.Connection, named_before: set[str]) -> int:
     """Remove the stored files that nothing names any more, and what was computed from them."""
     workspace = dataset.workspace
     (workspace.folder / UNFINISHED).touch()
@@ -113,7 +109,7 @@ def sweep(dataset: "Dataset", connection: sa.Connection, named_before: set[str])
         if path.stem not in needed
         if path.suffix != ".txt" or path.stem in named_before or path.stat().st_mtime < young
     ]
-    _clear_caches(workspace.cache, needed, with_text=dataset.task.name != "patients")
+    _clear_caches(workspace.cache, needed, with_text=dataset.task.caches_text)
     item_table.forget(workspace.cache)
     for path in doomed:
         path.unlink()
@@ -148,7 +144,7 @@ def _clear_caches(cache: Path, needed: set[str], with_text: bool) -> None:
                 remove(path)
 
 
-def old_database(workspace: Workspace) -> list[Path]:
+def old_database(workspace: TaskWorkspace) -> list[Path]:
     """The files that `move-database` left sealed. Raises if they may be another live database."""
     path, url = workspace.folder / DATABASE_FILE, workspace.database.url
     if not path.exists() or (workspace.database.is_sqlite and path.samefile(url.database or "")):

@@ -1,65 +1,40 @@
 """Data sets written out, as tables or in the layouts that other programs read."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr
+from medrounds.contract.layouts import EVERYTHING, FULL, Layout
 from medrounds.data.exporting.places import new_bundle, new_file
 from medrounds.data.exporting.tables import WRITERS, flat, write_table
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
+from medrounds.task import Task
+from medrounds.task_scope import TaskDataset
 
 __all__ = ["WRITERS", "export", "flat", "layouts", "write_table"]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """`writer` is called with the data set, a folder to fill, and a dictionary of files to copy."""
-
-    title: str
-    writer: str
+def layouts(task: Task) -> dict[str, Layout]:
+    """The task's layouts by name. Unless it has its own full one, that is its labelled items."""
+    return {FULL: Layout(EVERYTHING, _write_items)} | task.layouts()
 
 
-EVERYTHING = tr_noop("Everything, to import again")
-LAYOUTS = {
-    "entities": {
-        "full": Layout(EVERYTHING, "entities.export:write_corpus"),
-        "mesed": Layout(
-            tr_noop("Classes and sentences in MESED's layout"), "entities.export:write_mesed"
-        ),
-    },
-    "qa": {
-        "full": Layout(EVERYTHING, "qa.export:write_everything"),
-        "huggingface": Layout(tr_noop("Pairs for Hugging Face datasets"), "qa.export:write_splits"),
-    },
-    "patients": {
-        "full": Layout(EVERYTHING, "patients.export:write_everything"),
-        "coco": Layout(tr_noop("Boxes and images as COCO"), "patients.export:write_coco"),
-    },
-}
-
-
-def layouts(task: str) -> dict[str, Layout]:
-    return LAYOUTS.get(task, {})
+def _write_items(dataset: TaskDataset, folder: Path, copies: dict[str, Path]) -> None:
+    write_table(dataset.labelled_items(), folder / "items.csv")
 
 
 def export(
-    dataset: "Dataset",
+    dataset: TaskDataset,
     path: Path,
     *,
     history: bool = False,
     layout: str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """A table, by its extension; COCO, for .json; or a `layout`, in a .zip file or a new folder.
+    """A table, by its extension; or a `layout`, as a .zip file, a new folder or one .json file.
 
     An existing file is replaced only with `overwrite`. A damaged image stops the export.
     """
-    path, known = path.expanduser(), layouts(dataset.task.name)
+    path, known = path.expanduser(), layouts(dataset.task)
     suffix = path.suffix.lower()
     if layout not in (None, *known):
         raise UserError(
@@ -78,18 +53,17 @@ def export(
         return write_table(
             dataset.history() if history else dataset.labelled_items(), path, overwrite
         )
-    if suffix == ".json" and "coco" in known and layout in (None, "coco"):
+    as_json = {name: each.write_json for name, each in known.items() if each.write_json}
+    if suffix == ".json" and (write_json := as_json.get(layout or next(iter(as_json), FULL))):
         with new_file(path, overwrite) as scratch:
-            resolve_name("medrounds.tasks.patients.export:write_boxes")(dataset, scratch)
+            write_json(dataset, scratch)
     elif suffix == ".zip" or layout or not suffix:
         with new_bundle(path, overwrite) as (folder, copies):
-            resolve_name(f"medrounds.tasks.{known[layout or 'full'].writer}")(
-                dataset, folder, copies
-            )
+            known[layout or FULL].write(dataset, folder, copies)
             for stored in set(copies.values()):
                 dataset.workspace.files.checked(stored.name)
     else:
-        endings = ", ".join([*WRITERS, *([".json"] if "coco" in known else []), ".zip"])
+        endings = ", ".join([*WRITERS, *([".json"] if as_json else []), ".zip"])
         raise UserError(
             tr(
                 "Cannot export to “{name}”. End the name in: {endings}.",

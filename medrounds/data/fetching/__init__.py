@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,51 +15,44 @@ from medrounds.data.fetching import backbones, catalogue
 from medrounds.data.fetching.copying import Origin, writing
 
 if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
-    from medrounds.workspace import Workspace
+    from medrounds.task_scope import D, TaskWorkspace
 
 
-def fetch(
-    workspace: "Workspace",
-    source: str,
-    *,
-    accept_licence: bool = False,
-    name: str | None = None,
-    mirror: str | None = None,
-    saved_in: str | Path | None = None,
-    add: bool = False,
-    replace: bool = False,
-    progress: Progress | None = None,
-) -> "Dataset | None":
-    """Download a set and import it as `name`, or install a model.
-
-    `mirror` is a server that has the same paths as the original hosts. `saved_in` is a folder that
-    `save` wrote, and is read in place of any server. `add` and `replace` are as in an import.
-    """
-    from medrounds.data.importing import target
-    from medrounds.terminal import progress_bar
-
-    workspace.require_admin()
-    found, name = catalogue.source(source), (name or source).strip()
+def agreed_origin(
+    source: str, accept_licence: bool, mirror: str | None, saved_in: str | Path | None
+) -> Origin:
+    """Where to read `source` from. Raises a `UserError` with its terms unless they are accepted."""
+    found = catalogue.source(source)
     if not accept_licence:
         raise UserError(
             "\n".join([found.title, found.terms, tr("To agree, pass accept_licence=True.")])
         )
-    origin = Origin.of(source, mirror, saved_in)
-    with progress_bar(progress) as report:
-        if found.task is None:
-            install(source, origin, report)
-            return None
-        target(workspace, found.task, name)
-        # What has arrived is kept until the import is done, so a second try goes on from there.
-        folder = private_folder(workspace.folder / "incoming/public" / source)
-        files = origin.copy(catalogue.remote_files(source), folder, report)
-        if source == "cohen":
-            _keep_fetched_rows(folder / "metadata.csv")
-        path = files[0] if len(files) == 1 else folder
-        dataset = workspace.import_dataset(
-            found.task, path, name=name, add=add, replace=replace, progress=report
-        )
+    return Origin.of(source, mirror, saved_in)
+
+
+def fetch(
+    workspace: "TaskWorkspace[D]",
+    source: str,
+    origin: Origin,
+    name: str,
+    options: Mapping[str, bool],
+    progress: Progress,
+) -> "D | None":
+    """Download a set and import it as `name` with these `options`, or install a model."""
+    from medrounds.data.importing import import_path, target
+
+    found = catalogue.source(source)
+    if found.task is None:
+        install(source, origin, progress)
+        return None
+    target(workspace, found.task, name.strip())
+    # What has arrived is kept until the import is done, so a second try goes on from there.
+    folder = private_folder(workspace.folder / "incoming/public" / source)
+    files = origin.copy(catalogue.remote_files(source), folder, progress)
+    if source == "cohen":
+        _keep_fetched_rows(folder / "metadata.csv")
+    path = files[0] if len(files) == 1 else folder
+    dataset = import_path(workspace, found.task, path, name, dict(options), progress)
     dataset.models.set_data_licence(f"{found.licence} {found.credit}")
     shutil.rmtree(folder)
     return dataset

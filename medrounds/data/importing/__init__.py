@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic
 
 from pydantic import BaseModel
 
@@ -24,15 +24,13 @@ from medrounds.data.importing.changes import Changes, in_words
 from medrounds.data.importing.comparing import compare
 from medrounds.data.importing.conflicts import ConflictError, Conflicts
 from medrounds.data.importing.saving import save
-from medrounds.dataset import Dataset
+from medrounds.jobs.runs import Runs
 from medrounds.roles import Role
 from medrounds.store.database import Unavailable
 from medrounds.store.files import store_lock
 from medrounds.task import Task
+from medrounds.task_scope import D, TaskDataset, TaskWorkspace
 from medrounds.terminal import progress_bar
-
-if TYPE_CHECKING:
-    from medrounds.workspace import Workspace
 
 MAX_NAME_LENGTH = 100
 PREVIEW_ROWS = 20
@@ -72,7 +70,7 @@ def options_of(task: Task) -> dict[str, bool]:
     return {p.name: "Path" in str(p.annotation) for p in parameters if p.name != "reading"}
 
 
-def target(workspace: "Workspace", task: str, name: str) -> Dataset | None:
+def target(workspace: TaskWorkspace, task: str, name: str) -> TaskDataset | None:
     """The data set that an import under this name updates. Raises if this user may not import."""
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise UserError(
@@ -93,7 +91,7 @@ def target(workspace: "Workspace", task: str, name: str) -> Dataset | None:
     return existing
 
 
-class Import(ExitStack):
+class Import(ExitStack, Generic[D]):
     """One reading of a user's files, to preview, to save, or both. Zip files stay unpacked in it.
 
     `options` has the task's own, `Reading`'s choices, and `problems`, a file to list them in,
@@ -103,7 +101,7 @@ class Import(ExitStack):
 
     def __init__(
         self,
-        workspace: "Workspace",
+        workspace: TaskWorkspace[D],
         task: str,
         path: Path,
         name: str,
@@ -162,7 +160,7 @@ class Import(ExitStack):
         found.first_problems = reading.problems[:PREVIEW_PROBLEMS]
         return found
 
-    def save(self, is_sample: bool = False, seen: Conflicts | None = None) -> Dataset:
+    def save(self, is_sample: bool = False, seen: Conflicts | None = None) -> D:
         """Write the import. With `seen`, replace only if the conflicts are still those."""
         imported, workspace = self.reading.accept(self._imported), self._workspace
         described = {"name": self._name, "task": self._task.name, "is_sample": is_sample}
@@ -182,11 +180,11 @@ class Import(ExitStack):
         dataset = workspace.dataset(self._name)
         dataset.import_notes = [*self._summary(changes), *changes.notes]
         if saved:
-            dataset.runs.start("prepare")
+            Runs(dataset).start("prepare")
         return dataset
 
     def _agreed(
-        self, imported: Imported, existing: Dataset | None, seen: Conflicts | None
+        self, imported: Imported, existing: TaskDataset | None, seen: Conflicts | None
     ) -> Changes:
         """The changes, unless they need an answer that the user has not given."""
         mappings = self.reading.mappings
@@ -222,7 +220,7 @@ class Import(ExitStack):
             said.append(" ".join([tr("These were left as they were."), *kept.sentences()]))
         return said
 
-    def _existing(self) -> Dataset | None:
+    def _existing(self) -> TaskDataset | None:
         return target(self._workspace, self._task.name, self._name)
 
     @cached_property
@@ -253,7 +251,7 @@ class Import(ExitStack):
 
 
 def import_path(
-    workspace: "Workspace",
+    workspace: TaskWorkspace[D],
     task: str,
     path: Path,
     name: str,
@@ -261,7 +259,7 @@ def import_path(
     progress: Progress | None = None,
     is_sample: bool = False,
     seen: Conflicts | None = None,
-) -> Dataset:
+) -> D:
     """Read the files and save them. See `Import` for the `options`."""
     with (
         progress_bar(progress) as report,
@@ -271,13 +269,14 @@ def import_path(
 
 
 def preview(
-    workspace: "Workspace", task: str, path: Path, name: str, options: dict[str, Any]
+    workspace: TaskWorkspace, task: str, path: Path, name: str, options: dict[str, Any]
 ) -> Preview:
     with progress_bar() as report, Import(workspace, task, path, name, options, report) as it:
         return it.preview()
 
 
-def import_samples(workspace: "Workspace", tasks: Iterable[str]) -> list[Dataset]:
+def import_samples(workspace: TaskWorkspace[D], tasks: Iterable[str]) -> list[D]:
+    """Import those of these tasks' samples that are missing, and queue their training."""
     present = {dataset.name for dataset in workspace.datasets()}
     added = []
     for task in tasks:
@@ -287,7 +286,7 @@ def import_samples(workspace: "Workspace", tasks: Iterable[str]) -> list[Dataset
                 path, options = write_sample(scratch)
                 added.append(import_path(workspace, task, path, name, options, silent, True))
     for dataset in added:
-        dataset.runs.start("train", promote=True)
+        Runs(dataset).start("train", promote=True)
     return added
 
 

@@ -16,10 +16,9 @@ from medrounds.data.importing.changes import Changes
 from medrounds.data.importing.conflicts import EXAMPLES, Conflicts, Difference
 from medrounds.data.importing.edits import STORED
 from medrounds.data.importing.matching import looked_up, rows_in
-from medrounds.data.importing.rules import rules_of
-from medrounds.dataset import Dataset
 from medrounds.store import bulk, imported_labels, retired_items
 from medrounds.store.schema import BY_PEOPLE, item, label
+from medrounds.task_scope import TaskDataset
 
 _ROWS = sa.select(*item.c["id", "key", *STORED])
 _JUDGED = sa.select(label.c.item_id).where(BY_PEOPLE)
@@ -27,7 +26,7 @@ _JUDGED = sa.select(label.c.item_id).where(BY_PEOPLE)
 
 def compare(
     imported: Imported,
-    existing: Dataset | None,
+    existing: TaskDataset | None,
     mappings: Sequence[Mapping] = (),
     replace: bool = False,
 ) -> Changes:
@@ -43,9 +42,9 @@ def compare(
 class _Comparison:
     """One comparison. Its steps gather the conflicts and the notes as they go."""
 
-    def __init__(self, connection: sa.Connection, dataset: Dataset, replace: bool) -> None:
+    def __init__(self, connection: sa.Connection, dataset: TaskDataset, replace: bool) -> None:
         self._connection, self._dataset, self._replace = connection, dataset, replace
-        self._rules, self._conflicts = rules_of(dataset), Conflicts()
+        self._rules, self._conflicts = dataset.task.import_rules(dataset), Conflicts()
         self._answers = labels.exported_answers(connection, dataset.id)
         self._notes: list[str] = []
         self._differing = 0

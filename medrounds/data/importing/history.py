@@ -16,8 +16,7 @@ from core.formats.reading import Correction
 from medrounds.data.importing import labels
 from medrounds.data.importing.changes import COUNTS, Changes, in_words
 from medrounds.data.importing.edits import STORED
-from medrounds.data.importing.rules import rules_of
-from medrounds.dataset import Dataset
+from medrounds.jobs.runs import Runs
 from medrounds.labelling import known_item_ids
 from medrounds.roles import Role
 from medrounds.store import bulk, imported_labels, log, retired_items, tickets
@@ -31,6 +30,7 @@ from medrounds.store.schema import (
     now,
     user,
 )
+from medrounds.task_scope import TaskDataset
 
 EDITED, REPLACED, RESTORED = "edited", "replaced", "restored"
 """The kinds of `item_change`."""
@@ -38,7 +38,7 @@ EDITED, REPLACED, RESTORED = "edited", "replaced", "restored"
 _IMPORT = dataset_import.c
 
 
-def imports(dataset: Dataset) -> pd.DataFrame:
+def imports(dataset: TaskDataset) -> pd.DataFrame:
     """A row an import, oldest first: `number`, `time`, `person`, `undone`, and its counts."""
     query = (
         sa.select(*_IMPORT["number", "created_at"], user.c.name, *_IMPORT["is_undone", "counts"])
@@ -51,7 +51,7 @@ def imports(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["number", "time", "person", "undone", *COUNTS])
 
 
-def remembered_columns(dataset: Dataset | None) -> list[Correction]:
+def remembered_columns(dataset: TaskDataset | None) -> list[Correction]:
     """The corrections to the column mapping that this data set's imports had, the latest first."""
     if dataset is None:
         return []
@@ -60,7 +60,7 @@ def remembered_columns(dataset: Dataset | None) -> list[Correction]:
     return [Correction(*each) for record in records for each in record.mappings]
 
 
-def next_number(dataset: Dataset | None) -> int:
+def next_number(dataset: TaskDataset | None) -> int:
     """The number of the import that is about to be saved. Call with the `store_lock` held."""
     if dataset is None:
         return 1
@@ -69,7 +69,7 @@ def next_number(dataset: Dataset | None) -> int:
 
 
 def apply(
-    connection: sa.Connection, dataset: Dataset, record_id: int, changes: Changes
+    connection: sa.Connection, dataset: TaskDataset, record_id: int, changes: Changes
 ) -> int | None:
     """Make the changes to stored items, and note how they were. It frees the new items' ids.
 
@@ -101,21 +101,22 @@ def apply(
     return holder
 
 
-def conclude(connection: sa.Connection, dataset: Dataset, holder: int | None) -> None:
+def conclude(connection: sa.Connection, dataset: TaskDataset, holder: int | None) -> None:
     """The last step of a transaction that has changed the items, once all are in their places."""
     # Caches of labels are keyed by the number of requests.
     log.append(connection, request := _request(dataset), [])
     if holder:
         retired_items.hand_over_tickets(connection, request, holder)
-        # Until now, pages have shown the old items. `aside.replaced_since` goes by this time.
+        # Until now, pages have shown the old items. `retired_items.replaced_since` goes by this time.
         connection.execute(dataset_table.update().filter_by(id=holder).values(created_at=now()))
 
 
-def undo(dataset: Dataset, number: int | None, progress: Progress) -> list[str]:
+def undo(dataset: TaskDataset, number: int | None, progress: Progress) -> list[str] | None:
     """Take back the latest import that stands, which must have that `number` if one is given.
 
     Returns what happened, in sentences. Items that the import added are set aside with people's
-    labels, and come back with them if they are imported again.
+    labels, and come back with them if they are imported again. If it is the import that made the
+    data set, nothing changes and None is returned: only an erasure can take that one back.
     """
     dataset.require(Role.OWNER)
     with store_lock(dataset.workspace.folder, progress):
@@ -125,8 +126,8 @@ def undo(dataset: Dataset, number: int | None, progress: Progress) -> list[str]:
             with dataset.write(Role.OWNER, "undo", import_number=record.number) as connection:
                 _reverse(connection, dataset, record)
     if record.is_first:
-        return _remove(dataset, progress)
-    dataset.runs.start("prepare")
+        return None
+    Runs(dataset).start("prepare")
     notes = [
         tr(
             "Import {number} was taken back. This is undone: {changes}",
@@ -140,7 +141,7 @@ def undo(dataset: Dataset, number: int | None, progress: Progress) -> list[str]:
 
 
 def check_not_replaced(
-    dataset: Dataset, items: Collection[str], read_at: float, request_id: str
+    dataset: TaskDataset, items: Collection[str], read_at: float, request_id: str
 ) -> None:
     """Refuse a decision from a screen that shows what these ids stood for before an import.
 
@@ -155,12 +156,12 @@ def check_not_replaced(
             )
 
 
-def _standing(dataset: Dataset) -> sa.Select[Any]:
+def _standing(dataset: TaskDataset) -> sa.Select[Any]:
     own = dataset_import.select().filter_by(dataset_id=dataset.id, is_undone=False)
     return own.order_by(_IMPORT.number.desc())
 
 
-def _latest(dataset: Dataset, number: int | None) -> Any:
+def _latest(dataset: TaskDataset, number: int | None) -> Any:
     with dataset.reading(Role.OWNER) as connection:
         record = connection.execute(_standing(dataset)).first()
     if record is None:
@@ -175,25 +176,7 @@ def _latest(dataset: Dataset, number: int | None) -> Any:
     return record
 
 
-def _remove(dataset: Dataset, progress: Progress) -> list[str]:
-    """Take back the import that made the data set, unless work would go with it."""
-    from medrounds.joining.origins import corpora_of
-
-    with dataset.reading() as connection:
-        is_labelled = len(labels.people_events(connection, dataset.id)) > 0
-    if is_labelled or dataset.models.versions() or corpora_of(dataset):
-        raise UserError(
-            tr(
-                "This import made “{name}”, and labels, models or corpora have been made from it "
-                "since. To remove them too, erase the data set.",
-                name=dataset.name,
-            )
-        )
-    dataset.erase(progress=progress)
-    return [tr("This import made “{name}”, so the data set was removed.", name=dataset.name)]
-
-
-def _reverse(connection: sa.Connection, dataset: Dataset, record: Any) -> None:
+def _reverse(connection: sa.Connection, dataset: TaskDataset, record: Any) -> None:
     if record.relabelling:
         touched = sa.select(label_event.c.item_id).filter_by(request_id=record.relabelling)
         heads = imported_labels.heads(connection, item.c.id.in_(touched.correlate(None)))
@@ -224,7 +207,7 @@ def _changed(record_id: int, kind: str) -> sa.Select[Any]:
     return sa.select(item_change.c.item_id).filter_by(dataset_import_id=record_id, kind=kind)
 
 
-def _relabel(connection: sa.Connection, dataset: Dataset, events: pd.DataFrame) -> str | None:
+def _relabel(connection: sa.Connection, dataset: TaskDataset, events: pd.DataFrame) -> str | None:
     if events.empty:
         return None
     columns = _columns(events[["item_id", "question", "seq", "value"]])
@@ -234,7 +217,7 @@ def _relabel(connection: sa.Connection, dataset: Dataset, events: pd.DataFrame) 
 
 def _withdraw(
     connection: sa.Connection,
-    dataset: Dataset,
+    dataset: TaskDataset,
     gone: Collection[str],
     swapped: Collection[str],
     reversing: str | None = None,
@@ -245,7 +228,7 @@ def _withdraw(
     withdrawal `reversing` took away is given back. Returns the request's id, if any.
     """
     events = labels.people_events(connection, dataset.id)
-    rules = rules_of(dataset)
+    rules = dataset.task.import_rules(dataset)
     others, asked = rules.judged_together(swapped)
     is_shared = events["item_id"].isin(known_item_ids(connection, dataset, others).values())
     is_outdated = rules.refers_to(events, gone) | (is_shared & asked.mask(events["question"]))
@@ -263,7 +246,7 @@ def _withdraw(
     return request.id
 
 
-def _request(dataset: Dataset) -> log.Request:
+def _request(dataset: TaskDataset) -> log.Request:
     return log.Request(uuid.uuid4().hex, dataset.id, dataset.workspace.user.id)
 
 

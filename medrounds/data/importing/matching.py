@@ -56,7 +56,7 @@ def stored_content(stored: pd.DataFrame, rules: Rules) -> pd.Series:
     """`Rules.content` of rows of the database."""
     import polars as pl  # Slow to load, and a first import does without it.
 
-    fields = pl.Struct(dict.fromkeys(rules.dataset.task.identity, pl.String))
+    fields = pl.Struct(dict.fromkeys(rules.identity, pl.String))
     decoded = pl.Series(pa.array(stored["payload"]), dtype=pl.String).str.json_decode(fields)
     return rules.content(decoded.struct.unnest().to_pandas().set_axis(stored.index))
 

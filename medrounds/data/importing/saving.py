@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -19,7 +19,6 @@ from core.formats.imported import Imported
 from core.formats.reading import Correction
 from medrounds.data.importing import history
 from medrounds.data.importing.changes import Changes
-from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.store import audit, bulk, imported_labels, log
 from medrounds.store.database import Unavailable
@@ -27,9 +26,7 @@ from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_table
 from medrounds.store.schema import dataset as dataset_table
 from medrounds.store.schema import dataset_import, item, label, label_request
-
-if TYPE_CHECKING:
-    from medrounds.workspace import Workspace
+from medrounds.task_scope import TaskDataset, TaskWorkspace
 
 UNFINISHED = "importing"
 """The task of a hidden data set that an import is filling, or was filling when it was killed."""
@@ -39,8 +36,8 @@ COPYING_THREADS = 8
 
 
 def save(
-    workspace: "Workspace",
-    existing: Dataset | None,
+    workspace: TaskWorkspace,
+    existing: TaskDataset | None,
     described: dict[str, Any],
     imported: Imported,
     changes: Changes,
@@ -102,7 +99,7 @@ def save(
     return is_revised
 
 
-def discard_unfinished(workspace: "Workspace") -> bool:
+def discard_unfinished(workspace: TaskWorkspace) -> bool:
     unfinished = dataset_table.c.task == UNFINISHED
     if found := workspace.database.scalar(sa.select(sa.exists().where(unfinished))):
         with workspace.database.write() as connection:
@@ -110,11 +107,11 @@ def discard_unfinished(workspace: "Workspace") -> bool:
     return found
 
 
-def _is_new(corrections: Sequence[Correction], existing: Dataset) -> bool:
+def _is_new(corrections: Sequence[Correction], existing: TaskDataset) -> bool:
     return list(corrections) != history.remembered_columns(existing)[: len(corrections)]
 
 
-def _copy_files(workspace: "Workspace", imported: Imported, progress: Progress) -> None:
+def _copy_files(workspace: TaskWorkspace, imported: Imported, progress: Progress) -> None:
     """Store the files that are missing, and mend those that are damaged."""
     names = list(imported.files)
     # Each copy waits for the disk, so several at once are quicker even on one core.
@@ -125,7 +122,7 @@ def _copy_files(workspace: "Workspace", imported: Imported, progress: Progress) 
             list(pool.map(workspace.files.add, map(imported.files.get, part), part))
 
 
-def _open_stage(workspace: "Workspace") -> log.Request:
+def _open_stage(workspace: TaskWorkspace) -> log.Request:
     token = uuid.uuid4().hex
     create = dataset_table.insert().values(
         name=token, task=UNFINISHED, is_sample=False, is_hidden=True, tables={}, revision=token
@@ -136,7 +133,11 @@ def _open_stage(workspace: "Workspace") -> log.Request:
 
 
 def _stage(
-    workspace: "Workspace", request: log.Request, number: int, changes: Changes, progress: Progress
+    workspace: TaskWorkspace,
+    request: log.Request,
+    number: int,
+    changes: Changes,
+    progress: Progress,
 ) -> None:
     done = 0
     for items, rows, labels in changes.batches(BATCH_ROWS):

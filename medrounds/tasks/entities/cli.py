@@ -1,27 +1,31 @@
 """Commands for entity data sets."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medrounds.cli.common import (
+from medrounds.contract.commands import (
     HERE,
     AsJson,
     Folder,
     Name,
+    Opener,
     Overwrite,
     as_table,
     new_app,
-    open_dataset,
     show,
 )
+
+if TYPE_CHECKING:
+    from medrounds.tasks.entities.dataset import EntityDataset
 
 app = new_app()
 
 
 @app.command()
 def expand(
+    context: typer.Context,
     name: Name,
     seeds: Annotated[list[str], typer.Argument(metavar="SEED...", help="Ids, names or aliases.")],
     reject: Annotated[
@@ -36,7 +40,7 @@ def expand(
 
     Example: medrounds expand mesh warfarin heparin --reject aspirin
     """
-    dataset = open_dataset(workspace, name, "entities")
+    dataset = _open(context, workspace, name)
     found = dataset.expand(seeds, reject or [], top, method=method)
     rows = found.astype({"score": float}).round(4).to_dict("records")
     show(rows, as_table(rows, "No entity is left."), as_json)
@@ -46,6 +50,7 @@ def expand(
 
 @app.command()
 def terms(
+    context: typer.Context,
     name: Name,
     class_name: Annotated[str, typer.Argument(metavar="CLASS")],
     workspace: Folder = HERE,
@@ -55,12 +60,13 @@ def terms(
 
     Example: medrounds terms mesh anticoagulants > anticoagulants.txt
     """
-    found = open_dataset(workspace, name, "entities").terms(class_name)
+    found = _open(context, workspace, name).terms(class_name)
     show(found, "\n".join(found), as_json)
 
 
 @app.command()
 def triplets(
+    context: typer.Context,
     name: Name,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The format follows the extension.")],
     class_name: Annotated[
@@ -76,8 +82,13 @@ def triplets(
     """
     from medrounds.data.exporting import write_table
 
-    table = open_dataset(workspace, name, "entities").triplets(class_name)
+    table = _open(context, workspace, name).triplets(class_name)
     write_table(table, file, overwrite)
     show(
         {"file": file, "triplets": len(table)}, f"Wrote {len(table):,} triplets to {file}.", as_json
     )
+
+
+def _open(context: typer.Context, workspace: Path, name: str) -> "EntityDataset":
+    opener: Opener = context.obj
+    return opener.open_dataset(workspace, name, "entities")

@@ -8,9 +8,11 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
+from core.common.language import tr_noop
 from core.formats.entities.expansion_sets import GRADES
 from core.formats.entities.prose import HAN
 from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
+from medrounds.contract.layouts import EVERYTHING, FULL, Layout
 from medrounds.tasks.entities.dataset import EntityDataset
 
 TOKEN = re.compile(rf"[^\W{HAN}]+(?:[-'’][^\W{HAN}]+)*|\S")
@@ -166,3 +168,9 @@ def _write_text(path: Path, lines: Iterable[str]) -> None:
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         stream.writelines(f"{line}\n" for line in lines)
+
+
+LAYOUTS: dict[str, Layout[EntityDataset]] = {
+    FULL: Layout(EVERYTHING, write_corpus),
+    "mesed": Layout(tr_noop("Classes and sentences in MESED's layout"), write_mesed),
+}

@@ -15,11 +15,12 @@ from core.multiexpan.classes import merge_targets
 from core.multiexpan.questions import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
 from core.questions import QuestionSet
 from medrounds.contract.import_rules import Rules, TableChoice, free_id, row_hashes, with_ids
+from medrounds.tasks.entities.dataset import EntityDataset
 
 CORPUS = ("sentences", "mentions")
 
 
-class EntityRules(Rules):
+class EntityRules(Rules[EntityDataset]):
     question_columns: ClassVar = {"classes": CLASS}
     id_columns: ClassVar = {"mentions": "entity", "reference": "entity"}
     labels_accumulate = True

@@ -26,8 +26,8 @@ from core.multiexpan.vectors import BLOCK
 from core.multiexpan.window import WindowSearch
 from medrounds.cache import MODEL, cached_until
 from medrounds.dataset import Dataset
-from medrounds.models.registry import Version
 from medrounds.tasks.entities.catalogue import Catalogue
+from medrounds.versions import Version
 
 METHODS = ("blend", "text", "images", "paper")
 

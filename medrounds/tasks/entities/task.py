@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
 from medrounds.task import SampleWriter, Task
 
 if TYPE_CHECKING:
+    import typer
+
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
+    from medrounds.contract.import_rules import Rules
+    from medrounds.contract.layouts import Layout
     from medrounds.tasks.entities.dataset import EntityDataset
+    from training.export import Exported, Source
     from training.recipe import Recipe
+
+MODEL_EXAMPLE = """\
+from medrounds import EntityModel
+
+model = EntityModel(folder)
+print(model.expand(model.names[:3], top=10))"""
 
 
 class EntityTask(Task["EntityDataset"]):
@@ -22,6 +34,8 @@ class EntityTask(Task["EntityDataset"]):
     title = tr_noop("Entities")
     item_noun = tr_noop("entities")
     identity = ("name",)
+    omits_rare_items = True
+    model_example = MODEL_EXAMPLE
 
     def reader(self) -> Callable[..., Imported]:
         from core.formats.entities.reader import read_entities
@@ -42,6 +56,26 @@ class EntityTask(Task["EntityDataset"]):
         from medrounds.tasks.entities.story import ExpansionCase
 
         return ExpansionCase
+
+    def import_rules(self, dataset: EntityDataset) -> Rules[EntityDataset]:
+        from medrounds.tasks.entities.import_rules import EntityRules
+
+        return EntityRules(dataset, self.identity)
+
+    def layouts(self) -> dict[str, Layout[EntityDataset]]:
+        from medrounds.tasks.entities.export import LAYOUTS
+
+        return LAYOUTS
+
+    def export_model(self, source: Source, output: Path) -> Exported:
+        from training.entities.export import export
+
+        return export(source, output)
+
+    def commands(self) -> typer.Typer:
+        from medrounds.tasks.entities.cli import app
+
+        return app
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.entities.sample import write

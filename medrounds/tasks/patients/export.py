@@ -2,22 +2,24 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
+from core.common.language import tr_noop
+from medrounds.contract.layouts import EVERYTHING, FULL, Layout
 from medrounds.data.exporting.tables import write_table
+from medrounds.tasks.patients.dataset import PatientDataset
 
 
-def write_everything(dataset: Any, folder: Path, copies: dict[str, Path]) -> None:
+def write_everything(dataset: PatientDataset, folder: Path, copies: dict[str, Path]) -> None:
     write_table(items := dataset.labelled_items(), folder / "items.csv")
     copies |= {f"images/{name}": dataset.workspace.files.path(name) for name in items["image"]}
 
 
-def write_coco(dataset: Any, folder: Path, copies: dict[str, Path]) -> None:
+def write_coco(dataset: PatientDataset, folder: Path, copies: dict[str, Path]) -> None:
     images = write_boxes(dataset, folder / "annotations.json")
     copies |= {f"images/{name}": dataset.workspace.files.path(name) for name in images}
 
 
-def write_boxes(dataset: Any, path: Path) -> list[str]:
+def write_boxes(dataset: PatientDataset, path: Path) -> list[str]:
     """Write the images that have a box, and return their stored names. A phrase is a category."""
     boxes, items = dataset.boxes(), dataset.items()
     items = items[items["id"].isin(boxes["item"])]
@@ -53,3 +55,9 @@ def write_boxes(dataset: Any, path: Path) -> list[str]:
     }
     path.write_text(json.dumps(document), encoding="utf-8")
     return items["image"].tolist()
+
+
+LAYOUTS: dict[str, Layout[PatientDataset]] = {
+    FULL: Layout(EVERYTHING, write_everything),
+    "coco": Layout(tr_noop("Boxes and images as COCO"), write_coco, write_boxes),
+}

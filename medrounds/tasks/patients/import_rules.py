@@ -15,10 +15,11 @@ from core.medst.questions import ABSENT, FINDING, PROGRESSION
 from core.questions import Question, QuestionSet
 from medrounds.contract.import_rules import Rules, free_id, with_ids
 from medrounds.store.log import encode
+from medrounds.tasks.patients.dataset import PatientDataset
 from medrounds.tasks.patients.tables import is_overruled
 
 
-class PatientRules(Rules):
+class PatientRules(Rules[PatientDataset]):
     question_columns: ClassVar = {
         "findings": FINDING,
         "boxes": questions.BOX,

@@ -15,7 +15,7 @@ from core.medst.retrieval import VisitIndex
 from core.medst.visits import Visit
 from core.metrics import Measure
 from medrounds.cache import MODEL, cached_until
-from medrounds.models.registry import Version
+from medrounds.versions import Version
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.dataset import PatientDataset

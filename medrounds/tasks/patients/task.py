@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
@@ -11,8 +12,17 @@ from medrounds.task import SampleWriter, Task
 if TYPE_CHECKING:
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
+    from medrounds.contract.import_rules import Rules
+    from medrounds.contract.layouts import Layout
     from medrounds.tasks.patients.dataset import PatientDataset
+    from training.export import Exported, Source
     from training.recipe import Recipe
+
+MODEL_EXAMPLE = """\
+from medrounds import PatientModel
+
+model = PatientModel.load(folder)
+print(model.knowledge.findings, model.findings(sys.argv[1:]))  # Name some image files"""
 
 
 class PatientTask(Task["PatientDataset"]):
@@ -22,6 +32,10 @@ class PatientTask(Task["PatientDataset"]):
     title = tr_noop("Patient X-rays")
     item_noun = tr_noop("images")
     identity = ("image",)
+    has_patients = True
+    free_text = "report"
+    caches_text = False
+    model_example = MODEL_EXAMPLE
 
     def reader(self) -> Callable[..., Imported]:
         from core.formats.xray.reader import read_patients
@@ -42,6 +56,29 @@ class PatientTask(Task["PatientDataset"]):
         from medrounds.tasks.patients.story import PatientCase
 
         return PatientCase
+
+    def import_rules(self, dataset: PatientDataset) -> Rules[PatientDataset]:
+        from medrounds.tasks.patients.import_rules import PatientRules
+
+        return PatientRules(dataset, self.identity)
+
+    def layouts(self) -> dict[str, Layout[PatientDataset]]:
+        from medrounds.tasks.patients.export import LAYOUTS
+
+        return LAYOUTS
+
+    def export_model(self, source: Source, output: Path) -> Exported:
+        from training.patients.export import export
+
+        return export(source, output)
+
+    def forget_items(self, model: Path, items: Collection[str]) -> bool:
+        """The index of similar visits holds a vector for each visit."""
+        from core.medst.retrieval import TAGS, VisitIndex
+
+        if has_index := (model / TAGS).exists():
+            VisitIndex.forget(model, items)
+        return has_index
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.patients.sample import write

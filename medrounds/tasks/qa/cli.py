@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from core.common.scratch import scratch_folder
-from medrounds.cli.common import (
+from medrounds.contract.commands import (
     HERE,
     AsJson,
     Folder,
     Name,
+    Opener,
     Overrides,
     as_table,
     new_app,
-    open_dataset,
     overrides,
     show,
-    workspace_or_scratch,
 )
 
 if TYPE_CHECKING:
     from core.kkbert.explain import Explanation
+    from medrounds.tasks.qa.dataset import QADataset
 
 app = new_app()
 
@@ -30,6 +30,7 @@ Text = Annotated[str, typer.Option(metavar="TEXT")]
 
 @app.command()
 def explain(
+    context: typer.Context,
     name: Name,
     question: Text,
     answer: Text,
@@ -43,12 +44,13 @@ def explain(
 
     Example: medrounds explain clinic --question 感冒发烧吃什么 --answer 可以多喝点粥
     """
-    explained = open_dataset(workspace, name, "qa").explain(question, answer, keyword)
+    explained = _open(context, workspace, name).explain(question, answer, keyword)
     show(explained.as_dict(), _describe(explained), as_json)
 
 
 @app.command()
 def ask(
+    context: typer.Context,
     name: Name,
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     top: Annotated[int, typer.Option(metavar="K", min=1, max=500)] = 5,
@@ -59,17 +61,19 @@ def ask(
 
     Example: medrounds ask clinic 高血压能喝酒吗
     """
-    rows = open_dataset(workspace, name, "qa").ask(question, top).round(4).to_dict("records")
+    rows = _open(context, workspace, name).ask(question, top).round(4).to_dict("records")
     show(rows, "\n".join(f"{row['probability']:.2f}  {row['answer']}" for row in rows), as_json)
 
 
 @app.command()
-def score(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None:
+def score(
+    context: typer.Context, name: Name, workspace: Folder = HERE, as_json: AsJson = False
+) -> None:
     """Score the pairs that training left for later, as a worker would. Stopping loses nothing.
 
     Example: medrounds score clinic
     """
-    dataset = open_dataset(workspace, name, "qa")
+    dataset = _open(context, workspace, name)
     waiting = dataset.backlog()
     dataset.work_off_backlog()
     scored = waiting - dataset.backlog()
@@ -78,6 +82,7 @@ def score(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> None
 
 @app.command("qa-table")
 def qa_table(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="PATH", exists=True, help="As for `import qa`.")],
     size: Annotated[
         int,
@@ -113,7 +118,7 @@ def qa_table(
     rows = []
     with (
         progress_bar(None) as report,
-        workspace_or_scratch(workspace) as opened,
+        context.obj.workspace_or_scratch(workspace) as opened,
         scratch_folder() as scratch,
         redirect_stdout(sys.stderr),
     ):
@@ -163,3 +168,8 @@ def _describe(explained: "Explanation") -> str:
         "Probability": verdict,
     }
     return "\n".join(f"{name:<12}{value}" for name, value in lines.items())
+
+
+def _open(context: typer.Context, workspace: Path, name: str) -> "QADataset":
+    opener: Opener = context.obj
+    return opener.open_dataset(workspace, name, "qa")

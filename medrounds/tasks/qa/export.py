@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from core.common.language import tr_noop
+from medrounds.contract.layouts import EVERYTHING, FULL, Layout
 from medrounds.data.exporting.tables import write_table
 from medrounds.tasks.qa.dataset import QADataset
 
@@ -19,3 +21,9 @@ def write_everything(dataset: QADataset, folder: Path, copies: dict[str, Path]) 
 def write_splits(dataset: QADataset, folder: Path, copies: dict[str, Path]) -> None:
     for split, pairs in dataset.labelled_items().groupby("split"):
         write_table(pairs, folder / f"{SPLIT_FILES[split]}.parquet")
+
+
+LAYOUTS: dict[str, Layout[QADataset]] = {
+    FULL: Layout(EVERYTHING, write_everything),
+    "huggingface": Layout(tr_noop("Pairs for Hugging Face datasets"), write_splits),
+}

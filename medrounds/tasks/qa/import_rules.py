@@ -11,9 +11,10 @@ from core.formats.qa.reader import SAMPLED
 from core.kkbert import questions
 from core.kkbert.text import fold
 from medrounds.contract.import_rules import Rules, row_hashes
+from medrounds.tasks.qa.dataset import QADataset
 
 
-class QARules(Rules):
+class QARules(Rules[QADataset]):
     question_columns: ClassVar = {
         "label": questions.LABEL,
         "corrections": questions.CORRECTIONS,
@@ -48,7 +49,7 @@ class QARules(Rules):
         items, labels = imported.items, imported.labels
         if SAMPLED not in items:
             return imported
-        stored = self.dataset.items(*self.dataset.task.identity, SAMPLED)
+        stored = self.dataset.items(*self.identity, SAMPLED)
         notes, is_needless = imported.notes, items[SAMPLED] == "yes"
         if (
             SAMPLED in stored

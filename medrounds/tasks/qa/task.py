@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
 from medrounds.task import SampleWriter, Task
 
 if TYPE_CHECKING:
+    import typer
+
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
+    from medrounds.contract.import_rules import Rules
+    from medrounds.contract.layouts import Layout
     from medrounds.tasks.qa.dataset import QADataset
+    from training.export import Exported, Source
     from training.recipe import Recipe
+
+MODEL_EXAMPLE = """\
+from medrounds import Matcher
+
+print(Matcher.load(folder).score([("感冒了吃什么好？", "多喝水，吃清淡的粥。")]))"""
 
 
 class QATask(Task["QADataset"]):
@@ -22,6 +33,7 @@ class QATask(Task["QADataset"]):
     title = tr_noop("Questions and answers")
     item_noun = tr_noop("pairs")
     identity = ("question", "answer")
+    model_example = MODEL_EXAMPLE
 
     def reader(self) -> Callable[..., Imported]:
         from core.formats.qa.reader import read_qa
@@ -42,6 +54,26 @@ class QATask(Task["QADataset"]):
         from medrounds.tasks.qa.story import PairCase
 
         return PairCase
+
+    def import_rules(self, dataset: QADataset) -> Rules[QADataset]:
+        from medrounds.tasks.qa.import_rules import QARules
+
+        return QARules(dataset, self.identity)
+
+    def layouts(self) -> dict[str, Layout[QADataset]]:
+        from medrounds.tasks.qa.export import LAYOUTS
+
+        return LAYOUTS
+
+    def export_model(self, source: Source, output: Path) -> Exported:
+        from training.qa.export import export
+
+        return export(source, output)
+
+    def commands(self) -> typer.Typer:
+        from medrounds.tasks.qa.cli import app
+
+        return app
 
     def sample(self) -> SampleWriter:
         from medrounds.tasks.qa.sample import write

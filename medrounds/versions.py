@@ -4,19 +4,20 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 import sqlalchemy as sa
 
 from core.common.errors import UserError
 from core.common.language import tr
-from core.common.progress import Progress
 from core.metrics import Measure
 from medrounds.roles import Role
+from medrounds.scope import DatasetScope
 from medrounds.store import log
-from medrounds.store.schema import dataset as dataset_table
+from medrounds.store.files import remove_folder
 from medrounds.store.schema import (
+    BY_PEOPLE,
+    label,
     label_event,
     model_version,
     now,
@@ -25,9 +26,7 @@ from medrounds.store.schema import (
     snapshot_label,
     user,
 )
-
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
+from medrounds.store.schema import dataset as dataset_table
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Version:
 
 
 class Registry:
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: DatasetScope) -> None:
         self._dataset = dataset
         self._workspace = dataset.workspace
 
@@ -96,28 +95,6 @@ class Registry:
                 )
             )
         return found
-
-    def evaluate(
-        self,
-        version: Version | int | None,
-        against: Version | int | None,
-        progress: Progress | None,
-    ) -> list[Measure]:
-        """Score two versions, each by default the live one, on today's held-out labels."""
-        subject, other = (
-            self.live() if each is None else self.usable(each) for each in (version, against)
-        )
-        outcome = self._dataset.runs.perform(
-            "evaluate", progress, subject=subject, against=other
-        ).job.outcome()
-        if not (outcome and outcome.measures):
-            raise UserError(
-                tr(
-                    "“{name}” has no held-out labels to score on yet. Label more.",
-                    name=self._dataset.name,
-                )
-            )
-        return outcome.measures
 
     def live(self) -> Version | None:
         number = self.live_number()
@@ -186,6 +163,10 @@ class Registry:
             record_pruning(connection, self._dataset.id, [found.number])
         return found
 
+    def remove_pruned(self) -> int:
+        """Remove the folder of every version that is marked as pruned. Return the bytes freed."""
+        return sum(remove_folder(version.folder) for version in self.versions() if version.pruned)
+
     def withdraw(self, numbers: Collection[int], reason: str) -> None:
         """Mark these as pruned, having rolled back past them to a version that has its weights."""
         with self._dataset.write(Role.OWNER) as connection:
@@ -211,7 +192,18 @@ class Registry:
     def unlearned_corrections(self) -> int:
         """People's labels that the live version's snapshot did not hold."""
         live = self.live()
-        return self._dataset.runs.corrections_since(live.run_id if live else None)
+        return self.corrections_since(live.run_id if live else None)
+
+    def corrections_since(self, run_id: int | None) -> int:
+        """People's labels that this run's snapshot did not hold."""
+        frozen = snapshot_label.c.run_id == run_id, snapshot_label.c.event_id == label.c.event_id
+        count = sa.select(sa.func.count()).where(
+            label.c.dataset_id == self._dataset.id,
+            BY_PEOPLE,
+            label.c.value.is_not(None),
+            ~sa.exists().where(*frozen),
+        )
+        return self._workspace.database.scalar(count)
 
     def corrections_learned(self, version: Version | int) -> int:
         """The labels in a version's snapshot that a person had the last word on."""

@@ -1,17 +1,17 @@
-"""Options and output that all commands share."""
+"""What commands are written with, the shared ones and a task's own."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
 from core.common.errors import UserError
 
 if TYPE_CHECKING:
-    from medrounds.workspace import Workspace
+    from medrounds.scope import WorkspaceScope
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The data set.")]
 Folder = Annotated[
@@ -27,7 +27,18 @@ Overrides = Annotated[
 HERE = Path()
 
 
+class Opener(Protocol):
+    """How a task's command reaches a workspace. It is the `obj` of the command's `typer.Context`."""
+
+    def open_dataset(self, folder: Path, name: str, task: str | None = None) -> Any:
+        """The data set, as its task's class. Raises a `UserError` if it is not of that `task`."""
+
+    def workspace_or_scratch(self, folder: Path) -> AbstractContextManager["WorkspaceScope"]:
+        """The workspace or, if the folder holds none, a temporary empty one."""
+
+
 def new_app(**options: Any) -> typer.Typer:
+    """An empty group of commands, with plain help and plain tracebacks."""
     return typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -37,48 +48,20 @@ def new_app(**options: Any) -> typer.Typer:
     )
 
 
-def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
-    """Only commands that start a workspace `create` one, so a mistyped folder is an error."""
-    from medrounds.workspace import Workspace
-
-    return Workspace(folder, create=create)
-
-
-@contextmanager
-def workspace_or_scratch(folder: Path) -> Iterator["Workspace"]:
-    """For commands that keep nothing: the workspace or, if there is none, a temporary empty one."""
-    from core.common.scratch import scratch_folder
-    from medrounds.workspace import NoWorkspaceError, Workspace
-
-    with ExitStack() as stack:
-        try:
-            opened = open_workspace(folder)
-        except NoWorkspaceError:
-            opened = Workspace(stack.enter_context(scratch_folder()))
-            stack.callback(opened.database.engine.dispose)
-        yield opened
-
-
-def open_dataset(folder: Path, name: str, task: str | None = None) -> Any:
-    dataset = open_workspace(folder).dataset(name)
-    if task not in (None, dataset.task.name):
-        raise UserError(
-            f"This command is for {task} data sets, and “{name}” is for {dataset.task.name}."
-        )
-    return dataset
-
-
 def overrides(settings: list[str] | None) -> dict[str, str]:
+    """The values of `--set KEY=VALUE`, by key."""
     if malformed := [setting for setting in settings or [] if "=" not in setting]:
         raise UserError(f"--set takes KEY=VALUE, not “{malformed[0]}”.")
     return dict(setting.split("=", 1) for setting in settings or [])
 
 
 def show(result: Any, text: str, as_json: bool) -> None:
+    """Print `result` as JSON if that was asked for, and otherwise `text`."""
     print(json.dumps(result, ensure_ascii=False, default=str) if as_json else text)
 
 
 def as_table(rows: Sequence[dict[str, Any]], empty: str = "None yet.") -> str:
+    """The rows as aligned text under their keys, or `empty` if there are none."""
     import pandas as pd
 
     return pd.DataFrame(rows, dtype=object).fillna("").to_string(index=False) if rows else empty
