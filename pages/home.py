@@ -1,4 +1,4 @@
-"""What is here, and what needs me?"""
+"""The Home page: a card for each data set, with the work that waits there."""
 
 import streamlit as st
 
@@ -12,6 +12,7 @@ from pages.web import session
 
 
 def render() -> None:
+    """Draw the page."""
     workspace = session.workspace()
     datasets, in_sight = workspace.datasets(blinded=True), workspace.datasets()
     _welcome_newcomer(in_sight)
@@ -30,7 +31,7 @@ def render() -> None:
 
 
 def _welcome_newcomer(datasets: list[Dataset]) -> None:
-    """Someone who has corrected nothing in the sample starts at a first correction."""
+    """Send a user who has only the untouched sample to its page, once a session."""
     if st.session_state.get("welcomed") or "chosen_datasets" in st.session_state:
         return
     st.session_state["welcomed"] = True

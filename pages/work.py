@@ -1,4 +1,4 @@
-"""What do I label next?"""
+"""The Queue page: labelling the items that a work queue hands out."""
 
 import streamlit as st
 
@@ -13,6 +13,7 @@ from pages.widgets.labeler import Queue, labeler
 
 
 def render() -> None:
+    """Draw the labeler for the chosen queue, with its guidelines."""
     queues = {queue.id: (dataset, queue) for dataset, queue in session.workspace().open_queues()}
     if not queues:
         st.info(tr("No queue is open to you. A reviewer can start one on the Team page."))

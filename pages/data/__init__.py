@@ -1,4 +1,4 @@
-"""How do I get data in and out?"""
+"""The Data page: getting data in and out."""
 
 from core.common.language import tr_noop
 from pages.data import admin, exporting, importing, imports
@@ -14,6 +14,7 @@ VIEWS = {
 
 
 def render() -> None:
+    """Draw the page, with the tab that the address names."""
     view = controls.choose_view({key: label for key, (label, _) in VIEWS.items()})
     with controls.errors_shown():
         VIEWS[view][1]()

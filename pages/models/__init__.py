@@ -1,4 +1,4 @@
-"""Did our corrections help?"""
+"""The Models page: training, and whether the corrections helped."""
 
 import streamlit as st
 
@@ -10,6 +10,7 @@ from pages.ui import controls
 
 
 def render() -> None:
+    """Draw the page for the chosen data set."""
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width=260):
             dataset = controls.choose_dataset()

@@ -26,6 +26,7 @@ VIEWS = {
 
 
 def show(dataset: Dataset, version: Version, comparison: Comparison | None) -> None:
+    """Draw the tabs below the verdict. `comparison` is None until the versions are scored."""
     view = controls.choose_view(VIEWS)
     if view == "curve":
         _curve(dataset)

@@ -13,6 +13,7 @@ UNUSED_DAYS = 30
 
 
 def show(dataset: Dataset) -> None:
+    """Draw the Settings popover: automatic retraining, the data's licence, and pruning."""
     after, licence = f"retrain_after_{dataset.id}", f"licence_{dataset.id}"
     with st.popover(tr("Settings"), icon=":material/settings:"):
         st.number_input(
@@ -47,7 +48,7 @@ def show(dataset: Dataset) -> None:
 
 
 def erased_patients(dataset: Dataset) -> None:
-    """Name the versions that learned from an erased patient, for as long as there are any."""
+    """Draw a notice for as long as any version has learned from an erased patient."""
     if not (numbers := ", ".join(map(str, tainted.affected(dataset)))):
         return
     if any(run.settings.get("replaces") for run in dataset.runs.active()):

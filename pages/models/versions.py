@@ -15,6 +15,7 @@ NO_MODEL = 0
 
 
 def show(dataset: Dataset) -> None:
+    """Draw the choice of two versions, their comparison, and the Promote and Roll back buttons."""
     versions = {version.number: version for version in reversed(dataset.models.versions())}
     if not versions:
         st.info(

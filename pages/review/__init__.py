@@ -1,4 +1,4 @@
-"""Where do we disagree, and which labels look wrong?"""
+"""The Review page: where people disagree, and which labels look wrong."""
 
 import streamlit as st
 
@@ -21,6 +21,7 @@ VIEWS = {
 
 
 def render() -> None:
+    """Draw the page for the chosen data set. Only its reviewers see the tabs' contents."""
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width=260):
             dataset = controls.choose_dataset()

@@ -14,6 +14,7 @@ SCORE = st.column_config.NumberColumn(format="%.2f")
 
 
 def show(dataset: Dataset, wording: Wording) -> None:
+    """Draw the tables of agreement between people who answered the same items."""
     overall = dataset.review.agreement()
     if overall.empty:
         st.info(
@@ -71,6 +72,7 @@ def _table(table: pd.DataFrame, names: list[str]) -> None:
 
 
 def people(dataset: Dataset, _wording: Wording) -> None:
+    """Draw a table of each person's answers, speed and rulings."""
     table = dataset.review.people()
     if table.empty:
         st.info(tr("Nobody has answered anything here yet."))

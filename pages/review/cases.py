@@ -40,6 +40,7 @@ GIVEN_ANSWERS = range(1, 5)
 
 
 def show(dataset: Dataset, wording: Wording) -> None:
+    """Draw the cases of one kind, such as disputes, in a labeler whose keys are rulings."""
     main, side = st.columns([3.4, 1], gap="medium")
     with side:
         kind = _choose_kind()
@@ -170,6 +171,7 @@ def _row(card: Row, case: Case, notes: pd.DataFrame, wording: Wording) -> Row:
 
 
 def notes(dataset: Dataset, wording: Wording) -> None:
+    """Draw the open flags, comments and skips, with a button that closes the selected ones."""
     found = dataset.notes.open()[::-1]
     if found.empty:
         st.info(tr("No flag, comment or skip is open. People add them in a queue with F, N and S."))

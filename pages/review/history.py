@@ -17,6 +17,7 @@ SOURCES = {log.IMPORT: tr_noop("Import"), log.RULING: tr_noop("Ruling or edit")}
 
 
 def show(dataset: Dataset, wording: Wording) -> None:
+    """Draw the latest events of the label log, filtered by item, person and question."""
     with st.container(horizontal=True):
         typed = st.text_input(tr("Item"), placeholder=tr("Its id, or exactly its name")).strip()
         person = st.selectbox(
@@ -50,6 +51,7 @@ def show(dataset: Dataset, wording: Wording) -> None:
 
 
 def undo(dataset: Dataset, wording: Wording) -> None:
+    """Draw the forms that undo a bulk edit, or one person's work."""
     edits, people = st.columns([2.2, 1], gap="large")
     with edits:
         _bulk_edits(dataset, wording)

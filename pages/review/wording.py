@@ -15,16 +15,20 @@ TIME = st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
 
 
 class Wording:
+    """Puts one data set's questions, answers and items into the reader's words."""
+
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self.topics = topics_of(dataset)
 
     def question(self, question: str) -> str:
+        """The question's title, or its stored text if no queue can ask it."""
         if question in VOCABULARY:
             return tr("Entity class in use")
         return self.topics[question].title if question in self.topics else question
 
     def answer(self, question: str, value: Any) -> str:
+        """The label of the choice with this value, or else the value as text."""
         for choice in self.topics[question].choices if question in self.topics else []:
             if choice.values[0] == value:
                 return tr(choice.label)
@@ -35,7 +39,7 @@ class Wording:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     def find_item(self, text: str) -> str:
-        """The id of the item with this id or, failing that, known by this."""
+        """The id of the item whose id or name is `text`. If there is none, `text` itself."""
         if self._dataset.rows_of([text])[0] < 0:
             items = self._dataset.items("id", *self._dataset.task.identity)
             for column in items.columns[1:]:
@@ -44,7 +48,7 @@ class Wording:
         return text
 
     def items(self, keys: Iterable[str]) -> list[str]:
-        """Each item's id, and the beginning of what it is known by."""
+        """For each id, the start of the item's name or text, followed by the id."""
         keys = list(keys)
         rows, items = (
             self._dataset.rows_of(keys),

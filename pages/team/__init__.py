@@ -1,4 +1,4 @@
-"""Who works here, on what, and what have they done?"""
+"""The Team page: people, their roles and queues, and the audit record."""
 
 import streamlit as st
 
@@ -20,6 +20,7 @@ FOR_THE_WORKSPACE = {
 
 
 def render() -> None:
+    """Draw the page. The tabs about the whole workspace are for administrators only."""
     workspace = session.workspace()
     views = {name: view[0] for name, view in FOR_A_DATASET.items()}
     if workspace.is_admin:

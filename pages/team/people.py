@@ -53,6 +53,7 @@ ACTIONS = (
 
 
 def accounts(workspace: Workspace) -> None:
+    """Draw the table of accounts, and the forms that add and manage them."""
     people = workspace.people
     listing, actions = st.columns([2, 1], gap="large")
     with actions:
@@ -126,6 +127,7 @@ def _keep_invitation(name: str, token: str) -> None:
 
 
 def roles(dataset: Dataset) -> None:
+    """Draw each person's role in the data set. A click changes it at once."""
     held = dataset.members.roles()
     if not held:
         st.info(tr("Nobody else has an account yet. An administrator adds people under Accounts."))
@@ -162,10 +164,12 @@ def _set_role(dataset: Dataset, name: str, key: str) -> None:
 
 
 def dataset_record(dataset: Dataset) -> None:
+    """Draw the latest audit entries of one data set."""
     _record(dataset.members.record(ENTRIES))
 
 
 def workspace_record(workspace: Workspace) -> None:
+    """Draw the latest audit entries of the whole workspace."""
     _record(workspace.people.record(ENTRIES))
 
 

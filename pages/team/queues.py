@@ -11,6 +11,7 @@ from pages.ui import controls, navigation
 
 
 def show(dataset: Dataset) -> None:
+    """Draw the data set's queues, and the form that starts a new one."""
     topics = topics_of(dataset)
     existing, new = st.columns([1.3, 1], gap="large")
     with new:

@@ -62,6 +62,7 @@ def choose_dataset(of: Task | None = None) -> Dataset:
 
 
 def invite_import() -> None:
+    """Say that there is no data yet and, to an administrator, offer the sample and an import."""
     if not session.workspace().is_admin:
         st.info(tr("No data set here has been shared with you. Ask its owner for a role in it."))
         return
@@ -76,6 +77,7 @@ def invite_import() -> None:
 
 
 def sample_badge(dataset: Dataset) -> None:
+    """Draw a warning badge if the data set is the built-in sample."""
     if dataset.is_sample:
         st.badge(
             tr("Model-written sample, not clinical data"), color="orange", icon=":material/science:"
@@ -93,6 +95,7 @@ def errors_shown() -> Iterator[None]:
 
 @contextmanager
 def page_progress() -> Iterator[Progress]:
+    """A progress callback that draws a bar here. The bar goes when the block ends."""
     slot = st.empty()
 
     def show(stage: str, done: int, total: int) -> None:
@@ -105,6 +108,7 @@ def page_progress() -> Iterator[Progress]:
 
 
 def run_progress(dataset: Dataset, run: Run) -> None:
+    """Draw a run's progress bar, or say what the run is waiting for."""
     database, queue = dataset.workspace.database, run.settings.get("queue", heartbeats.CPU)
     if run.worker_id and run.worker_id not in heartbeats.alive(database):
         adopt = "medrounds worker \\--adopt " + literal(run.worker_id)
@@ -174,6 +178,7 @@ def try_again_button(dataset: Dataset, run: Run) -> None:
 
 
 def progress_bar(where: Any, stage: str, done: int, total: int) -> None:
+    """Draw a bar in `where`, which is `st` or a container. A `total` of 0 means unknown."""
     counted = (
         f": {done:,} / {total:,}" if total > 1 else f": {done:,}" if done and not total else ""
     )
@@ -186,7 +191,10 @@ def table_height(rows: int, most: int) -> int:
 
 
 def choose_view(labels: dict[str, str]) -> str:
-    """Tabs that are tied to the address, and of which only the open one is computed."""
+    """Draw tabs that are tied to the address, and return the key of the open one.
+
+    Unlike with `st.tabs`, the caller draws only that one. Mark the labels with `tr_noop`.
+    """
     asked = st.query_params.get("view")
     st.session_state["view"] = view = asked if asked in labels else next(iter(labels))
     st.segmented_control(
@@ -202,7 +210,7 @@ def choose_view(labels: dict[str, str]) -> str:
 
 
 def attempt(action: Callable[[], object], done: str | None = None) -> Callable[[], None]:
-    """A callback for a button, which reports the outcome without moving anything on the page."""
+    """Wrap `action` as a widget's callback. A `UserError`, or else `done`, is shown as a toast."""
 
     def callback() -> None:
         try:

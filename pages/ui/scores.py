@@ -14,6 +14,7 @@ from pages.ui.text import literal
 
 
 def headline(version: Version) -> str:
+    """One sentence with the version's main score and its baselines."""
     if not version.measures:
         return tr(
             "Version {version} has no score yet: there were no held-out labels.", version=version
@@ -35,13 +36,14 @@ def headline(version: Version) -> str:
 
 
 def reference_system(measure: Measure) -> str:
-    """What "did it help?" is asked against: what was live, or else the strongest baseline."""
+    """The system to compare with: the version that was live, or else the strongest baseline."""
     if LIVE in measure.gains:
         return LIVE
     return min(measure.gains, key=lambda system: measure.gains[system].value)
 
 
 def verdict(comparison: Comparison) -> None:
+    """Draw whether the version is better, worse or within noise on its main measure."""
     if not comparison.measures:
         st.info(
             tr(

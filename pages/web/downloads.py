@@ -39,7 +39,10 @@ _offers: WeakValueDictionary[str, _Offer] = WeakValueDictionary()
 
 
 def download(label: str, file_name: str, write: Callable[[Path], object], **button: Any) -> None:
-    """`write` runs when the button is pressed, and must call a service that checks the role."""
+    """Draw a button that calls `write(path)` when pressed, and sends the file to the browser.
+
+    No role is checked here: `write` must call a service that checks it.
+    """
     own = st.session_state.setdefault("downloads", {})
     if button.get("disabled"):
         own.pop((label, file_name), None)

@@ -30,7 +30,10 @@ HEADERS = {
 
 
 class Guard:
-    """Also turns what services raise into answers, so that no route needs to."""
+    """Middleware that checks the origin and the session, and adds the security headers.
+
+    It also turns a `UserError` into a response, so routes need not catch one.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app

@@ -35,6 +35,8 @@ class SentQuestion(BaseModel):
 
 
 class SentDecision(BaseModel):
+    """A `Decision` as the browser sends it."""
+
     item: str
     question: str | SentQuestion
     value: Any
@@ -42,6 +44,8 @@ class SentDecision(BaseModel):
 
 
 class SentNote(BaseModel):
+    """A flag, comment or skip as the browser sends it."""
+
     key: str = Field(alias="item")
     question: str
     kind: str
@@ -62,7 +66,10 @@ class Sent(BaseModel):
 
 
 async def save_decisions(request: Request) -> Response:
-    """Answers only after the commits. On any failure the browser keeps and resends all."""
+    """Save a browser's outbox, and answer with the reason for each entry that was refused.
+
+    The answer comes after the commits. If the request fails, the browser sends everything again.
+    """
     outbox = await _list_of(dict, request)
     refused = await run_in_threadpool(_save, _sender(request), outbox)
     # As ASCII, since a reason may quote text that is not valid Unicode.
@@ -109,11 +116,15 @@ def _question(sent: str | SentQuestion) -> Question:
 
 
 def claim_url(queue: WorkQueue) -> str:
+    """The address at which the labeler claims its next items from this queue."""
     return f"/api/datasets/{queue.dataset_id}/queues/{queue.id}/claim"
 
 
 async def claim(request: Request) -> Response:
-    """The items that the user holds. The body lists those whose rows the browser has already."""
+    """Lease a queue's next items to the user, and answer with their cards.
+
+    The body lists the items whose cards the browser has already.
+    """
     known = set(await _list_of(str, request))
     place = request.path_params["dataset"], request.path_params["queue"]
     return JSONResponse(await run_in_threadpool(_hand, _sender(request), *place, known))
@@ -156,7 +167,7 @@ async def _list_of(kind: type, request: Request) -> list[Any]:
 
 
 def health(_request: Request) -> Response:
-    """Open to all, so it says nothing about the data. Labelling works without a worker."""
+    """Whether the database and a worker are up. It needs no sign-in, so it tells nothing else."""
     try:
         workers = heartbeats.alive(session.server_workspace().database)
     except Unavailable:

@@ -37,6 +37,7 @@ EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def app_options() -> dict[str, Any]:
+    """The keyword arguments for `st.App`: routes, middleware, and what runs at start-up."""
     logs.keep_private()
     settings = Settings()
     public = [urlsplit(settings.public_url).hostname or ""] if settings.public_url else []
@@ -55,6 +56,7 @@ def app_options() -> dict[str, Any]:
 
 
 def serve(host: str, port: int | None) -> None:
+    """Run the web server until it is stopped. With no `port`, Streamlit chooses one."""
     config = dict(_dotted(tomllib.loads(CONFIG.read_text(encoding="utf-8"))))
     config |= {"server.address": host} | ({} if port is None else {"server.port": port})
     # Streamlit puts the launcher's folder first on the path; this one is there already.

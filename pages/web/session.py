@@ -16,11 +16,13 @@ def server_workspace() -> Workspace:
 
 
 def cookie_name(of: Workspace | None = None) -> str:
+    """The name of the session cookie for a workspace, by default this server's."""
     # Browsers share cookies across ports, so two workspaces on one machine need two names.
     return f"medrounds_{text_digest(str((of or server_workspace()).folder))[:8]}"
 
 
 def from_cookies(cookies: Mapping[str, str]) -> Workspace:
+    """The workspace as the user whose session this is. Raises `SignedOutError` if none is."""
     return server_workspace().signed_in(cookies.get(cookie_name(), ""))
 
 

@@ -30,10 +30,12 @@ FRESH_SECONDS = 300
 
 @cache
 def is_configured() -> bool:
+    """Whether the settings name an identity provider."""
     return Settings().oidc_metadata_url is not None
 
 
 def streamlit_secrets() -> dict[str, Any] | None:
+    """The secrets that `st.login` needs, or None if there is no identity provider."""
     if not is_configured():
         return None
     settings = Settings()
@@ -55,15 +57,17 @@ def streamlit_secrets() -> dict[str, Any] | None:
 
 
 def is_open(path: str) -> bool:
+    """Whether single sign-on needs this path before there is a session."""
     return is_configured() and (path in OPEN_PATHS or path.startswith("/static/"))
 
 
 def provider_cookies(connection: HTTPConnection) -> list[str]:
-    """Present between the provider's answer and the start of our session."""
+    """The names of Streamlit's login cookies, which exist until our own session starts."""
     return [name for name in connection.cookies if name.startswith("_streamlit_user")]
 
 
 def render() -> None:
+    """Send the user to the identity provider or, on their return, start their session."""
     claims: Any = st.user.to_dict()
     is_fresh = claims.get("is_logged_in") and time.time() - claims.get("iat", 0) < FRESH_SECONDS
     if not is_fresh or st.session_state.get("another_account"):

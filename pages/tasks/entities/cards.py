@@ -15,6 +15,7 @@ SENTENCES = 4
 
 
 def topics(dataset: EntityDataset) -> list[Topic]:
+    """A topic for each class that is not archived."""
     tree = dataset.classes
     return [
         Topic(CLASS.of(found.key), tr("Does it belong to “{name}”?", name=tree.title(found)), JUDGE)
@@ -23,7 +24,7 @@ def topics(dataset: EntityDataset) -> list[Topic]:
 
 
 def candidates(dataset: EntityDataset, question: str) -> list[str]:
-    """The likeliest members that nobody has judged. Without members to go by, all in turn."""
+    """Entities that nobody has judged, likeliest member first. Unranked if the class is empty."""
     known, judgements = (
         dataset.catalogue(),
         dataset.classes.judgements(CLASS.find(question) or ""),
@@ -34,6 +35,7 @@ def candidates(dataset: EntityDataset, question: str) -> list[str]:
 
 
 def cards(dataset: EntityDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
+    """Each entity with its sentences and, unless `blind`, the members that are nearest to it."""
     known = dataset.catalogue()
     corpus = known.corpus
     present = [entity for entity in items if entity in corpus.rows]

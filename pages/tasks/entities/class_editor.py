@@ -19,6 +19,7 @@ TOP_LEVEL = ""
 
 
 def show(context: Context) -> None:
+    """Draw the class tree, and the forms that edit and export the open class."""
     dataset, tree = context.dataset, context.dataset.classes
     listing, editing = st.columns([5, 4], gap="medium")
     with listing:

@@ -15,6 +15,7 @@ MOST_SENTENCES = 500
 
 
 def show(context: Context) -> None:
+    """Draw the tab for the entity that the address names."""
     dataset, known = context.dataset, context.dataset.catalogue()
     members = context.members()
     wishes = [st.query_params.get("entity", ""), *members[:1], known.corpus.ids[0]]

@@ -36,6 +36,7 @@ LAYOUT = {
 
 
 def show(context: Context) -> None:
+    """Draw the map, and the buttons that judge the selected entities."""
     if not context.members():
         st.info(tr("Type two or three seeds on the left to see their neighbourhood."))
         return

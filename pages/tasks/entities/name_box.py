@@ -21,7 +21,10 @@ def name_box(
     key: str,
     several: bool = False,
 ) -> None:
-    """`chosen` and what `on_change` is given are ids. Unless `several`, a choice replaces the last."""
+    """Draw a box that completes names. `chosen` holds ids, and so does what `on_change` gets.
+
+    Unless `several`, a new choice replaces the last.
+    """
     known, kept = dataset.catalogue(), list(chosen) if several else []
 
     def changed() -> None:

@@ -1,4 +1,4 @@
-"""What else belongs with these?"""
+"""The Entities page: finding what else belongs with a few seeds."""
 
 import streamlit as st
 

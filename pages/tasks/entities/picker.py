@@ -25,7 +25,7 @@ METHOD_NAMES = {
 
 
 def choose_set(dataset: EntityDataset) -> tuple[str, list[str]]:
-    """The key of the open class or set, and the seeds that were typed into it."""
+    """Draw the choice of class and the seed box. Return the class's key and the seeds' ids."""
     tree, known = dataset.classes, dataset.catalogue()
     titles = {found.key: "\u2003" * depth + tree.title(found) for found, depth in tree.walk()}
     if "set" not in st.query_params:
@@ -61,6 +61,7 @@ def choose_set(dataset: EntityDataset) -> tuple[str, list[str]]:
 
 
 def open_set(key: str | None) -> None:
+    """Point the address at the class with this key or, for None, at a new empty set."""
     st.query_params["set"] = key or uuid.uuid4().hex[:10]
     st.query_params.pop("seed", None)
 
@@ -90,6 +91,7 @@ def _save_form(dataset: EntityDataset, key: str, seeds: list[str]) -> None:
 
 
 def ranking_options(ranker: Ranker) -> tuple[str, bool]:
+    """Draw the ranking's settings. Return the method, and whether classes compete."""
     with st.expander(tr("Ranking")):
         method = st.radio(
             tr("Rank by"), ranker.methods, format_func=lambda name: tr(METHOD_NAMES[name])
@@ -101,6 +103,7 @@ def ranking_options(ranker: Ranker) -> tuple[str, bool]:
 
 
 def describe_ranking(ranker: Ranker) -> None:
+    """Draw a caption that names the model and the index behind the ranking."""
     if ranker.version:
         source = tr("Ranked by version {version}", version=ranker.version)
     elif ranker.has_read_contexts:

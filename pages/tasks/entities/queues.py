@@ -1,4 +1,4 @@
-"""The views that are a labeler over some list of entities."""
+"""The tabs that show a list of entities in the labeler."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -28,6 +28,8 @@ STANDING = {choice.values[0]: choice.label for choice in JUDGE}
 
 
 def expand(context: Context) -> None:
+    """Draw the likeliest new members. The list is ranked again after each decision."""
+
     def load(ranker: Ranker) -> Queue:
         tree, judgements = context.dataset.classes, context.judgements()
         competitors = tree.others(context.key) if context.exclusive else []
@@ -66,6 +68,8 @@ def expand(context: Context) -> None:
 
 
 def members(context: Context) -> None:
+    """Draw the members, the least fitting first, and then the rejected entities."""
+
     def load(ranker: Ranker) -> Queue:
         fit = hard_cases.member_fit(ranker, context.judgements())
         doubtful = fit.index[fit < fit.median() / 2] if len(fit) > 4 else []
@@ -84,6 +88,8 @@ def members(context: Context) -> None:
 
 
 def negatives(context: Context) -> None:
+    """Draw the candidates that are nearer to another class, which are likely hard negatives."""
+
     def load(ranker: Ranker) -> Queue:
         mined = hard_cases.mined_negatives(ranker, context.dataset.classes, context.key, ROWS)
         badges = {entity: tr("nearer to {name}", name=other.name) for entity, other in mined}
@@ -103,6 +109,7 @@ def negatives(context: Context) -> None:
 
 
 def boundary(context: Context) -> None:
+    """Draw the entities between this class and another. One key judges them for both."""
     if not _needs_judgements(context):
         return
     tree = context.dataset.classes
@@ -134,6 +141,8 @@ def boundary(context: Context) -> None:
 
 
 def single(context: Context, entity: str) -> None:
+    """Draw a labeler with the one entity of this id."""
+
     def load(ranker: Ranker) -> Queue:
         tree = context.dataset.classes
         question = tr("Does it belong in “{key}”?", key=tree.title(tree.classes[context.key]))
@@ -143,6 +152,8 @@ def single(context: Context, entity: str) -> None:
 
 
 def synonyms(context: Context) -> None:
+    """Draw pairs of entities with similar names, to merge or to keep apart."""
+
     def load(ranker: Ranker) -> Queue:
         rows, pairs = [], hard_cases.synonyms(ranker, context.dataset.facts(), ROWS)
         found = ranker.explain([], [entity for pair in pairs for entity in pair])

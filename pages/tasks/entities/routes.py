@@ -16,11 +16,12 @@ LONGEST_TYPED = 200
 
 
 def names_url(dataset: Dataset) -> str:
+    """The address from which the name box gets completions."""
     return f"/api/datasets/{dataset.id}/names"
 
 
 async def names(request: Request) -> Response:
-    """What was typed comes as the body, since an address ends up in logs."""
+    """Complete a name. The typed text comes as the body, since an address ends up in logs."""
     typed = (await request.body()).decode(errors="replace")[:LONGEST_TYPED]
     return JSONResponse(await run_in_threadpool(_options, request, typed))
 

@@ -10,6 +10,7 @@ from pages.ui import controls
 
 
 def show(context: Context) -> None:
+    """Draw an entity's mentions in clusters, and the form that splits a sense off."""
     dataset = context.dataset
     ranker = dataset.ranker()
     known = ranker.catalogue

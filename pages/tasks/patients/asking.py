@@ -1,4 +1,4 @@
-"""What the viewer sends with a question. It travels in a body, since it may hold a report's words."""
+"""The bodies of the viewer's requests. They may hold a report's words, which no address may."""
 
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 
@@ -6,7 +6,10 @@ QUESTIONS = ("overview", "details", "map", "patch", "occlusion", "alignment", "s
 
 
 class Asked(BaseModel, frozen=True):
-    """`source` is a report as it is shown, with the first and last of the words chosen in it."""
+    """Which visit, phrase and point an insight is wanted for. Visits are places in the timeline.
+
+    `source` is the report as shown, with the places of the first and last word selected in it.
+    """
 
     visit: NonNegativeInt = 0
     prior: NonNegativeInt | None = None

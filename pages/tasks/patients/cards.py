@@ -40,7 +40,7 @@ def describe(dataset: PatientDataset, question: str) -> str:
 
 
 def topics(dataset: PatientDataset) -> list[Topic]:
-    """The set's own findings, then the common ones, so that an unlabelled set can be begun."""
+    """The data set's findings, then the common ones, so that labelling can start from nothing."""
     names = dict.fromkeys([*dataset.finding_names(), *lexicon.SYNONYMS])
     findings = [
         Topic(FINDING.of(name), describe(dataset, FINDING.of(name)), PRESENCE) for name in names
@@ -49,7 +49,7 @@ def topics(dataset: PatientDataset) -> list[Topic]:
 
 
 def candidates(dataset: PatientDataset, question: str) -> list[str]:
-    """Those without an answer first. A finding is asked once a visit, of its lead image."""
+    """Images without an answer come first. A finding is asked only of each visit's lead image."""
     known, answered = dataset.catalogue(), dataset.answers(question)["value"].notna().to_numpy()
     asked = known.speaks_for_its_visit | (question == questions.VIEW)
     ids = known.items["id"]
@@ -57,7 +57,7 @@ def candidates(dataset: PatientDataset, question: str) -> list[str]:
 
 
 def cards(dataset: PatientDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
-    """No card shows anything of the model's. A blind one also hides the report, which tells the answer."""
+    """Each image or visit. No card shows the model's view, and a blind one hides the report too."""
     return [_card(dataset, question, item, blind) for item in items]
 
 

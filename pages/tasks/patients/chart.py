@@ -6,6 +6,7 @@ from typing import Any
 from core.common.language import tr, tr_noop
 from core.medst import lexicon, questions
 from core.medst.visits import Radiograph, Visit, clock_of
+from core.questions import Question
 from medrounds.tasks.patients.dataset import PatientDataset
 
 SPLITS = {
@@ -17,10 +18,12 @@ VIEWS = {questions.FRONTAL: tr_noop("Frontal"), questions.LATERAL: tr_noop("Late
 
 
 def image_url(dataset: PatientDataset, stored: str, *, small: bool = False) -> str:
+    """The address of a stored image as a browser can show it, or of its thumbnail."""
     return f"/api/patients/{dataset.id}/{'thumbnails' if small else 'images'}/{stored}"
 
 
 def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
+    """All that the viewer needs to show a patient, as JSON. It loads no model."""
     visits = dataset.timeline(patient, every_image=True)
     images = {image.id: image for visit in visits for image in visit.images}
     leads, held = dataset.catalogue().leads, dataset.labels_of(list(images))
@@ -30,7 +33,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     own = dataset.own_answers_on(list(images))
     # People see their own answers, also where a colleague's differs.
     answers = {item: held[item] | own[item] for item in images}
-    keys = {q.partition(":")[2] for each in answers.values() for q in each}
+    keys = {Question(q).subject for each in answers.values() for q in each}
     phrases = dataset.phrases()
     first, handle = visits[0].main, dataset.catalogue().handle
 
@@ -114,6 +117,7 @@ def _words(report: str, phrases: dict[str, str]) -> list[dict[str, Any]]:
 
 
 def when(visit: Visit) -> str:
+    """A visit's date, day or number, for a title."""
     if visit.step is None:
         return tr("Time unknown")
     if visit.day is None:

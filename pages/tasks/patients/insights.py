@@ -1,4 +1,4 @@
-"""The live model's answers to the viewer's questions, as JSON. Importing this imports torch."""
+"""What the live model says of a patient, as JSON for the viewer. Importing this imports torch."""
 
 import base64
 from itertools import islice
@@ -23,7 +23,7 @@ LISTED_WORDS = 5
 
 
 class Insights:
-    """Each public method answers the question of its name."""
+    """One request of the viewer. Each public method gives the insight of its name."""
 
     def __init__(self, dataset: PatientDataset, patient: str, asked: Asked) -> None:
         self._dataset, self._asked = dataset, asked
@@ -34,6 +34,7 @@ class Insights:
         self._model = self._live.model
 
     def overview(self) -> dict[str, Any]:
+        """Each finding's score at every visit, and how reliable such scores are."""
         live, scores = self._live, list(map(self._live.scores, self._visits))
         return {
             "version": live.version.number,
@@ -52,6 +53,7 @@ class Insights:
         }
 
     def details(self) -> dict[str, Any]:
+        """One visit's patch and word weights, scores without the lateral, and change since the prior."""
         live, visit, prior = self._live, self._visit, self._asked.prior
         output, found = live.predict(visit), dict[str, Any]()
         if lexicon.words(text := self._text(visit)) and self._model.knowledge.vocabulary:
@@ -70,6 +72,7 @@ class Insights:
         }
 
     def map(self) -> dict[str, Any]:
+        """For every visit, the map of where the model looks for the phrase."""
         phrase, query, denied = self._query()
         outputs = [
             self._live.predict(visit, laterals=self._asked.laterals) for visit in self._visits
@@ -89,6 +92,7 @@ class Insights:
         }
 
     def patch(self) -> dict[str, Any]:
+        """The words or findings that best match the image patch at the point `x`, `y`."""
         asked, model, report = self._asked, self._model, self._visit.report
         output = self._live.predict(self._visit)
         patch, frame = (
@@ -111,6 +115,7 @@ class Insights:
         }
 
     def occlusion(self) -> dict[str, Any]:
+        """How the score changes with the hottest region hidden, beside random regions."""
         phrase, query, _ = self._query()
         views = self._model.pair(self._visit, self._asked.laterals)
         pixels = [None if i is None else read_pixels(i.path) for i in views]
@@ -119,6 +124,7 @@ class Insights:
         }
 
     def alignment(self) -> dict[str, Any]:
+        """How well each visit's image matches each visit's report."""
         own = [visit for visit in steps(self._visits) if lexicon.words(self._text(visit))]
         if len(own) < 2 or not self._model.knowledge.vocabulary:
             raise UserError(
@@ -136,6 +142,7 @@ class Insights:
         }
 
     def similar(self) -> dict[str, Any]:
+        """The visits that the model finds most like this one."""
         dataset, handle = self._dataset, self._dataset.catalogue().handle
         found = islice(self._live.similar(dataset, self._visit), SIMILAR_VISITS)
         return {

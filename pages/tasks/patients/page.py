@@ -1,4 +1,4 @@
-"""Where does the model look, and what changed?"""
+"""The Patients page: where the model looks, and what changed between visits."""
 
 from functools import partial
 from typing import Any

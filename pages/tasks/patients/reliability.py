@@ -1,4 +1,7 @@
-"""What a map or a score is worth, in sentences. Each is a text and a tone: plain, good or warn."""
+"""How far to trust a map or a score, in sentences. A `Sentence` is a text and a tone.
+
+The tone is plain, good or warn. Every figure was measured on held-out patients.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -27,7 +30,7 @@ def _baseline(measure: Measure) -> str:
 
 
 def _figures(measure: Measure) -> dict[str, str]:
-    """The places that every sentence about a measure has."""
+    """The values for a sentence about a measure: `patients`, `share` and `baseline`."""
     score = measure.scores[MODEL]
     share = f"{score.value:.0%}"
     if score.low < score.high:  # Resampling a handful of equal outcomes gives no interval.
@@ -40,6 +43,7 @@ def _figures(measure: Measure) -> dict[str, str]:
 
 
 def of_map(live: "LiveModel", phrase: str, denied: bool) -> list[Sentence]:
+    """How often this phrase's map hit the drawn box. `denied` says that the report denies it."""
     model, name = live.model, live.model.finding_name(phrase)
     sentences = []
     if unlearned := model.unlearned(phrase):
@@ -77,6 +81,7 @@ def of_map(live: "LiveModel", phrase: str, denied: bool) -> list[Sentence]:
 
 
 def of_score(live: "LiveModel", finding: str) -> str:
+    """A finding's AUROC, beside its baseline."""
     measure = live.measure(measures.AUROC, finding)
     if measure is None:
         return tr("This is not measured on held-out patients.")
@@ -87,6 +92,7 @@ def of_score(live: "LiveModel", finding: str) -> str:
 
 
 def of_progression(live: "LiveModel") -> Sentence:
+    """How accurately the model tells change between visits, beside chance."""
     measure = live.measure(measures.PROGRESSION) or live.measure(measures.DERIVED_PROGRESSION)
     if measure is None:
         return tr("The model's sense of change is not measured on held-out patients."), "warn"
@@ -98,6 +104,7 @@ def of_progression(live: "LiveModel") -> Sentence:
 
 
 def of_alignment(live: "LiveModel") -> str:
+    """How often an image was matched with its own report, beside chance."""
     measure = live.measure(measures.ALIGNMENT)
     if measure is None:
         return tr("This is not measured on held-out patients.")
@@ -108,6 +115,8 @@ def of_alignment(live: "LiveModel") -> str:
 
 
 def of_occlusion(test: "Occlusion") -> list[Sentence]:
+    """Whether hiding the hottest region mattered more than hiding random ones."""
+
     def shown(logit: float) -> str:
         return f"{1 / (1 + np.exp(-logit)):.1%}" if test.is_probability else f"{logit:.2f}"
 

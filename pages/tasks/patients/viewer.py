@@ -30,7 +30,7 @@ PARTS = (
 
 
 def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | None:
-    """Call it inside a fragment. The result is the image that the user is looking at."""
+    """Draw the viewer, and return the id of the image on show. Call it inside a fragment."""
     known, listed = dataset.catalogue(), patients.head(MOST_LISTED)
     key, summary = (
         f"patient_viewer_{dataset.id}",

@@ -19,6 +19,7 @@ ASKED = "qa_asked"
 
 @st.fragment
 def show(dataset: QADataset) -> None:
+    """Draw the Ask tab: a typed question, its best answers, and the chosen pair inspected."""
     left, right = st.columns([1, 2.3])
     answer = None
     with left, controls.errors_shown():
@@ -61,7 +62,7 @@ def _judge(dataset: QADataset, question: str, answer: str, judgement: str) -> No
 
 
 def _asked(dataset: QADataset, question: str, top: int) -> tuple[pd.DataFrame, str]:
-    """Asked once, so that the answers hold still while the user looks through them."""
+    """The question's best answers, kept so that they stay the same while the user reads them."""
     wish = dataset.lineage, dataset.models.live_number(), question, top
     if st.session_state.get(ASKED, [None])[0] != wish:
         with controls.page_progress() as progress:

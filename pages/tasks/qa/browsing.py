@@ -36,6 +36,7 @@ FILTERS = {
 
 @st.fragment
 def show(dataset: QADataset) -> None:
+    """Draw the Pairs tab."""
     left, right = st.columns([1, 2.3])
     item = None
     with left, controls.errors_shown():
@@ -109,7 +110,10 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
 
 
 def _place(wish: str) -> dict[str, Any]:
-    """Where this session is in the list. An item in the address that was not put there is a link."""
+    """This session's place in the list.
+
+    An item in the address counts as a followed link, unless this page wrote it there.
+    """
     place, asked = st.session_state.setdefault("qa_place", {}), st.query_params.get("item")
     written = place.get("written", []) if "labeler" in st.session_state else []
     # A fast key's rerun can still bring an earlier address, from before the browser heard of ours.

@@ -18,15 +18,18 @@ MOST_SUSPECTS = 200
 
 
 def topics(dataset: QADataset) -> list[Topic]:
+    """The one topic: whether the pair matches."""
     return [Topic(LABEL, tr("Does the answer answer the question?"), CHOICES)]
 
 
 def candidates(dataset: QADataset, question: str) -> list[str]:
+    """All pairs in a fixed shuffled order, the unlabelled ones first."""
     listing = Listing(dataset)
     return listing.pairs.items["id"].iloc[listing.unlabelled_first(listing.pairs.shuffled)].tolist()
 
 
 def cards(dataset: QADataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
+    """Each pair's texts and, unless `blind`, the model's probability of a match."""
     places = dataset.rows_of(items)
     texts_by_row, scores = dataset.items(*SIDES), predicted(dataset).probability
     rows = []
@@ -45,4 +48,5 @@ def cards(dataset: QADataset, question: str, items: Sequence[str], blind: bool) 
 
 
 def suspects(dataset: QADataset) -> list[tuple[str, str]]:
+    """The labels that the model's predictions contradict most."""
     return [(item, LABEL) for item in dataset.find("suspect", limit=MOST_SUSPECTS)["id"]]

@@ -25,6 +25,7 @@ PLOT = {"displaylogo": False}
 
 
 def rejected(explained: Explanation) -> None:
+    """Draw a table of the triples that were not injected, each with the reason."""
     found = [each for each in explained.candidates if each.verdict != Verdict.KEPT]
     if not found:
         st.caption(
@@ -47,6 +48,7 @@ def rejected(explained: Explanation) -> None:
 
 
 def local_graph(explained: Explanation) -> None:
+    """Draw the part of the knowledge graph that this pair's words reach."""
     kept, taken = dict.fromkeys(explained.triples, True), Counter[str]()
     candidates = dict.fromkeys(each.triple for each in explained.candidates)
     for triple in candidates:
@@ -139,6 +141,7 @@ def _draw_triples(
 
 
 def attention(dataset: QADataset, explained: Explanation) -> None:
+    """Draw the keyword layer's attention between the pieces of the pair."""
     if explained.probability is None:
         st.caption(tr("There is no attention to show until a model is trained."))
         return

@@ -22,6 +22,7 @@ MOST_EDITS_SHOWN = 30
 
 
 def show(dataset: QADataset) -> None:
+    """Draw the Graph tab."""
     left, right = st.columns([1, 2.3])
     with left:
         _look_up(dataset)
@@ -31,7 +32,7 @@ def show(dataset: QADataset) -> None:
 
 
 def forms(dataset: QADataset, item: str | None = None) -> None:
-    """Adding a triple or a synonym and, for an `item`, a keyword."""
+    """Draw the forms that add a triple or a synonym and, for an `item`, a keyword."""
     may_edit = dataset.may(Role.ANNOTATOR)
     triple = {tr("Head"): "感冒", tr("Relation"): "宜吃", tr("Tail"): "粥"}
     _form(tr("Add the triple"), triple, lambda *parts: dataset.add_triple(parts), may_edit)

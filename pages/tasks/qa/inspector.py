@@ -30,6 +30,7 @@ EDITS = "qa_edits"
 
 
 def show(dataset: QADataset, question: str, answer: str, item: str | None) -> None:
+    """Draw a pair as the model reads it. `item` is its id, or None for a pair that was typed."""
     answers = {} if item is None else dataset.answers_about(item)
     pair = corrected_pair(question, answer, answers)
     key = text_digest(str(dataset.id), question, answer)

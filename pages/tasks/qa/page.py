@@ -1,4 +1,4 @@
-"""Why does the model think this answers that?"""
+"""The QA page: why the model thinks that an answer fits a question."""
 
 import streamlit as st
 

@@ -16,6 +16,7 @@ from pages.ui.text import literal
 
 
 def show(dataset: QADataset) -> None:
+    """Draw the line at the top of the page: the live version's score, and the training button."""
     version = dataset.models.live()
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="right"):
         controls.sample_badge(dataset)

@@ -39,6 +39,7 @@ REASONS = {
 
 
 def describe_question(question: str, texts: tuple[str, str]) -> str:
+    """A short name for any logged question. `texts` is the pair, which keywords point into."""
     if place := questions.KEYWORD.find(question):
         return tr("Keyword “{keyword}”", keyword=texts[place.side][place.start : place.end])
     if triple := questions.TRIPLE.find(question):
