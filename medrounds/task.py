@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.search import Terms, Texts
     from training.export import Exported, Source
     from training.recipe import Recipe
 
@@ -71,6 +72,16 @@ class Task(ABC, Generic[D]):
 
     def dataset_class(self) -> type[D] | None:
         """A subclass of `Dataset` with the task's own methods, or None for a plain `Dataset`."""
+        return None
+
+    def texts(self) -> type[Texts] | None:
+        """What search and corpora read of its items, or None if they hold no running text."""
+        from medrounds.contract.search import Texts
+
+        return Texts
+
+    def terms(self) -> type[Terms] | None:
+        """For a task whose items are named entities: what finds them, and reads their classes."""
         return None
 
     def story_case(self) -> type[Case] | None:

@@ -5,7 +5,7 @@ from core.common.language import tr
 from core.common.progress import Progress
 from medrounds.admin.erasure.erase import erase
 from medrounds.data.importing import history, labels
-from medrounds.joining.origins import corpora_of
+from medrounds.data.origins import corpora_of
 from medrounds.task_scope import TaskDataset
 
 

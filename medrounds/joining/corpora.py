@@ -1,10 +1,8 @@
 """Makes an entity corpus of a QA data set's texts or a patient data set's reports."""
 
 import secrets
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -17,75 +15,68 @@ from core.formats.entities.terms import read_terms
 from core.formats.imported import Imported
 from core.formats.reading import Reading
 from core.formats.tables.cells import tidy
-from core.medst import lexicon
-from medrounds.data import importing
+from core.multiexpan.name_index import fold
+from medrounds.contract.search import Aliases, Texts
+from medrounds.data import importing, origins
 from medrounds.data.importing.comparing import compare
 from medrounds.data.importing.saving import save
-from medrounds.dataset import Dataset
-from medrounds.joining import origins
+from medrounds.data.origins import Origin
+from medrounds.jobs.runs import Runs
 from medrounds.joining.discovery import recurring_terms
-from medrounds.joining.origins import Origin
-from medrounds.joining.texts import SOURCES, documents
+from medrounds.joining.texts import texts_of
 from medrounds.roles import Role
 from medrounds.store.files import store_lock
-from medrounds.tasks.entities.catalogue import fold
+from medrounds.task_scope import TaskDataset
 from medrounds.terminal import progress_bar
-
-TEXTS = {"qa": ("both", "answers", "questions"), "patients": ("reports",)}
-"""What can be read of each task, the default first."""
-LONGEST_GRAPH_TERM = 40
-
-Terms = dict[str, list[str]]
-"""Names with their aliases."""
+from medrounds.versions import Registry
 
 
 def make_corpus(
-    source: Dataset,
+    source: TaskDataset,
     name: str,
     *,
     terms: str | Path | None = None,
     texts: str | None = None,
     discover: bool | None = None,
     progress: Progress | None = None,
-) -> Any:
-    """The new entity data set. Made again under its name, it is updated and keeps its classes.
+) -> TaskDataset:
+    """Make and return an entity data set. Made again under `name`, it keeps its classes.
 
     Its entities are those of the term list `terms` that the texts mention. To `discover` them, the
     default without a list, adds the graph's terms or the findings, and the phrases that recur.
     `texts` chooses a QA set's answers, questions or both.
     """
     workspace, name = source.workspace, name.strip()
-    if source.task.name not in SOURCES:
+    if (own := texts_of(source)) is None:
         raise UserError(tr("A corpus is made from QA texts or reports, not from entities."))
-    if (texts := texts or TEXTS[source.task.name][0]) not in TEXTS[source.task.name]:
-        choices = ", ".join(TEXTS[source.task.name])
+    if (texts := texts or next(iter(own.corpus_texts))) not in own.corpus_texts:
+        choices = ", ".join(own.corpus_texts)
         raise UserError(tr("The texts must be one of: {choices}.", choices=choices))
     if terms is not None and not (terms := Path(terms).expanduser()).is_file():
         raise UserError(tr("There is no term list at {path}.", path=terms))
     source.require(Role.REVIEWER)
+    task = next(each for each in workspace.tasks.values() if each.terms())
     # Under the lock from the first read, so that no erasure can pass between it and the save.
     with progress_bar(progress) as report, store_lock(workspace.folder, report):
-        existing = importing.target(workspace, "entities", name)
+        existing = importing.target(workspace, task.name, name)
         made = Origin(source.id, source.task.name, texts, _salt(source, existing))
         discover = terms is None if discover is None else discover
         reading = Reading(progress=report, stored=workspace.files)
-        imported = reading.run(
-            _read, Path(terms or ""), source=source, made=made, discover=discover
-        )
+        imported = reading.run(_read, Path(terms or ""), texts=own, made=made, discover=discover)
         changes = compare(imported, existing, replace=True)
         source.audit(Role.REVIEWER, "export", format="entity corpus", to=name)
-        described = {"name": name, "task": "entities", "is_sample": source.is_sample}
+        described = {"name": name, "task": task.name, "is_sample": source.is_sample}
         saved = save(workspace, existing, described, imported, changes, report)
     corpus = workspace.dataset(name)
     corpus.import_notes = imported.notes
-    if licence := source.models.data_licence:
-        corpus.models.set_data_licence(licence)
+    if licence := Registry(source).data_licence:
+        Registry(corpus).set_data_licence(licence)
     if saved:
-        corpus.runs.start("prepare")
+        Runs(corpus).start("prepare")
     return corpus
 
 
-def _salt(source: Dataset, existing: Dataset | None) -> str:
+def _salt(source: TaskDataset, existing: TaskDataset | None) -> str:
     if existing is None:
         return secrets.token_hex(16)
     if (earlier := origins.origin(existing)) is None or earlier.source != source.id:
@@ -99,15 +90,15 @@ def _salt(source: Dataset, existing: Dataset | None) -> str:
     return earlier.salt
 
 
-def _read(terms: Path, reading: Reading, source: Dataset, made: Origin, discover: bool) -> Imported:
-    rows, parsed = _texts(source, made.texts), Parsed(reading)
+def _read(terms: Path, reading: Reading, texts: Texts, made: Origin, discover: bool) -> Imported:
+    source, rows, parsed = texts.dataset, texts.corpus_rows(made.texts), Parsed(reading)
     if rows.empty:
         raise UserError(tr("“{name}” has no reports to make a corpus of.", name=source.name))
     if terms.is_file():
         read_terms(parsed, terms, [], [], terms.parent)
     if discover:
         reading.progress(tr_noop("Looking for terms"), 0, 1)
-        _add(parsed, _graph_terms(source) if source.task.name == "qa" else _findings(source))
+        _add(parsed, texts.known_terms())
         _add(parsed, recurring_terms(zip(rows["group"], rows["text"], strict=True)))
     # An id goes into addresses, so a name does not serve as one.
     ids = {k: made.handle(fold(k)) if k == e["name"] else k for k, e in parsed.entities.items()}
@@ -134,33 +125,7 @@ def _read(terms: Path, reading: Reading, source: Dataset, made: Origin, discover
     return replace(imported, tables=imported.tables | {origins.TABLE: made.table()})
 
 
-def _texts(source: Dataset, which: str) -> pd.DataFrame:
-    """`item`, `group` and `text`. An answer counts once, however many questions it is paired with."""
-    if source.task.name == "patients":
-        reports = documents(source)
-        columns = {"item": reports.items, "group": reports.groups, "text": reports.parts[0]}
-        rows = pd.DataFrame(columns)
-        return rows[rows["text"].str.strip() != ""]
-    items = source.items()
-    sides = ["question", "answer"] if which == "both" else [which.removesuffix("s")]
-    rows = items.melt("id", sides, value_name="text").drop_duplicates("text")
-    return pd.DataFrame({"item": rows["id"], "group": rows["text"], "text": rows["text"]})
-
-
-def _graph_terms(source: Any) -> Terms:
-    tables = source.knowledge_tables()
-    aliases = defaultdict(list)
-    for alias, name in tables["aliases"][["alias", "name"]].to_numpy():
-        aliases[name].append(alias)
-    names = pd.concat([tables["graph"]["head"], tables["graph"]["tail"]]).unique().tolist()
-    return {name: aliases[fold(name)] for name in names if 1 < len(name) <= LONGEST_GRAPH_TERM}
-
-
-def _findings(source: Any) -> Terms:
-    return {name: [] for name in source.finding_names()} | lexicon.SYNONYMS
-
-
-def _add(parsed: Parsed, terms: Terms) -> None:
+def _add(parsed: Parsed, terms: Aliases) -> None:
     """A term that is already there, as a name or an alias, is not added again."""
     listed = parsed.entities.values()
     known = {fold(term) for each in listed for term in [each["name"], *each.get("aliases", ())]}

@@ -2,18 +2,19 @@
 
 import streamlit as st
 
-from core.common.language import tr, tr_noop
-from medrounds.joining import search
+from core.common.language import tr
+from medrounds.joining import queries
 from pages.search import results
 from pages.ui import controls
 from pages.web import session
 
-COLUMNS = {"entities": tr_noop("Entities"), "qa": tr_noop("Pairs"), "patients": tr_noop("Patients")}
-
 
 def render() -> None:
+    """The search box, and a column of results for each task."""
     workspace = session.workspace()
-    if not (tasks := {dataset.task.name for dataset in workspace.datasets()}):
+    in_use = {dataset.task for dataset in workspace.datasets()}
+    tasks = [task for task in workspace.tasks.values() if task in in_use]
+    if not (kinds := {task: kind for task in tasks if (kind := task.terms() or task.texts())}):
         controls.invite_import()
         return
     # The words stay out of the address, since they may be a patient's id or part of a report.
@@ -21,7 +22,7 @@ def render() -> None:
         tr("Search everything"),
         placeholder=tr("A term, some words, or an id"),
         icon=":material/search:",
-        max_chars=search.LONGEST_QUERY,
+        max_chars=queries.LONGEST_QUERY,
         key="search_everything",
         persist_state="session",
     )
@@ -33,14 +34,13 @@ def render() -> None:
             )
         )
         return
-    found = search.search_hits(workspace, text, results.MOST)
-    shown = [task for task in COLUMNS if task in tasks]
-    with_text = {each.dataset.task.name for each in found} - {"entities"}
-    widths = [2.5 if task in with_text else 1 for task in shown]
-    for task, column in zip(shown, st.columns(widths, gap="medium"), strict=True):
+    found = queries.search_hits(workspace, text, results.MOST)
+    with_text = {each.dataset.task for each in found if each.dataset.task.texts()}
+    widths = [2.5 if task in with_text else 1 for task in kinds]
+    for task, column in zip(kinds, st.columns(widths, gap="medium"), strict=True):
         with column:
-            st.subheader(tr(COLUMNS[task]), anchor=False)
-            own = [each for each in found if each.dataset.task.name == task]
+            st.subheader(tr(kinds[task].heading or task.title), anchor=False)
+            own = [each for each in found if each.dataset.task is task]
             if not own:
                 st.caption(tr("Nothing found."))
             for each in own:

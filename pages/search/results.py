@@ -3,10 +3,11 @@
 import streamlit as st
 
 from core.common.files import text_digest
-from core.common.language import tr, trn
+from core.common.language import tr
 from core.medst.questions import title
+from medrounds.contract.search import Hit
 from medrounds.dataset import Dataset
-from medrounds.joining.hits import Found, Hit
+from medrounds.joining.hits import Found
 from pages.tasks import view_of
 from pages.ui import navigation
 from pages.ui.text import literal
@@ -24,16 +25,19 @@ STYLE = """<style>
 
 
 def entity_address(dataset: Dataset, entity: str) -> dict[str, str]:
+    """The query parameters that open an entity on its data set's page."""
     return {"dataset": str(dataset.id), "view": "entity", "entity": entity}
 
 
 def coloured(colour: str, text: str) -> str:
+    """Markdown that shows a user's text literally, in one of Streamlit's colours."""
     return f":{colour}[{literal(text)}]" if text.strip() else ""
 
 
 def show(found: Found, asked: str) -> None:
-    """`asked` tells one list from the next, so that each begins short."""
-    dataset, key = found.dataset, f"hits_{text_digest(str(found.dataset.id), asked)[:12]}"
+    """List one data set's hits. Each new value of `asked` starts with a short list again."""
+    dataset: Dataset = found.source.dataset
+    key = f"hits_{text_digest(str(dataset.id), asked)[:12]}"
     count = st.session_state.get(f"{key}_count", STEP)
     st.html(STYLE)
     with st.container(border=True, gap=None, key=key):
@@ -58,12 +62,7 @@ def show(found: Found, asked: str) -> None:
 
 
 def _summary(found: Found) -> str:
-    if found.dataset.task.name == "qa":
-        summary = trn("{count:,} pair", "{count:,} pairs", found.total)
-    elif found.dataset.task.name == "patients":
-        summary = trn("{count:,} visit", "{count:,} visits", found.total)
-    else:
-        summary = trn("{count:,} result", "{count:,} results", found.total)
+    summary = found.source.count_text(found.total)
     parts = [summary, tr("denied in {count:,}", count=found.denied) if found.denied else ""]
     return " · ".join(filter(None, [*parts, tr("sample") if found.dataset.is_sample else ""]))
 

@@ -6,40 +6,30 @@ from typing import Any
 
 import streamlit as st
 
-from core.common.language import tr, tr_noop, trn
+from core.common.language import tr, trn
 from core.common.scratch import scratch_folder
 from core.medst import questions
 from medrounds import joining
+from medrounds.contract.search import Terms, Texts
+from medrounds.data import origins
 from medrounds.dataset import Dataset
-from medrounds.joining import origins, search
-from medrounds.joining.classes import USES
-from medrounds.joining.corpora import TEXTS
-from medrounds.joining.texts import text_of
+from medrounds.joining import queries
+from medrounds.joining.texts import texts_of
 from medrounds.roles import Role
 from pages.search import results
 from pages.ui import controls, navigation
 from pages.ui.text import literal
 
 MOST_LINKS = 14
-USE_NAMES = {
-    "keywords": tr_noop("Keywords"),
-    "synonyms": tr_noop("Synonyms"),
-    "types": tr_noop("Graph types"),
-}
-TEXT_NAMES = {
-    "both": tr_noop("Questions and answers"),
-    "answers": tr_noop("Answers"),
-    "questions": tr_noop("Questions"),
-}
 
 
 def term_links(dataset: Dataset, *texts: str) -> None:
     """A line of links to the entities that the texts mention. With none, nothing."""
     text = "\n".join(texts)
-    spans = search.entity_spans(dataset.workspace, text) if text else []
+    spans = queries.entity_spans(dataset.workspace, text) if text else []
     own = {corpus.id for corpus in joining.corpora_of(dataset)} if spans else set()
-    links: dict[str, tuple[Any, str]] = {}
-    for corpus, entity, start, end in sorted(spans, key=lambda span: span[0].id not in own):
+    links: dict[str, tuple[Terms, str]] = {}
+    for corpus, entity, start, end in sorted(spans, key=lambda span: span[0].dataset.id not in own):
         links.setdefault(text[start:end].casefold(), (corpus, entity))
     if not links:
         return
@@ -49,26 +39,26 @@ def term_links(dataset: Dataset, *texts: str) -> None:
         shown = set(sorted(links, key=len, reverse=True)[:MOST_LINKS])
         for corpus, entity in dict.fromkeys(links[term] for term in links if term in shown):
             st.page_link(
-                navigation.page("entities"),
-                label=results.coloured("primary", corpus.catalogue().name(entity)),
+                navigation.page(corpus.dataset.task.name),
+                label=results.coloured("primary", corpus.name(entity)),
                 icon="",
-                help=literal(corpus.name),
-                query_params=results.entity_address(corpus, entity),
+                help=literal(corpus.dataset.name),
+                query_params=results.entity_address(corpus.dataset, entity),
             )
 
 
 def item_links(dataset: Dataset, item: str | None) -> None:
     """`term_links` for a pair or an image's report."""
-    if item and dataset.task.name in USES:
-        term_links(dataset, text_of(dataset, item))
+    if item and (texts := texts_of(dataset)):
+        term_links(dataset, texts.text_of(item))
 
 
 def mentions(dataset: Dataset, entity: str) -> None:
     """The pairs and reports that mention an entity."""
-    if not any(each.task.name in USES for each in dataset.workspace.datasets()):
+    if not any(each.task.texts() for each in dataset.workspace.datasets()):
         return
     key = f"mentions {dataset.id} {entity}"
-    found = search.mention_hits(dataset, entity, results.MOST)
+    found = queries.mention_hits(dataset, entity, results.MOST)
     st.subheader(tr("Pairs and reports that mention it"), anchor=False)
     if not found:
         st.caption(tr("No pair or report that is shared with you mentions it."))
@@ -80,13 +70,14 @@ def origin(dataset: Dataset) -> None:
     """Says of a corpus that was made from another data set what it holds."""
     if (made := joining.origin(dataset)) is None:
         return
-    if made.task == "patients":
+    if (texts := dataset.workspace.task(made.task).texts()) and texts.is_patient_data:
         st.badge(tr("Patient data: sentences of reports"), color="red", icon=":material/lock:")
     if source := origins.visible(dataset.workspace, made.source):
         navigation.link(made.task, literal(tr("Made from {name}", name=source.name)), source)
 
 
 def erasure_warning(dataset: Dataset, whole: bool) -> None:
+    """Warn that erasing the `whole` data set, or a patient, reaches the corpora made from it."""
     if names := ", ".join(corpus.name for corpus in joining.corpora_of(dataset)):
         st.warning(
             literal(
@@ -97,30 +88,27 @@ def erasure_warning(dataset: Dataset, whole: bool) -> None:
         )
 
 
-def use_class(dataset: Any, key: str) -> None:
+def use_class(dataset: Dataset, key: str) -> None:
     """A button on a class, which copies it into a QA or patient data set."""
     every = dataset.workspace.datasets() if dataset.may(Role.REVIEWER) else []
-    targets = {
-        each.id: each for each in every if each.task.name in USES and each.may(Role.ANNOTATOR)
-    }
+    sources = filter(None, (texts_of(each) for each in every if each.may(Role.ANNOTATOR)))
+    targets = {texts.dataset.id: texts for texts in sources if texts.class_uses}
     if not targets:
         return
     with st.popover(tr("Use in QA or patients"), icon=":material/move_down:"):
         made = joining.origin(dataset)
         first = list(targets).index(made.source) if made and made.source in targets else 0
-        target = targets[
-            st.selectbox(tr("Use it in"), targets, first, lambda at: targets[at].name, width=380)
-        ]
-        options: dict[str, Any] = {}
-        if target.task.name == "qa":
+        names = {key: texts.dataset.name for key, texts in targets.items()}
+        texts = targets[st.selectbox(tr("Use it in"), names, first, names.__getitem__, width=380)]
+        target, options = texts.dataset, dict[str, Any]()
+        if len(texts.class_uses) > 1:
             with st.container(horizontal=True):
-                options["uses"] = [
-                    use for use in USE_NAMES if st.checkbox(tr(USE_NAMES[use]), True)
-                ]
-        else:
+                uses = texts.class_uses.items()
+                options["uses"] = [use for use, label in uses if st.checkbox(tr(label), True)]
+        if texts.has_findings:
             options["finding"] = st.selectbox(
                 tr("As phrases of one finding"),
-                target.finding_names(),
+                texts.finding_names(),
                 format_func=questions.title,
                 index=None,
                 accept_new_options=True,
@@ -136,14 +124,14 @@ def use_class(dataset: Any, key: str) -> None:
         )
         used = joining.classes_in_use(target)
         for row in used[(used["source"] == dataset.name) & (used["key"] == key)].to_dict("records"):
-            _in_use(target, row)
+            _in_use(texts, row)
             navigation.link(target.task.name, literal(target.name), target)
 
 
 def entities_popover(dataset: Dataset, shown: str = "") -> None:
     """A button on a QA or patient data set: links from the text `shown`, classes in use, and corpora."""
     popover = st.popover(tr("Entities"), icon=":material/hub:", on_change="rerun", key="joining")
-    if not popover.open:
+    if not popover.open or not (texts := texts_of(dataset)):
         return
     with popover, st.container(width=440):
         term_links(dataset, shown)
@@ -152,22 +140,19 @@ def entities_popover(dataset: Dataset, shown: str = "") -> None:
         if not used:
             st.caption(tr("None yet. Open a class under Entities, Classes, and use it from there."))
         for row in used:
-            _in_use(dataset, row)
+            _in_use(texts, row)
         st.subheader(tr("Entity corpus"), anchor=False)
         if dataset.workspace.is_admin:
             with controls.errors_shown():
-                _make_corpus(dataset)
+                _make_corpus(texts)
         else:
             st.caption(tr("An administrator can make an entity corpus of these texts."))
         for corpus in joining.corpora_of(dataset):
-            navigation.link("entities", literal(tr("Open {name}", name=corpus.name)), corpus)
+            navigation.link(corpus.task.name, literal(tr("Open {name}", name=corpus.name)), corpus)
 
 
-def _in_use(target: Dataset, row: dict[str, Any]) -> None:
-    if target.task.name == "qa":
-        gave = tr("Keywords: {keywords:,}. Synonyms: {synonyms:,}. Graph types: {types:,}.", **row)
-    else:
-        gave = tr("Findings: {findings:,}. Phrases: {phrases:,}.", **row)
+def _in_use(texts: Texts, row: dict[str, Any]) -> None:
+    target, gave = texts.dataset, tr(texts.class_summary, **row)
     whence = tr(
         "From {source}, by {person} on {time:%Y-%m-%d}.",
         **row | {"source": row["source"] or tr("a data set that you cannot open")},
@@ -192,14 +177,15 @@ def _in_use(target: Dataset, row: dict[str, Any]) -> None:
                 )
 
 
-def _make_corpus(dataset: Dataset) -> None:
+def _make_corpus(source: Texts) -> None:
+    dataset, labels = source.dataset, source.corpus_texts
     with st.form(f"corpus_{dataset.id}", border=False):
         name = st.text_input(tr("Name of the corpus"), f"{dataset.name}-entities")
-        choices = TEXTS[dataset.task.name]
+        choices = list(labels)
         texts = choices[0]
         if len(choices) > 1:
             texts = st.radio(
-                tr("Texts"), choices, format_func=lambda c: tr(TEXT_NAMES[c]), horizontal=True
+                tr("Texts"), choices, format_func=lambda c: tr(labels[c]), horizontal=True
             )
         upload = st.file_uploader(
             tr("Term list (without one, terms are discovered)"), ["txt", "csv", "tsv", "xlsx"]

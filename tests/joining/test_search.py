@@ -5,7 +5,7 @@ import pytest
 
 from core.common.errors import UserError
 from medrounds import joining
-from medrounds.joining import hits
+from medrounds.tasks.patients.search import ReportTexts
 from tests.support import cli
 from tests.team.people import join
 
@@ -58,7 +58,7 @@ def test_any_text_is_searched_as_text(joined):
 
 
 def test_hits_beyond_those_read_are_still_counted(joined, monkeypatch):
-    monkeypatch.setitem(hits.MOST_READ, "patients", 2)
+    monkeypatch.setattr(ReportTexts, "most_read", 2)
     assert joining.search(joined, "rib", top=1)["total"].tolist() == [7]
 
 
@@ -87,6 +87,11 @@ def test_people_find_only_what_is_shared_with_them(joined, terms, ward):
     other = join(ward, "wes", "viewer").workspace
     assert joining.entities_in(other, "granuloma").empty
     assert joining.search(other, "pulmonary nodule").empty
+
+
+def test_only_entities_have_mentions(joined, pairs):
+    with pytest.raises(UserError, match="not a set of entities"):
+        joining.mentions(pairs, "warfarin")
 
 
 def test_the_command_line_searches(joined):

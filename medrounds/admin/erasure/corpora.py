@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from medrounds.admin.erasure.reports import ReportMasker
-from medrounds.joining.origins import corpora_of, origin
+from medrounds.data.origins import corpora_of, origin
 from medrounds.store.files import store_table
 from medrounds.task_scope import TaskDataset
 from training.job import Job

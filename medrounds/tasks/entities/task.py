@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.search import Terms
     from medrounds.tasks.entities.dataset import EntityDataset
     from training.export import Exported, Source
     from training.recipe import Recipe
@@ -51,6 +52,14 @@ class EntityTask(Task["EntityDataset"]):
         from medrounds.tasks.entities.dataset import EntityDataset
 
         return EntityDataset
+
+    def texts(self) -> None:
+        return None
+
+    def terms(self) -> type[Terms]:
+        from medrounds.tasks.entities.search import EntityTerms
+
+        return EntityTerms
 
     def story_case(self) -> type[Case]:
         from medrounds.tasks.entities.story import ExpansionCase

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.search import Texts
     from medrounds.tasks.patients.dataset import PatientDataset
     from training.export import Exported, Source
     from training.recipe import Recipe
@@ -51,6 +52,11 @@ class PatientTask(Task["PatientDataset"]):
         from medrounds.tasks.patients.dataset import PatientDataset
 
         return PatientDataset
+
+    def texts(self) -> type[Texts]:
+        from medrounds.tasks.patients.search import ReportTexts
+
+        return ReportTexts
 
     def story_case(self) -> type[Case]:
         from medrounds.tasks.patients.story import PatientCase

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.search import Texts
     from medrounds.tasks.qa.dataset import QADataset
     from training.export import Exported, Source
     from training.recipe import Recipe
@@ -49,6 +50,11 @@ class QATask(Task["QADataset"]):
         from medrounds.tasks.qa.dataset import QADataset
 
         return QADataset
+
+    def texts(self) -> type[Texts]:
+        from medrounds.tasks.qa.search import PairTexts
+
+        return PairTexts
 
     def story_case(self) -> type[Case]:
         from medrounds.tasks.qa.story import PairCase

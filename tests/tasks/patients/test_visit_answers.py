@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 from core.medst import lexicon, questions
-from medrounds.joining import texts
 from medrounds.labelling import Decision
+from medrounds.tasks.patients.search import ReportTexts
 from pages.tasks.patients import cards
 from pages.tasks.patients.chart import chart
 from tests.team.people import frozen, join
@@ -92,7 +92,7 @@ def test_a_corrected_report_or_finding_is_what_every_search_finds(ann):
     ann.judge("a.png", "effusion", "absent")
     assert found("zebra") == ["Ann"]
     assert found("clear") == found(finding="effusion") == []
-    assert texts.documents(ann).parts[0].tolist() == ["Small effusion.", "A zebra sign."]
+    assert ReportTexts(ann).documents().parts[0].tolist() == ["Small effusion.", "A zebra sign."]
     ann.correct_report("a.png", ""), ann.correct_report("b.png", "")
     assert found(report=True) == []
 
