@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from typing_extensions import TypeVar
 
+from core.common.predictor import Predictor
+
 if TYPE_CHECKING:
     import typer
 
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 D = TypeVar("D", bound="Contents", default=Any)
 """The task's own data set class, which the methods that take a `dataset` are given."""
 
+ModelLoader = Callable[[Path, Path], Predictor]
+"""Loads a model, given its folder and the workspace's cache folder, as `Predictor.load` does."""
 SampleWriter = Callable[[Path], tuple[Path, dict[str, Any]]]
 """Writes files into a folder, and returns the path and the options that import them."""
 
@@ -69,6 +73,10 @@ class Task(ABC, Generic[D]):
     @abstractmethod
     def recipe(self) -> Recipe:
         """What trains and scores a model. Only the trainer's process asks for it."""
+
+    def predictor(self) -> ModelLoader | None:
+        """What loads a version for `medrounds.models.live`, or None if only the trainer does."""
+        return None
 
     def dataset_class(self) -> type[D] | None:
         """A subclass of `Dataset` with the task's own methods, or None for a plain `Dataset`."""

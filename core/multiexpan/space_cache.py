@@ -63,9 +63,11 @@ class SpaceCache:
 
         return Space.load(made_once(folder, write))
 
-    def of_model(self, model: Path) -> Space:
-        """The model's space. Entities imported since are mapped in from the untrained one."""
-        trained = Space.load(model)
+    def of_model(self, trained: Space, name: str) -> Space:
+        """A model's space, with any entities imported since mapped in from the untrained space.
+
+        `name` is that of the model's folder, under which the result is cached.
+        """
         if trained.rows.begins_with(self.corpus.rows):
             return trained
         other = self.untrained()
@@ -82,7 +84,7 @@ class SpaceCache:
 
             return by_blocks(len(own), block, np.float16)
 
-        index = self._index(text_digest(other.metadata.source, model.name), vectors)
+        index = self._index(text_digest(other.metadata.source, name), vectors)
         return replace(other, index=index).with_metadata(learned=trained.metadata.learned)
 
     def restricted(self, space: Space, modalities: Collection[str]) -> Space:

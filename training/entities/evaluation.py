@@ -222,5 +222,5 @@ def _draw(key: str, name: str, seedable: list[int], members: set[int]) -> list[Q
 
 def _space(job: Job, corpus: Corpus, model: Path | None) -> Space:
     spaces = SpaceCache(corpus.imported, job.request.cache, job.progress)
-    space = spaces.of_model(model) if model else spaces.untrained()
+    space = spaces.of_model(Space.load(model), model.name) if model else spaces.untrained()
     return with_senses(space, FeatureExtractor(corpus, job.request.cache, job.progress))

@@ -57,7 +57,7 @@ def prepare(job: Job) -> None:
     if not spaces.folder(complete=True).exists():
         spaces.untrained(complete=False)
     untrained = spaces.untrained()
-    space = spaces.of_model(live) if live else untrained
+    space = spaces.of_model(Space.load(live), live.name) if live else untrained
     for modalities in MODALITIES.values() if "picture" in space.signals else ():
         spaces.restricted(space, modalities)
     if _can_encode(corpus):

@@ -1,4 +1,4 @@
-"""The entities as they stand after people's merges and splits, and finding one by name."""
+"""Finds entities by id, name or alias, after people's merges and splits."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ MOST_NAMESAKES = 20
 
 
 class UnknownEntityError(UserError):
-    """`suggestions` holds the ids of the entities that may have been meant."""
+    """A text names no entity, or several. `suggestions` has the ids that may have been meant."""
 
     def __init__(self, message: str, suggestions: list[str]) -> None:
         super().__init__(message)
@@ -36,22 +36,30 @@ class Match(NamedTuple):
 
 
 class Matches(NamedTuple):
+    """The best `hits` of a search, and the `total` number of entities that it found."""
+
     hits: list[Match]
     total: int
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """`corpus` has the split senses. A merged entity keeps its row there, and is hidden."""
+    """Looks up the entities of a data set.
+
+    `corpus` includes the senses that were split off. A merged entity keeps its row there, and
+    `merged` maps its id to its target's. Searches return only the target.
+    """
 
     corpus: Corpus
     merged: dict[str, str]
     terms: Callable[[], list[NameIndex]]
 
     def name(self, entity: str) -> str:
+        """The name of the entity with this id."""
         return self.corpus.names[self.corpus.rows[entity]]
 
     def names(self, entities: Iterable[str]) -> list[str]:
+        """The names of the entities with these ids, in the same order."""
         return self.corpus.names.take(self.corpus.rows.of(entities))
 
     def aliases(self, entity: str) -> list[str]:
@@ -61,7 +69,10 @@ class Catalogue:
         return other_names(term for name, aliases in own for term in [name, *aliases])
 
     def resolve(self, text: object) -> str:
-        """The id of the entity with this id, or else this name, or else this alias."""
+        """The id of the entity with this id, or else this name, or else this alias.
+
+        Raises an `UnknownEntityError` if there is no such entity, or more than one.
+        """
         text = str(text).strip().encode(errors="replace").decode()
         if text in self.corpus.rows:
             return self.merged.get(text, text)
@@ -86,12 +97,12 @@ class Catalogue:
         return self._entities(self._called(text))
 
     def suggest(self, text: str, count: int = 5) -> list[str]:
-        """Near spellings first, then names that contain the text."""
+        """The ids of entities that may be meant: near spellings, then names that contain the text."""
         found = chain(self._resembling(text, count), self._holding([text] if text else [])[0])
         return [match.entity for match in islice(self._matches(found), count)]
 
     def complete(self, typed: str, count: int) -> list[Match]:
-        """For a type-ahead: what begins so, then what holds the words, then near spellings."""
+        """Matches for a search box: names that start with the text, contain it, or resemble it."""
 
         def found() -> Iterator[Term]:
             yield from _shortest((each, each.beginning(key_of(typed))) for each in self.terms())
@@ -112,7 +123,7 @@ class Catalogue:
         return Matches(list(islice(self._matches(terms), top)), int(is_found.sum()))
 
     def mentioned_in(self, text: str) -> list[Span]:
-        """By the rules that find a corpus's mentions."""
+        """Where the text mentions entities, found by the same rules as at import."""
         found = self._entities(t for each in self.terms() for t in each.at(each.within(text)))
         entities = {e: {"name": self.name(e), "aliases": self.aliases(e)} for e in found}
         return TermFinder(entities).find(text) if entities else []
@@ -131,7 +142,7 @@ class Catalogue:
         return _shortest(found), np.concatenate([each.rows[at] for each, at in found])
 
     def _matches(self, terms: Iterable[Term]) -> Iterator[Match]:
-        """An entity once."""
+        """The first match of each entity among these terms."""
         seen = set()
         for term in terms:
             entity = self.corpus.ids[term.row]

@@ -34,18 +34,21 @@ class ClassTree:
         self.classes = standing.classes
 
     def find(self, name: str) -> EntityClass | None:
+        """The class with this name, in any letter case, or with this key. None if there is none."""
         named = [
             each for each in self.classes.values() if each.name and fold(each.name) == fold(name)
         ]
         return min(named, key=lambda each: each.archived) if named else self.classes.get(name)
 
     def get(self, name: str) -> EntityClass:
+        """Like `find`, but raises a `UserError` that lists the classes if there is none."""
         if found := self.find(name):
             return found
         names = ", ".join(each.name for each, _ in self.walk()[:20] if each.name) or tr("none yet")
         raise UserError(tr("There is no class “{name}”. Classes: {names}.", name=name, names=names))
 
     def title(self, found: EntityClass) -> str:
+        """The class's name or, for an unsaved set, a label made from its first members."""
         if found.name:
             return found.name
         first = self._catalogue.names(self._catalogue.corpus.rows.among(found.members[:2]))
@@ -68,7 +71,7 @@ class ClassTree:
         return list(ordered.values())
 
     def judgements(self, key: str) -> dict[str, str]:
-        """What steers the class: see `effective_judgements`. A set nobody judged has none."""
+        """The class's judgements by entity, with those that subclasses and linked classes imply."""
         return effective_judgements(self.classes, key) if key in self.classes else {}
 
     def judged(self, key: str, value: str) -> list[str]:
@@ -97,6 +100,7 @@ class ClassTree:
         ]
 
     def table(self) -> pd.DataFrame:
+        """A row for each class in use, in tree order, with its counts and its linked classes."""
         rows = [
             (
                 each.key,
@@ -116,7 +120,10 @@ class ClassTree:
     def creation(
         self, name: str, parent: str | None = None, key: str | None = None
     ) -> tuple[str, list[Decision]]:
-        """The key of a new class, or of the unsaved set `key`, and the decisions that name it."""
+        """The key for a new class and the decisions that would create it. Nothing is recorded.
+
+        With `key`, they give the name to that unsaved set.
+        """
         name = self._free_name(name)
         key = key or (f"{name}-{uuid.uuid4().hex[:6]}" if name in self.classes else name)
         placing = [] if parent is None else [_fact(questions.PARENT, key, self.get(parent).key)]
@@ -130,32 +137,39 @@ class ClassTree:
         parent: str | None = None,
         key: str | None = None,
     ) -> str:
+        """Create a class with these members, or save the unsaved set `key`. Returns its key."""
         key, decisions = self.creation(name, parent, key)
         self._dataset.record(decisions + self._judge(key, members, MEMBER))
         return key
 
     def rename(self, name: str, new_name: str) -> None:
+        """Rename a class. Raises a `UserError` if another class in use has the new name."""
         found = self.get(name)
         self._dataset.record([_fact(questions.NAME, found.key, self._free_name(new_name, found))])
 
     def move(self, name: str, parent: str | None) -> None:
+        """Make a class a subclass of `parent` or, with None, a top-level class."""
         key, target = self.get(name).key, "" if parent is None else self.get(parent).key
         if target in subtree(self.classes, key):
             raise UserError(tr("A class cannot be moved into itself or one of its subclasses."))
         self._dataset.record([_fact(questions.PARENT, key, target)])
 
     def archive(self, name: str) -> None:
-        """It stops being trained on and offered. Its judgements stay."""
+        """Stop offering a class and training on it. Its judgements are kept."""
         self._dataset.record([_fact(questions.ARCHIVED, self.get(name).key, True)])
 
     def restore(self, name: str) -> None:
+        """Bring an archived class back. Raises a `UserError` if another class has taken its name."""
         found = self.classes.get(name) or self.get(name)
         if found.name:
             self._free_name(found.name, found)
         self._dataset.record([_fact(questions.ARCHIVED, found.key, False)])
 
     def link(self, name: str, rivals: Sequence[str]) -> None:
-        """Make exactly these classes and this one each other's hard negatives."""
+        """Set the classes whose members are this class's hard negatives, and the reverse.
+
+        Links to any other class are removed.
+        """
         found = self.get(name)
         wanted = {self.get(rival).key for rival in rivals}
         if any(self._are_nested(found.key, key) for key in wanted):
@@ -165,9 +179,9 @@ class ClassTree:
         self._dataset.record(self._linking(found, wanted))
 
     def merge(self, name: str, into: str) -> None:
-        """Hand over its judgements, subclasses and links, and archive it.
+        """Move a class's judgements, subclasses and links to the class `into`, and archive it.
 
-        A member of either class is a member afterwards, whoever said otherwise before.
+        A member of either class is a member afterwards, even if the other class had rejected it.
         """
         source, target = self.get(name), self.get(into)
         below = subtree(self.classes, source.key)

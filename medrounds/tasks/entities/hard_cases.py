@@ -42,7 +42,7 @@ def claimants(
     siblings: Sequence[EntityClass],
     entities: Sequence[str],
 ) -> list[EntityClass | None]:
-    """For each entity, the sibling that has it as a member or lies nearer to it than this class."""
+    """For each entity, the sibling class that has it as a member or is nearer to it, or None."""
     space = ranker.space
     # By direction alone, or the class with more judgements would outscore the others everywhere.
     queries = [space.query(space.by_row(judgements)), *map(ranker.direction, siblings)]
@@ -59,9 +59,10 @@ def drift(
     siblings: Sequence[EntityClass],
     entities: Sequence[str],
 ) -> tuple[EntityClass, int] | None:
-    """The sibling that claims much of the top of a list, and how many entities it claims.
+    """Detect semantic drift: a sibling class that claims much of the top of a ranked list.
 
-    The class is taken as it began, since its latest members may be the very ones that led it off.
+    Returns that class and how many entities it claims, or None. Only the class's earlier members
+    are used, since the latest may have caused the drift.
     """
     members = [entity for entity, value in judgements.items() if value == MEMBER]
     original = dict.fromkeys(members[: max(FIRST_MEMBERS, len(members) // 2)], MEMBER)
@@ -76,7 +77,7 @@ def drift(
 def mined_negatives(
     ranker: Ranker, tree: ClassTree, key: str, top: int
 ) -> list[tuple[str, EntityClass]]:
-    """Entities that rank high for the class although another class has a better claim on them."""
+    """Likely hard negatives: entities that rank high for the class, but fit another class better."""
     judgements = tree.classes[key].judgements | {
         e: v for e, v in tree.judgements(key).items() if v == MEMBER
     }
@@ -87,7 +88,7 @@ def mined_negatives(
 
 @one_thread()
 def member_fit(ranker: Ranker, judgements: Mapping[str, str]) -> pd.Series:
-    """Each member's score from a fit that left it out, lowest first. Low ones may not belong."""
+    """Each member's leave-one-out score, by id, lowest first. A low one may not belong."""
     space = ranker.space
     judged = space.by_row(judgements)
     examples = space.vectors(list(judged))
@@ -100,7 +101,10 @@ def member_fit(ranker: Ranker, judgements: Mapping[str, str]) -> pd.Series:
 
 
 def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tuple[str, str]]:
-    """Pairs that may name one thing, likeliest first, the less attested entity first in each."""
+    """Pairs of ids that may be synonyms and were not judged yet, the likeliest first.
+
+    In each pair, the entity with fewer sentences comes first.
+    """
     space, corpus, hidden = ranker.space, ranker.catalogue.corpus, set(ranker.hidden)
 
     def pairs() -> Iterator[tuple[str, str]]:
@@ -137,7 +141,7 @@ def senses(ranker: Ranker, cache: Path, entity: str, progress: Progress) -> pd.D
 
 
 def likely_leavers(ranker: Ranker, members: Sequence[str]) -> list[str]:
-    """The smaller of the two groups into which a class's members fall."""
+    """A suggestion for splitting a class: the smaller of two clusters of its members."""
     vectors = ranker.space.vectors(ranker.space.rows.of(members))
     return list(compress(members, two_means(vectors)))
 

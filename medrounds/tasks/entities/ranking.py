@@ -1,4 +1,4 @@
-"""Ranks a data set's entities with the live model, or with what there is before one."""
+"""Ranks a data set's entities with the live model or, before there is one, with pretrained vectors."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,7 @@ from core.multiexpan.backbone import FeatureExtractor
 from core.multiexpan.classes import EntityClass
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.explain import Explanation, explain
+from core.multiexpan.predictor import EntityModel
 from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
 from core.multiexpan.space_cache import MODALITIES, SpaceCache, with_senses
@@ -26,6 +27,7 @@ from core.multiexpan.vectors import BLOCK
 from core.multiexpan.window import WindowSearch
 from medrounds.cache import MODEL, cached_until
 from medrounds.dataset import Dataset
+from medrounds.models.live import LiveModel, live_model
 from medrounds.tasks.entities.catalogue import Catalogue
 from medrounds.versions import Version
 
@@ -35,17 +37,20 @@ METHODS = ("blend", "text", "images", "paper")
 class _Loaded:
     """The spaces of one corpus and one model, each loaded when it is first asked for."""
 
-    def __init__(self, corpus: Corpus, cache: Path, model: Path | None, complete: bool) -> None:
-        self._corpus, self._cache, self._model, self._complete = corpus, cache, model, complete
+    def __init__(
+        self, corpus: Corpus, cache: Path, live: LiveModel[EntityModel] | None, complete: bool
+    ) -> None:
+        self._corpus, self._cache, self._live, self._complete = corpus, cache, live, complete
         self._spaces: dict[str, Space] = {}
         self.directions: dict[tuple[str, str], tuple[dict[str, str], np.ndarray]] = {}
 
     def space(self, method: str, progress: Progress = silent) -> Space:
         if method not in self._spaces:
             spaces = SpaceCache(self._corpus.imported, self._cache, progress)
-            space = (
-                spaces.of_model(self._model) if self._model else spaces.untrained(self._complete)
-            )
+            if self._live:
+                space = spaces.of_model(self._live.model.space, self._live.version.folder.name)
+            else:
+                space = spaces.untrained(self._complete)
             if method in MODALITIES:
                 space = spaces.restricted(space, MODALITIES[method])
             self._spaces[method] = with_senses(
@@ -62,15 +67,15 @@ class _Loaded:
     @cached_property
     def window(self) -> tuple[Space, WindowSearch, list[int]]:
         """The model's own space, its search, and its rows that are no entity any more."""
-        assert self._model is not None
-        trained = Space.load(self._model)
+        assert self._live is not None
+        trained, folder = self._live.model.space, self._live.version.folder
         gone = np.flatnonzero(self._corpus.rows.find(trained.ids) < 0).tolist()
-        return trained, WindowSearch.load(self._model / window.FOLDER), gone
+        return trained, WindowSearch.load(folder / window.FOLDER), gone
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """One reading of what is live. A promotion changes the next ranker, never this one."""
+    """Ranks entities with the version that was live when it was made. Get a new one for each request."""
 
     catalogue: Catalogue
     version: Version | None
@@ -79,12 +84,12 @@ class Ranker:
 
     @property
     def space(self) -> Space:
-        """Its rows are its own: go through an entity's id to reach the corpus's."""
+        """The blended space. Its rows may differ from the corpus's, so convert by entity id."""
         return self._loaded.space("blend")
 
     @cached_property
     def hidden(self) -> list[int]:
-        """The rows of `space` that are no entity any more."""
+        """The rows of `space` to leave out of results: merged entities, and senses that were undone."""
         return [*self.space.rows.among([*self.catalogue.merged, *self._loaded.withdrawn]).values()]
 
     @property
@@ -95,7 +100,7 @@ class Ranker:
         return ["blend", *(["text", "images"] if pictured else []), *(["paper"] if encoded else [])]
 
     def direction(self, found: EntityClass, method: str = "blend") -> np.ndarray:
-        """The query of the class's own judgements, which is kept until they change."""
+        """The query vector of a class's own judgements. It is cached until they change."""
         space, held = self._loaded.space(method), self._loaded.directions.get((found.key, method))
         if held is None or not (held[0] is found.judgements or held[0] == found.judgements):
             held = found.judgements, space.query(space.by_row(found.judgements))
@@ -109,7 +114,11 @@ class Ranker:
         method: str = "blend",
         competitors: Sequence[EntityClass] = (),
     ) -> pd.DataFrame:
-        """`id`, `name`, `score`. No entity is listed that one of the `competitors` would claim."""
+        """The `top` candidates for these judgements, by entity id, as `id`, `name` and `score`.
+
+        An entity that fits one of the `competitors` better is left out. Raises a `UserError` if
+        there is no member, or if `method` cannot be used.
+        """
         if method not in METHODS:
             raise UserError(
                 tr(
@@ -183,27 +192,26 @@ def _members(judged: Mapping[int, str]) -> list[int]:
 
 
 def ranker(dataset: Dataset, catalogue: Catalogue, progress: Progress) -> Ranker:
-    version, corpus, cache = dataset.models.live(), catalogue.corpus, dataset.workspace.cache
+    """A ranker for the data set as it is now. The first call may have to encode every name."""
+    live, corpus, cache = live_model(dataset), catalogue.corpus, dataset.workspace.cache
     folders = [SpaceCache(corpus.imported, cache).folder(complete) for complete in (False, True)]
     present = tuple(filter(Path.exists, folders))
     for folder in present:
         os.utime(folder)  # Pruning goes by when a cache was last used.
     # Reading the contexts takes minutes, so it is left to the background job that an import starts.
-    complete = version is not None or folders[-1] in present
-    model = version.folder if version else None
-    state = corpus, model, present
-    held = _held(dataset)
+    complete = live is not None or folders[-1] in present
+    held, state = _held(dataset), (corpus, live and live.version.folder, present)
     if (loaded := held.get(state)) is None:
         held.clear()
-        held[state] = loaded = _Loaded(corpus, cache, model, complete)
+        held[state] = loaded = _Loaded(corpus, cache, live, complete)
     loaded.space("blend", progress)
-    return Ranker(catalogue, version, complete, loaded)
+    return Ranker(catalogue, live.version if live else None, complete, loaded)
 
 
 @cached_until(attrgetter("lineage"), MODEL)
 def _model_covers(dataset: Dataset, imported: Corpus) -> bool:
-    version = dataset.models.live()
-    return version is not None and Space.load(version.folder).rows.begins_with(imported.rows)
+    live = live_model(dataset)
+    return live is not None and live.model.space.rows.begins_with(imported.rows)
 
 
 def is_long_wait(dataset: Dataset, corpus: Corpus) -> bool:

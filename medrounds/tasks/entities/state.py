@@ -1,4 +1,4 @@
-"""A data set's entities and classes as they stand, kept up with the log and not read anew."""
+"""A data set's current entities and classes, updated from the label log's changes."""
 
 import threading
 from dataclasses import dataclass, field
@@ -28,6 +28,8 @@ MOST_HELD = 24
 
 @dataclass(frozen=True)
 class Standing:
+    """The facts, the classes by key, and the entities, at one moment. Treat them as read-only."""
+
     facts: dict[str, Any]
     classes: dict[str, EntityClass]
     catalogue: Catalogue
@@ -67,6 +69,7 @@ class _Follower:
 
 
 def standing(dataset: Dataset) -> Standing:
+    """The data set's current state. Only the labels that are new since the last call are read."""
     return _follower(dataset).current(dataset)
 
 

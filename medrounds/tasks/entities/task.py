@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
-from medrounds.task import SampleWriter, Task
+from medrounds.task import ModelLoader, SampleWriter, Task
 
 if TYPE_CHECKING:
     import typer
@@ -47,6 +47,11 @@ class EntityTask(Task["EntityDataset"]):
         from training.entities import recipe
 
         return recipe
+
+    def predictor(self) -> ModelLoader:
+        from core.multiexpan.predictor import EntityModel
+
+        return EntityModel.load
 
     def dataset_class(self) -> type[EntityDataset]:
         from medrounds.tasks.entities.dataset import EntityDataset

@@ -1,4 +1,4 @@
-"""A data set's images by patient, and the opaque names that stand for them in addresses."""
+"""Finds a data set's images by id and by patient, and gives them opaque names for use in URLs."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,6 +16,8 @@ from core.medst.questions import LATERAL, tag
 
 
 class Catalogue:
+    """Indexes over the `items` of a patient data set. A record is one item as a dictionary."""
+
     def __init__(self, items: pd.DataFrame, secret: str) -> None:
         self.items = items
         self._secret = secret
@@ -26,7 +28,10 @@ class Catalogue:
         self._codes = grouped.ngroup().to_numpy()
 
     def handle(self, name: str) -> str:
-        """For a patient or an image. Salted, since short ids could be guessed from a plain hash."""
+        """An opaque name for a patient's or an image's id.
+
+        The hash is salted, since short ids could be guessed from a plain one.
+        """
         return text_digest(self._secret, name)[:12]
 
     @cached_property
@@ -34,19 +39,23 @@ class Catalogue:
         return {self.handle(patient): patient for patient in self._patients}
 
     def patient_behind(self, handle: str) -> str:
+        """The id of the patient with this `handle`. Raises a `UserError` if there is none."""
         if handle not in self._by_handle:
             raise UserError(tr("This address leads to no patient of this data set."))
         return self._by_handle[handle]
 
     def record(self, item: str) -> dict[str, Any]:
+        """The item with this id. Raises a `UserError` if there is none."""
         if item not in self._rows:
             raise UserError(tr("There is no image with the id “{item}”.", item=item))
         return self.records_at([self._rows[item]])[0]
 
     def patient_of(self, item: str) -> str:
+        """The id of the patient to whom this image belongs."""
         return self.record(item)["group"]
 
     def records_of(self, patient: str) -> list[dict[str, Any]]:
+        """The items of one patient. Raises a `UserError` if there is no such patient."""
         if patient not in self._patients:
             raise UserError(tr("There is no patient “{patient}”.", patient=patient))
         return self.records_at(self._patients[patient].tolist())
@@ -62,15 +71,17 @@ class Catalogue:
         return [self._table.slice(row, 1).to_pylist()[0] for row in rows]
 
     def patients_among(self, rows: np.ndarray) -> np.ndarray:
-        """For each row of `patients`, whether this mask of the items holds any of theirs."""
+        """Turn a mask of the items into a mask of `patients`: true if any of their images is."""
         return np.bincount(self._codes[rows], minlength=len(self._patients)) > 0
 
     @cached_property
     def stored_images(self) -> set[str]:
+        """The names of this data set's images in the file store."""
         return set(self.items["image"].tolist())
 
     @cached_property
     def by_tag(self) -> dict[str, str]:
+        """Maps each image's tag to its id."""
         return {tag(item): item for item in self._rows}
 
     @cached_property
@@ -88,7 +99,7 @@ class Catalogue:
 
     @cached_property
     def speaks_for_its_visit(self) -> np.ndarray:
-        """A mask of the lead images, without the laterals that are shown beside another lead."""
+        """A mask of the lead images. A lateral counts only if its study has no other view."""
         lateral = self.items["view"] == LATERAL
         alone = lateral.groupby([self._codes, self.items["visit"]]).transform("all")
         return (~lateral | alone).to_numpy() & (self.leads.rows == np.arange(len(lateral)))

@@ -17,6 +17,7 @@ MOST_BOXES = 100
 
 
 def check(decision: Decision, known: Catalogue, files: FileStore) -> None:
+    """Raise a `UserError` unless the question can be asked of this image and allows this value."""
     item, question, value, _ = decision
     if item == WHOLE_DATASET and is_vocabulary(question, value):
         return

@@ -28,7 +28,7 @@ from medrounds.tasks.patients.catalogue import Catalogue
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from medrounds.tasks.patients.live import LiveModel
+    from medrounds.tasks.patients.live import LivePatientModel
 
 Answers = dict[str, dict[str, Any]]
 """By item and question."""
@@ -162,11 +162,11 @@ class PatientDataset(Dataset):
         """
         return tables.visit_rows(self.timeline(patient_id))
 
-    def live_model(self) -> "LiveModel":
+    def live_model(self) -> "LivePatientModel":
         """The first call imports torch and loads the model."""
-        from medrounds.tasks.patients.live import live_model
+        from medrounds.tasks.patients.live import live_patient_model
 
-        return live_model(self)
+        return live_patient_model(self)
 
     def attention(self, image_path: str | Path, phrase: str) -> np.ndarray:
         """Where the live model sees a phrase in any image file: its height by its width, peak 1."""

@@ -1,12 +1,9 @@
-"""The live model, kept loaded, and what it says of imported visits."""
+"""The live model's predictions for a data set's own visits."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from core.common.errors import UserError
-from core.common.language import tr
 from core.medst import questions
 from core.medst.geometry import holds
 from core.medst.predictor import PatientModel, VisitOutput
@@ -15,27 +12,31 @@ from core.medst.retrieval import VisitIndex
 from core.medst.visits import Visit
 from core.metrics import Measure
 from medrounds.cache import MODEL, cached_until
-from medrounds.versions import Version
+from medrounds.models.live import LiveModel, live_model, no_live_model
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.dataset import PatientDataset
 
-REMEMBERED_VISITS = 200
+CACHED_VISITS = 200
 """Of about 600 KB each, with two views."""
 
 
-class LiveModel:
-    def __init__(self, version: Version, cache: Path) -> None:
-        self.version = version
-        self.model = model = PatientModel.load(version.folder, cache)
-        self._predict = lru_cache(REMEMBERED_VISITS)(
+class LivePatientModel:
+    """The live `version` and its `model`, with a cache of recent visits' outputs."""
+
+    def __init__(self, live: LiveModel[PatientModel]) -> None:
+        self.version = live.version
+        self.model = model = live.model
+        self._predict = lru_cache(CACHED_VISITS)(
             lambda pair: model.predict_views([model.views(pair)])[0]
         )
 
     def predict(self, visit: Visit, *, laterals: bool = True) -> VisitOutput:
+        """The model's output for a visit. Without `laterals` it reads only the frontal, if any."""
         return self._predict(self.model.pair(visit, laterals))
 
     def scores(self, visit: Visit, *, laterals: bool = True) -> dict[str, float]:
+        """The probability of each finding that the model has learned, by name."""
         found = self.predict(visit, laterals=laterals).probabilities.tolist()
         return dict(zip(self.model.knowledge.findings, found, strict=True))
 
@@ -50,12 +51,14 @@ class LiveModel:
         }
 
     def measure(self, metric: str, part: str | None = None) -> Measure | None:
+        """The version's held-out score on this metric, or on one part of it. None if it has none."""
         return next(
             (m for m in self.version.measures if (m.metric, m.part) == (metric, part)), None
         )
 
     @cached_property
     def index(self) -> VisitIndex:
+        """The version's index of similar visits."""
         return VisitIndex(self.version.folder)
 
     def similar(
@@ -72,7 +75,11 @@ class LiveModel:
                 yield item, cosine
 
     def answer(self, timeline: Sequence[Visit], visit: Visit, item: str, question: str) -> Any:
-        """In the label's own words. For a box: that box if the map peaks in it, and False if not."""
+        """The model's answer to a question, in the form of a label, or None if it has no answer.
+
+        For a box question it is the labelled boxes if the map peaks in one of them, and False if
+        not.
+        """
         if question in FINDING:
             score = self.scores(visit).get(FINDING.subject(question))
             return None if score is None else PRESENT if score > 0.5 else ABSENT
@@ -90,13 +97,8 @@ class LiveModel:
 
 
 @cached_until(MODEL, maxsize=3)
-def live_model(dataset: "PatientDataset") -> LiveModel:
-    version = dataset.models.live()
-    if version is None:
-        raise UserError(
-            tr(
-                "“{name}” has no live model. Train one: medrounds train {name} --promote",
-                name=dataset.name,
-            )
-        )
-    return LiveModel(version, dataset.workspace.cache)
+def live_patient_model(dataset: "PatientDataset") -> LivePatientModel:
+    """The data set's live model. Raises a `UserError` if it has none."""
+    if (live := live_model(dataset)) is None:
+        raise no_live_model(dataset)
+    return LivePatientModel(live)

@@ -12,7 +12,7 @@ THUMBNAIL = 160
 
 
 def full(path: Path) -> tuple[bytes, str]:
-    """The content and its media type."""
+    """An 8-bit image at full size for the browser: its bytes and its media type."""
     with Image.open(shown := _quickest(path)) as stored:
         if stored.mode == "L":
             return shown.read_bytes(), Image.MIME[str(stored.format)]
@@ -21,10 +21,12 @@ def full(path: Path) -> tuple[bytes, str]:
 
 @lru_cache(maxsize=2048)
 def thumbnail(path: Path) -> tuple[bytes, str]:
+    """A small JPEG of a stored image: its bytes and its media type."""
     return _jpeg(within(path, THUMBNAIL))
 
 
 def within(path: Path, longest_side: int) -> Image.Image:
+    """A stored image in 8 bits, shrunk so that no side is longer than `longest_side`."""
     return for_screens(_quickest(path), longest_side)
 
 

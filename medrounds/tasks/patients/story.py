@@ -15,7 +15,7 @@ from medrounds.tasks.patients.dataset import PatientDataset
 from medrounds.tasks.patients.pictures import HEAT, Picture, heat_map
 
 if TYPE_CHECKING:
-    from medrounds.tasks.patients.live import LiveModel
+    from medrounds.tasks.patients.live import LivePatientModel
 
 THRESHOLD = 0.5
 VIEWS = {"frontal": tr_noop("from the front"), "lateral": tr_noop("from the side")}
@@ -254,7 +254,7 @@ def _finding(scores: dict[str, float], wanted: str | None) -> str:
 
 
 def _change(
-    live: "LiveModel", timeline: list[Visit], prior: Visit, visit: Visit, name: str
+    live: "LivePatientModel", timeline: list[Visit], prior: Visit, visit: Visit, name: str
 ) -> list[Poll]:
     """Asked only where one of the two visits has the finding, by its label or by the model."""
     chances = live.changes(prior, visit).get(name)
@@ -279,7 +279,7 @@ def _change(
     ]
 
 
-def _mapped(live: "LiveModel", visit: Visit, name: str) -> list[Picture]:
+def _mapped(live: "LivePatientModel", visit: Visit, name: str) -> list[Picture]:
     output = live.predict(visit)
     maps = live.model.maps(output, live.model.phrase(name))
     return [

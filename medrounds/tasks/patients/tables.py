@@ -35,6 +35,7 @@ def patients(
     report: bool,
     split: str | None,
 ) -> pd.DataFrame:
+    """The patients who pass all these filters. With a `search`, matches in the id come first."""
     known = dataset.catalogue()
     found = _patients(dataset)
     kept = (found["visits"] >= least_visits) & (found["lateral"] >= lateral)
@@ -54,7 +55,7 @@ def patients(
 
 @cached_until(ITEMS, LABELS, maxsize=16)
 def corrections(dataset: "PatientDataset") -> list[dict[str, str]]:
-    """People's reports and views, by image. The reports of visits change only when these do."""
+    """People's corrected reports, and their corrected views: two dictionaries by image id."""
     return [
         dict(dataset.labels(q, by_people=True)[["item", "value"]].values) for q in (REPORT, VIEW)
     ]
@@ -99,6 +100,8 @@ def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
 
 
 def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
+    """These visits as a table, with the file names of their images."""
+
     def file(image: Radiograph | None) -> str | None:
         return image.get("file") if image else None
 
@@ -111,6 +114,7 @@ def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
 
 
 def boxes(dataset: "PatientDataset") -> pd.DataFrame:
+    """A row for each box, without those around a finding that people have since called absent."""
     labels, files = dataset.labels(prefix=BOX.prefix), dataset.workspace.files
     corrected = _corrected_visits(dataset)
     rows = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
-from medrounds.task import SampleWriter, Task
+from medrounds.task import ModelLoader, SampleWriter, Task
 
 if TYPE_CHECKING:
     from core.formats.imported import Imported
@@ -47,6 +47,11 @@ class PatientTask(Task["PatientDataset"]):
         from training.patients import recipe
 
         return recipe
+
+    def predictor(self) -> ModelLoader:
+        from core.medst.predictor import PatientModel
+
+        return PatientModel.load
 
     def dataset_class(self) -> type[PatientDataset]:
         from medrounds.tasks.patients.dataset import PatientDataset

@@ -25,7 +25,10 @@ RERANKED_PER_SHOWN = 2
 def best(
     dataset: Dataset, matcher: "Matcher", question: str, top: int, progress: Progress
 ) -> pd.DataFrame:
-    """`answer`, `probability`, `match`, and `retrieved`: its place before re-ranking, from 1."""
+    """A question's `top` answers, as a table of `answer`, `probability`, `match` and `retrieved`.
+
+    `retrieved` is the answer's rank before re-ranking, from 1.
+    """
     build_index(dataset, progress)
     answers, texts = index(dataset), catalogue(dataset).items["answer"]
     question, count = readable(question), RERANKED_PER_SHOWN * top
@@ -40,7 +43,7 @@ def best(
 
 
 def build_index(dataset: Dataset, progress: Progress) -> None:
-    """Once after each import."""
+    """Build the index of answers in the cache, unless it is there. Each import needs a new one."""
     pairs = catalogue(dataset)
 
     def write(scratch: Path) -> None:
@@ -54,6 +57,7 @@ def build_index(dataset: Dataset, progress: Progress) -> None:
 
 @cached_until(LINEAGE, maxsize=2)
 def index(dataset: Dataset) -> "AnswerIndex":
+    """Load the index of answers. Call `build_index` first."""
     from core.kkbert.retrieval import AnswerIndex
 
     return AnswerIndex.load(catalogue(dataset).folder / "answers")

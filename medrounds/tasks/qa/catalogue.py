@@ -18,7 +18,10 @@ from medrounds.dataset import Dataset
 
 
 class Catalogue:
-    """`folder` is for files about the rows, to which more rows may have been added since."""
+    """Keys and categories for the rows of `items`, each computed on first use.
+
+    `folder` is where cached files about these rows go. Such a file may lack the rows added since.
+    """
 
     def __init__(self, items: pd.DataFrame, folder: Path) -> None:
         self.items, self.folder = items, folder
@@ -36,6 +39,7 @@ class Catalogue:
 
     @cached_property
     def keys(self) -> np.ndarray:
+        """Each pair's 64-bit key, under which its predictions are stored."""
         return combine_keys(*self.side_keys)
 
     def rows_with(self, *texts: str) -> np.ndarray:
@@ -44,16 +48,18 @@ class Catalogue:
 
     @cached_property
     def splits(self) -> pd.Categorical:
+        """Each pair's split."""
         return pd.Categorical(self.items["split"])
 
     @cached_property
     def departments(self) -> pd.Categorical:
+        """Each pair's department, which is missing if the data set has none."""
         names = self.items.get("department", pd.Series(dtype="str"))
         return pd.Categorical(names.reindex(self.items.index))
 
     @cached_property
     def shuffled(self) -> np.ndarray:
-        """Questions in their order, and each one's answers mixed, as files put the right one first."""
+        """All rows, question by question, with answers shuffled: files put the right one first."""
         groups = pd.factorize(self.side_keys[0])[0].astype(np.uint64)
         # Hashed again, since sampled negatives are the answers whose keys follow the right one's.
         return np.argsort(groups << 32 | pd.util.hash_array(self.keys) >> 32)
@@ -68,24 +74,28 @@ class Predictions:
 
     @cached_property
     def probability(self) -> np.ndarray:
+        """Each pair's probability of a match, or NaN if it has not been scored."""
         return self.table["probability"].to_numpy()
 
     @cached_property
     def is_known(self) -> np.ndarray:
+        """Whether each pair has a probability."""
         return ~np.isnan(self.probability)
 
     @cached_property
     def is_match(self) -> np.ndarray:
+        """Whether the model calls each pair a match. It is False if the pair was not scored."""
         return self.probability >= self.threshold
 
     @cached_property
     def by_doubt(self) -> np.ndarray:
-        """Nearest the threshold first (Lewis and Gale, 1994)."""
+        """All rows, nearest the threshold first: uncertainty sampling (Lewis and Gale, 1994)."""
         return np.argsort(np.abs(self.probability - self.threshold))
 
 
 @cached_until(ITEMS)
 def catalogue(dataset: Dataset) -> Catalogue:
+    """The lookup of the data set's pairs, cached until the items change."""
     return Catalogue(dataset.items(), dataset.workspace.cache / text_digest("qa", dataset.lineage))
 
 
@@ -98,7 +108,7 @@ def _predictions_written(dataset: Dataset) -> tuple[Path, int] | None:
 
 @cached_until(ITEMS, _predictions_written)
 def predicted(dataset: Dataset) -> Predictions:
-    """Loads no model."""
+    """The live version's stored predictions for each pair. This does not load the model."""
     pairs = catalogue(dataset)
     if (version := dataset.models.live()) is None:
         return Predictions(predictions.blank(len(pairs.items)), np.nan)

@@ -22,6 +22,7 @@ from core.kkbert.text import fold, readable
 from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
+from medrounds.models.live import no_live_model
 from medrounds.store import label_queries
 from medrounds.tasks.qa import asking, live, scoring
 from medrounds.tasks.qa.catalogue import catalogue
@@ -143,7 +144,7 @@ class QADataset(Dataset):
     def matcher(self) -> "Matcher":
         """The live model, reading with the graph as it stands."""
         if (matcher := live.live(self).matcher) is None:
-            raise UserError(tr("“{name}” has no live model yet. Train one first.", name=self.name))
+            raise no_live_model(self)
         return matcher
 
     def score(

@@ -1,4 +1,4 @@
-"""What reads and scores a data set's pairs now: its graph as edited, and its live model if any."""
+"""What prepares and scores a data set's pairs now: its edited graph, and its live model if any."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -15,17 +15,22 @@ from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import COMPACT
 from medrounds.cache import FACTS, MODEL, cached_until
 from medrounds.dataset import Dataset
+from medrounds.models.live import live_model
 
 if TYPE_CHECKING:
     from core.kkbert.predictor import Matcher
 
 COUNTED_PAIRS = 150
-REMEMBERED_PAIRS = 16
+CACHED_PAIRS = 16
 TABLES, LINEAGE = methodcaller("table_names"), attrgetter("lineage")
 
 
-class Live(NamedTuple):
-    """`inspect` gives a pair's explanation and effects, and remembers them: pages ask again."""
+class LiveMatcher(NamedTuple):
+    """The preprocessor and the live model, or None, both using the graph as it is now.
+
+    `inspect` returns a pair's explanation and effects. It caches them, since each page rerun asks
+    again.
+    """
 
     preprocessor: Preprocessor
     matcher: "Matcher | None"
@@ -34,21 +39,24 @@ class Live(NamedTuple):
 
 @cached_until(TABLES)
 def imported_knowledge(dataset: Dataset) -> KnowledgeGraph:
+    """The graph and synonyms as they were imported, without people's edits."""
     return KnowledgeGraph(dataset.table("graph"), dataset.table("aliases"))
 
 
 @cached_until(TABLES, FACTS)
 def knowledge(dataset: Dataset) -> KnowledgeGraph:
+    """The graph and synonyms with people's edits."""
     return imported_knowledge(dataset).edited(*questions.graph_edits(dataset.facts()))
 
 
 @cached_until(knowledge, MODEL, LINEAGE, lambda _: segmenter_name(), maxsize=2)
-def live(dataset: Dataset) -> Live:
-    if matcher := _loaded(dataset):
-        matcher = matcher.with_knowledge(knowledge(dataset))
+def live(dataset: Dataset) -> LiveMatcher:
+    """What prepares and scores pairs now. Without a live version, it imports no torch."""
+    loaded = live_model(dataset)
+    matcher = loaded.model.with_knowledge(knowledge(dataset)) if loaded else None
     preprocessor = matcher.preprocessor if matcher else _untrained(dataset)
-    return Live(
-        preprocessor, matcher, lru_cache(REMEMBERED_PAIRS)(partial(_inspect, preprocessor, matcher))
+    return LiveMatcher(
+        preprocessor, matcher, lru_cache(CACHED_PAIRS)(partial(_inspect, preprocessor, matcher))
     )
 
 
@@ -57,15 +65,6 @@ def _inspect(
 ) -> tuple[Explanation, list[Effect]]:
     explained = explain.explain(pair, preprocessor, matcher)
     return explained, explain.effects(explained, matcher) if matcher else []
-
-
-@cached_until(MODEL, maxsize=2)
-def _loaded(dataset: Dataset) -> "Matcher | None":
-    if (version := dataset.models.live()) is None:
-        return None
-    from core.kkbert.predictor import Matcher
-
-    return Matcher.load(version.folder, dataset.workspace.cache, knowledge=KnowledgeGraph())
 
 
 def _untrained(dataset: Dataset) -> Preprocessor:

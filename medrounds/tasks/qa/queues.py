@@ -63,6 +63,11 @@ class Listing:
         )
 
     def find(self, queue: str, filters: Filters) -> np.ndarray:
+        """The rows that pass the filters, in the order of `queue`, which is one of `QUEUES`.
+
+        Raises a `UserError` if the queue is unknown, or needs predictions and there is no live
+        model.
+        """
         if queue not in QUEUES:
             raise UserError(
                 tr(
@@ -89,6 +94,7 @@ class Listing:
         return rows[np.abs(scores.probability[rows] - ~self.is_match[rows]).argsort()]
 
     def unlabelled_first(self, rows: np.ndarray) -> np.ndarray:
+        """The same rows, with those that have no label moved to the front."""
         has_label = self.has_label[rows]
         return np.concatenate([rows[~has_label], rows[has_label]])
 

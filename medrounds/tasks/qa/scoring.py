@@ -5,13 +5,13 @@ import pandas as pd
 from filelock import FileLock
 
 from core.common.cache_files import written_with_checksum
-from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr_noop
 from core.common.progress import Progress, in_steps
 from core.common.scratch import private_folder
 from core.kkbert import predictions
 from core.kkbert.injection import SIDES
 from medrounds.dataset import Dataset
+from medrounds.models.live import no_live_model
 from medrounds.tasks.qa import asking
 from medrounds.tasks.qa.queues import Listing
 
@@ -19,16 +19,19 @@ PAIRS_AT_ONCE = 1500
 
 
 def is_waiting(listing: Listing) -> np.ndarray:
-    """Pairs that the live version has not scored. One that people have settled can wait for a run."""
+    """A mask of the pairs that the live version has yet to score, without those people labelled."""
     scores = listing.scores
     is_open = ~scores.is_known | scores.table["inherited"].to_numpy()
     return is_open & ~listing.by_people & ~np.isnan(scores.threshold)
 
 
 def score_waiting(dataset: Dataset, progress: Progress) -> None:
-    """Until none is left or another version goes live. It can be stopped at any moment."""
+    """Score pairs until none is waiting or another version goes live.
+
+    Results are saved batch by batch, so it can be stopped at any moment.
+    """
     if (version := dataset.models.live()) is None:
-        raise UserError(tr("“{name}” has no live model yet. Train one first.", name=dataset.name))
+        raise no_live_model(dataset)
     asking.build_index(dataset, progress)
     cache, path = (
         dataset.workspace.cache,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
-from medrounds.task import SampleWriter, Task
+from medrounds.task import ModelLoader, SampleWriter, Task
 
 if TYPE_CHECKING:
     import typer
@@ -45,6 +46,13 @@ class QATask(Task["QADataset"]):
         from training.qa import recipe
 
         return recipe
+
+    def predictor(self) -> ModelLoader:
+        from core.kkbert.graph import KnowledgeGraph
+        from core.kkbert.predictor import Matcher
+
+        # Its own graph is not read, since `live.live` gives it the data set's current one.
+        return partial(Matcher.load, knowledge=KnowledgeGraph())
 
     def dataset_class(self) -> type[QADataset]:
         from medrounds.tasks.qa.dataset import QADataset

@@ -13,7 +13,7 @@ from core.metrics import FEWEST_UNITS, LIVE, MODEL, Measure
 
 if TYPE_CHECKING:
     from core.medst.explain import Occlusion
-    from medrounds.tasks.patients.live import LiveModel
+    from medrounds.tasks.patients.live import LivePatientModel
 
 Sentence = tuple[str, str]
 
@@ -42,7 +42,7 @@ def _figures(measure: Measure) -> dict[str, str]:
     }
 
 
-def of_map(live: "LiveModel", phrase: str, denied: bool) -> list[Sentence]:
+def of_map(live: "LivePatientModel", phrase: str, denied: bool) -> list[Sentence]:
     """How often this phrase's map hit the drawn box. `denied` says that the report denies it."""
     model, name = live.model, live.model.finding_name(phrase)
     sentences = []
@@ -80,7 +80,7 @@ def of_map(live: "LiveModel", phrase: str, denied: bool) -> list[Sentence]:
     return [*sentences, (measured, "plain"), (tr(verdict), tone)]
 
 
-def of_score(live: "LiveModel", finding: str) -> str:
+def of_score(live: "LivePatientModel", finding: str) -> str:
     """A finding's AUROC, beside its baseline."""
     measure = live.measure(measures.AUROC, finding)
     if measure is None:
@@ -91,7 +91,7 @@ def of_score(live: "LiveModel", finding: str) -> str:
     )
 
 
-def of_progression(live: "LiveModel") -> Sentence:
+def of_progression(live: "LivePatientModel") -> Sentence:
     """How accurately the model tells change between visits, beside chance."""
     measure = live.measure(measures.PROGRESSION) or live.measure(measures.DERIVED_PROGRESSION)
     if measure is None:
@@ -103,7 +103,7 @@ def of_progression(live: "LiveModel") -> Sentence:
     return text, "plain" if beats_chance else "warn"
 
 
-def of_alignment(live: "LiveModel") -> str:
+def of_alignment(live: "LivePatientModel") -> str:
     """How often an image was matched with its own report, beside chance."""
     measure = live.measure(measures.ALIGNMENT)
     if measure is None:
