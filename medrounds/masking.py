@@ -80,9 +80,10 @@ _RULES = [
 
 
 def identifiers_in(records: Iterable[Mapping[str, Any]], *columns: str) -> list[str]:
-    """What these columns hold, and those whose names suggest a person. Names also count in parts.
+    """The values to mask: those of `columns`, and of any column whose name suggests a person.
 
-    A short value counts only if it is the patient's number. Others are ages, initials and the like.
+    Each part of a name counts too. A short value counts only if it is the patient's number, since
+    the others are ages, initials and the like.
     """
     found = set()
     for record in records:

@@ -66,7 +66,7 @@ def use_class(
 
 
 def classes_in_use(target: TaskDataset) -> pd.DataFrame:
-    """What each class gave, who brought it in and when, and whether it has changed since.
+    """A row for each class: what it gave, who added it and when, and if it has changed since.
 
     `source` and `outdated` are missing for a data set that is erased, or not shared with this user.
     """

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
@@ -78,14 +79,15 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(
-    tr=tr,
-    trn=trn,
-    template_at=_template_at,
-    STYLE=Markup(STYLE),
-    POLICY=_POLICY,
-    STANDING_NAMES=STANDING_NAMES,
-    UNSURE=UNSURE,
-    LONGEST_NAME=LONGEST_NAME,
-    LONGEST_COMMENT=MOST_CHARACTERS,
-)
+_GLOBALS: dict[str, Any] = {
+    "tr": tr,
+    "trn": trn,
+    "template_at": _template_at,
+    "STYLE": Markup(STYLE),
+    "POLICY": _POLICY,
+    "STANDING_NAMES": STANDING_NAMES,
+    "UNSURE": UNSURE,
+    "LONGEST_NAME": LONGEST_NAME,
+    "LONGEST_COMMENT": MOST_CHARACTERS,
+}
+_TEMPLATES.globals.update(_GLOBALS)

@@ -42,7 +42,7 @@ def is_due(workspace: TaskWorkspace) -> bool:
 
 
 def make(workspace: TaskWorkspace) -> None:
-    """All of it or nothing. Once made, it is not made again after someone deletes it."""
+    """Make the whole story if it is due. It is not made again after someone deletes it."""
     with FileLock(workspace.folder / "sample-story.lock"):
         if not is_due(workspace):
             return

@@ -1,8 +1,7 @@
-"""Can I trust this?"""
-
-from html import escape
+"""The Present page: make a story, put its cases in order, and share it."""
 
 import streamlit as st
+from jinja2 import Template
 
 from core.common.language import tr, tr_noop
 from medrounds.stories import sample
@@ -19,13 +18,17 @@ VIEWS = {
     "add": (tr_noop("Add cases"), offering.show),
     "share": (tr_noop("Share"), sharing.show),
 }
-START = """<style>
-a.start {{ display: inline-block; padding: 0.5rem 1.2rem; border-radius: 0.4rem; background: #0b6b7a;
-  color: #fff; font-weight: 600; text-decoration: none; white-space: nowrap; }}
-</style><a class="start" href="{url}" target="_self">▶ {label}</a>"""
+START = Template(
+    """<style>
+a.start { display: inline-block; padding: 0.5rem 1.2rem; border-radius: 0.4rem; background: #0b6b7a;
+  color: #fff; font-weight: 600; text-decoration: none; white-space: nowrap; }
+</style><a class="start" href="{{ url }}" target="_self">▶ {{ label }}</a>""",
+    autoescape=True,
+)
 
 
 def render() -> None:
+    """The chosen story in one of `VIEWS`, or an invitation to make the first one."""
     workspace = session.workspace()
     stories = Stories(workspace)
     known = {story.id: story for story in stories.all()}
@@ -44,8 +47,8 @@ def render() -> None:
                 _new_story(stories)
         masked = _options(story) if story.may_edit() else True
         if story.cases():
-            url, label = story_url(story, masked=masked), escape(tr("Start the story"))
-            st.html(START.format(url=url, label=label), width="content")
+            url, label = story_url(story, masked=masked), tr("Start the story")
+            st.html(START.render(url=url, label=label), width="content")
     VIEWS[view][1](story)
     _sample_story(workspace)
 

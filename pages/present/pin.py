@@ -16,16 +16,18 @@ from pages.ui.text import literal
 CHOSEN, PINNED = "chosen_story", "pinned_message"
 
 
-def pin_patient(dataset: Any, image: str) -> None:
-    """The visit of this image, with the finding that the address names, if it names one."""
-    patient = dataset.catalogue().patient_of(image)
-    pin_control(dataset, patient, findings=dataset.finding_names(), image=image)
-
-
 def pin_control(
-    dataset: Dataset, subject: Any, *, findings: Sequence[str] = (), **options: Any
+    dataset: Dataset,
+    subject: str | Sequence[str],
+    *,
+    findings: Sequence[str] = (),
+    **options: str | bool | None,
 ) -> None:
-    """`subject` and `options` are those of `Story.pin`. It costs nothing until it is pressed."""
+    """A button that pins a case to a story. The model is not run until the user confirms.
+
+    `subject` and `options` are those of `Story.pin`. With `findings`, the user chooses the option
+    `finding` among them.
+    """
     if message := st.session_state.pop(PINNED, None):
         st.toast(literal(message), icon=":material/keep:")
     label = tr("Pin to a story")
@@ -33,7 +35,9 @@ def pin_control(
         st.dialog(label)(_form)(dataset, subject, findings, options)
 
 
-def _form(dataset: Dataset, subject: Any, findings: Sequence[str], options: dict[str, Any]) -> None:
+def _form(
+    dataset: Dataset, subject: str | Sequence[str], findings: Sequence[str], options: dict[str, Any]
+) -> None:
     if dataset.models.live_number() is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)

@@ -24,7 +24,7 @@ MOST_LINKS = 14
 
 
 def term_links(dataset: Dataset, *texts: str) -> None:
-    """A line of links to the entities that the texts mention. With none, nothing."""
+    """A line of links to the entities that the texts mention. Draws nothing if there is none."""
     text = "\n".join(texts)
     spans = queries.entity_spans(dataset.workspace, text) if text else []
     own = {corpus.id for corpus in joining.corpora_of(dataset)} if spans else set()
@@ -67,7 +67,7 @@ def mentions(dataset: Dataset, entity: str) -> None:
 
 
 def origin(dataset: Dataset) -> None:
-    """Says of a corpus that was made from another data set what it holds."""
+    """For a corpus that was made from another data set: a link to it, and a warning of patient data."""
     if (made := joining.origin(dataset)) is None:
         return
     if (texts := dataset.workspace.task(made.task).texts()) and texts.is_patient_data:

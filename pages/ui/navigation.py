@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from medrounds.dataset import Dataset
+from medrounds.scope import DatasetScope
 
 _PAGES = "navigation_pages"
 
@@ -21,7 +21,7 @@ def page(name: str) -> StreamlitPage:
     return st.session_state[_PAGES][name]
 
 
-def link(name: str, label: str, dataset: Dataset | None = None, **query: str) -> None:
+def link(name: str, label: str, dataset: DatasetScope | None = None, **query: str) -> None:
     """Draw a link to a page, opened on this data set and with these query parameters."""
     query |= {} if dataset is None else {"dataset": str(dataset.id)}
     st.page_link(page(name), label=label, icon=page(name).icon, query_params=query)

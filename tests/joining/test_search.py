@@ -5,6 +5,7 @@ import pytest
 
 from core.common.errors import UserError
 from medrounds import joining
+from medrounds.task import Task
 from medrounds.tasks.patients.search import ReportTexts
 from tests.support import cli
 from tests.team.people import join
@@ -87,6 +88,16 @@ def test_people_find_only_what_is_shared_with_them(joined, terms, ward):
     other = join(ward, "wes", "viewer").workspace
     assert joining.entities_in(other, "granuloma").empty
     assert joining.search(other, "pulmonary nodule").empty
+
+
+def test_a_task_that_declares_no_search_is_searched_by_its_identity_columns(
+    joined, pairs, monkeypatch
+):
+    monkeypatch.setattr(type(pairs.task), "texts", Task.texts)
+    assert ids(joined, "warfarin x RAY", "text") == ["q4"]
+    texts = pairs.task.texts()(pairs)
+    assert (texts.text_of("q4"), texts.text_of("none")) == ("\n".join(pairs.texts("q4")), "")
+    assert len(texts.corpus_rows("texts")) == pairs.item_count()
 
 
 def test_only_entities_have_mentions(joined, pairs):

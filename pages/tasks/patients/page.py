@@ -9,7 +9,7 @@ from core.common.language import tr, tr_noop, trn
 from core.medst import questions
 from medrounds.task import Task
 from medrounds.tasks.patients.dataset import PatientDataset
-from pages.present.pin import pin_patient
+from pages.present.pin import pin_control
 from pages.tasks.patients.cards import describe
 from pages.tasks.patients.viewer import patient_viewer
 from pages.ui import controls, joining, navigation
@@ -49,7 +49,8 @@ def render(task: Task[PatientDataset]) -> None:
             if (item := patient_viewer(dataset, patients)) is None:
                 return ""
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                pin_patient(dataset, item)
+                patient = dataset.catalogue().patient_of(item)
+                pin_control(dataset, patient, findings=dataset.finding_names(), image=item)
                 _lineage(dataset, item)
                 joining.term_links(dataset, report := dataset.visit_of(item).report)
         return report
