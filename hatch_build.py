@@ -1,11 +1,11 @@
 """Gives the wheel one top-level package.
 
 `core`, `training` and `pages` are common names: a user's own folders would shadow them, and pip
-would let another package overwrite them. So the wheel holds them inside `medrounds`, with every
-reference rewritten. An editable install runs the source as it is.
+would let another package overwrite them. So the wheel holds them inside `medrounds`, with their
+import statements rewritten. An editable install runs the source as it is.
 """
 
-import re
+import ast
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,23 +14,31 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 MOVED = ("core", "training", "pages")
-PACKAGE = f"({'|'.join(MOVED)})"
 
 
-def rewritten(source: str, root: Path) -> str:
-    def in_string(match: re.Match[str]) -> str:
-        package, module = match.groups()
-        path = root / package / module
-        is_module = module == "{" or path.is_dir() or path.with_suffix(".py").exists()
-        return f"medrounds.{match[0]}" if is_module else match[0]
+def rewritten(source: bytes) -> bytes:
+    """The source with the moved packages imported from `medrounds`. Line numbers do not change."""
+    lines = source.splitlines(keepends=True)
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and not node.level and _is_moved(node.module or ""):
+            old, new = b"from ", b"from medrounds."
+        elif isinstance(node, ast.Import) and any(_is_moved(each.name) for each in node.names):
+            if any(each.name not in MOVED for each in node.names):
+                raise ValueError(f"Write `{ast.unparse(node)}` as `from ... import ...`.")
+            old, new = b"import ", b"from medrounds import "
+        else:
+            continue
+        lines[node.lineno - 1] = lines[node.lineno - 1].replace(old, new, 1)
+    return b"".join(lines)
 
-    source = re.sub(rf"(?m)^( *from ){PACKAGE}(?=[\w.]* import )\b", r"\1medrounds.\2", source)
-    source = re.sub(rf"(?m)^( *)import {PACKAGE}(?=\s)", r"\1from medrounds import \2", source)
-    source = re.sub(rf'(start_child\(\s*"){PACKAGE}(?=")', r"\1medrounds.\2", source)
-    return re.sub(rf'(?<="){PACKAGE}\.(\w+|{{)', in_string, source)
+
+def _is_moved(module: str) -> bool:
+    return module.partition(".")[0] in MOVED
 
 
 class OnePackage(BuildHookInterface):
+    """Builds the wheel from a rewritten copy of the source."""
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch, root = Path(tempfile.mkdtemp()), Path(self.root)
         if version == "editable":
@@ -40,7 +48,7 @@ class OnePackage(BuildHookInterface):
         for package in MOVED:
             shutil.copytree(root / package, target / package, ignore=ignore)
         for path in target.rglob("*.py"):
-            path.write_text(rewritten(path.read_text("utf-8"), root), "utf-8")
+            path.write_bytes(rewritten(path.read_bytes()))
         build_data["force_include"][str(target)] = "medrounds"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

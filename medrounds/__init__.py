@@ -1,7 +1,6 @@
 """MedRounds: see what a medical model does, correct it, and retrain it."""
 
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from core.common.errors import UserError
 
@@ -13,16 +12,18 @@ if TYPE_CHECKING:
 
 __all__ = ["EntityModel", "Matcher", "PatientModel", "UserError", "Workspace"]
 
-# Imported on first use, so that `medrounds --help` does not wait for pandas, SQLAlchemy or torch.
-_PLACES = {
-    "EntityModel": "core.multiexpan.predictor:EntityModel",
-    "Matcher": "core.kkbert.predictor:Matcher",
-    "PatientModel": "core.medst.predictor:PatientModel",
-    "Workspace": "medrounds.workspace:Workspace",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _PLACES:
-        return resolve_name(_PLACES[name])
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not TYPE_CHECKING:
+    # Imported on first use, so that `medrounds --help` waits for no pandas, SQLAlchemy or torch.
+    def __getattr__(name: str) -> type:
+        match name:
+            case "EntityModel":
+                from core.multiexpan.predictor import EntityModel as found
+            case "Matcher":
+                from core.kkbert.predictor import Matcher as found
+            case "PatientModel":
+                from core.medst.predictor import PatientModel as found
+            case "Workspace":
+                from medrounds.workspace import Workspace as found
+            case _:
+                raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return found

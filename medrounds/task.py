@@ -8,7 +8,7 @@ imports nothing heavy at its top: each method imports what it needs when it is c
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from core.formats.imported import Imported
     from medrounds.contents import Contents
+    from medrounds.contract.questions import MultipleChoice
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
@@ -49,6 +50,12 @@ class Task(ABC, Generic[D]):
     identity: tuple[str, ...]
     """The columns that say which item this is, whatever id a file gives it."""
 
+    questions: Sequence[MultipleChoice] = ()
+    """What people are asked. Decisions are checked against it, and the generic page offers it.
+
+    A task whose questions depend on its data, such as one for each class, leaves it empty and
+    overrides `check_decision` in its `dataset_class`.
+    """
     has_patients = False
     """Whether an item's `group` is a patient's id, so that one patient can be erased."""
     free_text: str | None = None

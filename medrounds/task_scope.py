@@ -1,5 +1,7 @@
 """The scopes that know their task. Shared services take these, and ask `dataset.task`."""
 
+from core.formats.imported import WHOLE_DATASET
+from core.questions import Question
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic
@@ -79,7 +81,23 @@ class TaskDataset(Contents):
 
     def check_decision(self, decision: Decision) -> None:
         """Raise a `UserError` unless the task asks this question and allows this value."""
-        raise NotImplementedError
+        asked = {each.question: each.answers for each in self.task.questions}
+        if decision.item == WHOLE_DATASET or decision.question not in asked:
+            raise UserError(
+                tr(
+                    "“{question}” is not asked here. Choose from: {choices}.",
+                    question=decision.question,
+                    choices=", ".join(asked),
+                )
+            )
+        if decision.value not in (*(answers := asked[Question(decision.question)]), None):
+            raise UserError(
+                tr(
+                    "“{value}” is not a judgement. Choose from: {choices}.",
+                    value=decision.value,
+                    choices=", ".join(answers),
+                )
+            )
 
     def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
         """The same decisions, each under the one item and question that stand for what it judges."""

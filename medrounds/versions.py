@@ -165,6 +165,7 @@ class Registry:
 
     def remove_pruned(self) -> int:
         """Remove the folder of every version that is marked as pruned. Return the bytes freed."""
+        self._dataset.require(Role.OWNER)
         return sum(remove_folder(version.folder) for version in self.versions() if version.pruned)
 
     def withdraw(self, numbers: Collection[int], reason: str) -> None:

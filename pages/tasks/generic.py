@@ -1,5 +1,6 @@
 """The page and the cards of a task that has no view of its own, made from what it declares."""
 
+from pages.widgets.labeler import Choice
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,7 +40,14 @@ class GenericView(TaskView):
         return {"item": item, "question": question}
 
     def topics(self, dataset: Dataset) -> list[Topic]:
-        return []
+        return [
+            Topic(
+                asked.question,
+                tr(asked.title),
+                [Choice(answer, [answer], tone) for answer, tone in asked.answers.items()],
+            )
+            for asked in self.task.questions
+        ]
 
     def candidates(self, dataset: Dataset, question: str) -> list[str]:
         answered = dataset.answers(question)["value"].notna().to_numpy()

@@ -39,7 +39,7 @@ MEMBER = [Decision("0", QUESTION, "member")]
 def services(corpus, scratch):
     """For the lowest rank that may use them: each service, and the arguments to try it with."""
     return {
-        "outsider": {"workspace.datasets": (), "workspace.open_queues": ()},
+        "outsider": {"workspace.datasets": (), "workspace.open_queues": (), "workspace.find_dataset": ("drugs",)},
         "viewer": {
             "workspace.dataset_by_id": (1,),
             **dict.fromkeys(
@@ -100,6 +100,7 @@ def services(corpus, scratch):
             "train": (True, True),
             "models.mark_pruned": (1,),
             "models.mark_one_pruned": (7,),
+            "models.remove_pruned": (),
             "unlearn": (),
             "models.withdraw": ([], ""),
             "models.set_data_licence": ("CC0",),
@@ -140,7 +141,7 @@ PAST_THE_CHECK = {
 
 # These are the checks themselves, or touch no workspace's rows. `dataset` is tried further down.
 EXEMPT = {
-    *("check_decision", "lane", "live_answer", "write_sample", "may", "require", "reading"),
+    *("check_decision", "checked", "live_answer", "task", "tasks", "may", "require", "reading"),
     *("write", "signed_in", "is_admin", "require_admin", "give_way", "identity", "people"),
     *("as_logged", "dataset", "restore"),
 }

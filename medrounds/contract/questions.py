@@ -1,0 +1,20 @@
+"""The questions that a task declares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from core.questions import Question
+
+
+@dataclass(frozen=True)
+class MultipleChoice:
+    """A question that is asked of every item, and has a fixed list of answers.
+
+    `answers` has the values that are logged, in the order of their keys on the keyboard, each with
+    the colour of its button. Mark them and the `title` with `tr_noop`, since pages show them.
+    """
+
+    question: Question
+    title: str
+    answers: Mapping[str, Literal["yes", "no", "warn"]]
