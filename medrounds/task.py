@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
     from core.formats.imported import Imported
     from medrounds.contents import Contents
-    from medrounds.contract.questions import MultipleChoice
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.questions import MultipleChoice
     from medrounds.contract.search import Terms, Texts
     from training.export import Exported, Source
     from training.recipe import Recipe

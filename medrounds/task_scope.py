@@ -1,7 +1,5 @@
 """The scopes that know their task. Shared services take these, and ask `dataset.task`."""
 
-from core.formats.imported import WHOLE_DATASET
-from core.questions import Question
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic
@@ -11,6 +9,8 @@ from typing_extensions import TypeVar
 
 from core.common.errors import UserError
 from core.common.language import tr
+from core.formats.imported import WHOLE_DATASET
+from core.questions import Question
 from medrounds import labelling
 from medrounds.contents import Contents
 from medrounds.labelling import Decision

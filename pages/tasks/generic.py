@@ -1,6 +1,5 @@
 """The page and the cards of a task that has no view of its own, made from what it declares."""
 
-from pages.widgets.labeler import Choice
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,7 @@ from medrounds.roles import Role
 from pages.task_view import TaskView, Topic
 from pages.ui import controls, navigation
 from pages.ui.lineage import show_label_lineage
-from pages.widgets.labeler import Queue, Row, Run, labeler
+from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 
 ROWS = 30
 

@@ -73,7 +73,9 @@ def main(folder):
         theirs = workspace.acting_as(name).dataset("notes")
         while hand := theirs.queues.claim("resolved"):
             slip = "s7-3" if name == "omar" else None
-            theirs.record([Decision(i, ASKED, "affirmed" if i == slip else "negated") for i in hand])
+            theirs.record(
+                [Decision(i, ASKED, "affirmed" if i == slip else "negated") for i in hand]
+            )
     assert dataset.queues.progress("resolved").done == 90
     [case] = dataset.review.cases("disputed")
     assert (case.item, case.votes) == ("s7-3", {"mei": "negated", "omar": "affirmed"})
@@ -99,7 +101,11 @@ def main(folder):
 
     # The model leaves with what the task declares, and with nothing else.
     model = dataset.export_model(folder / "model")
-    assert {each.name for each in model.iterdir()} == {"weights.json", "model-card.txt", "example.py"}
+    assert {each.name for each in model.iterdir()} == {
+        "weights.json",
+        "model-card.txt",
+        "example.py",
+    }
     assert holders(second.folder, RARE_WORD) and not holders(model, RARE_WORD)
     said = subprocess.check_output([sys.executable, model / "example.py"], text=True)
     assert said.strip() == "['negated']"

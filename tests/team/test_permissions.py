@@ -39,7 +39,11 @@ MEMBER = [Decision("0", QUESTION, "member")]
 def services(corpus, scratch):
     """For the lowest rank that may use them: each service, and the arguments to try it with."""
     return {
-        "outsider": {"workspace.datasets": (), "workspace.open_queues": (), "workspace.find_dataset": ("drugs",)},
+        "outsider": {
+            "workspace.datasets": (),
+            "workspace.open_queues": (),
+            "workspace.find_dataset": ("drugs",),
+        },
         "viewer": {
             "workspace.dataset_by_id": (1,),
             **dict.fromkeys(

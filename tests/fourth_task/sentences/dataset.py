@@ -1,13 +1,12 @@
 """A data set of sentences. The generic page shows `live_answer` beside each item."""
 
 from medrounds.dataset import Dataset
-
-from .predictor import SentenceModel
+from medrounds.models.live import live_model
 
 
 class SentenceDataset(Dataset):
     def live_answer(self, item, question):
-        if (version := self.models.live()) is None:
+        if (live := live_model(self)) is None:
             return None
         texts = self.items("text")["text"].iloc[self.rows_of([item])]
-        return SentenceModel.load(version.folder).classify(texts)[0]
+        return live.model.classify(texts)[0]

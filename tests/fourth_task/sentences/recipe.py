@@ -47,5 +47,7 @@ def _measures(snapshot, models, report_changes):
     truth = rows["value"].to_numpy()
     right = {system: truth == model.classify(rows["text"]) for system, model in models.items()}
     right["Commonest answer"] = truth == _labelled(snapshot, "train")["value"].mode()[0]
-    report_changes(changes_between(right, lambda at: (rows["id"][at], ASSERTION.question, truth[at])))
+    report_changes(
+        changes_between(right, lambda at: (rows["id"][at], ASSERTION.question, truth[at]))
+    )
     return [compare("Accuracy", right, unit="patients", groups=rows["group"])]

@@ -1,11 +1,8 @@
 """The declaration. Every command loads it, so its methods import what they need."""
 
-
-
 from medrounds.task import Task
 
 from .questions import ASSERTION
-
 
 
 class SentenceTask(Task):
@@ -34,7 +31,7 @@ print(SentenceModel.load(folder).classify(["No effusion is seen."]))"""
     def predictor(self):
         from .predictor import SentenceModel
 
-        return SentenceModel
+        return SentenceModel.load
 
     def dataset_class(self):
         from .dataset import SentenceDataset
