@@ -6,7 +6,7 @@ when it starts, so each method imports what it needs when it is called.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
@@ -53,8 +53,9 @@ class TaskView(ABC, Generic[D]):
     icon = ":material/label:"
     import_wording = ImportWording()
 
-    def __init__(self, task: Task[D]) -> None:
-        self.task = task
+    def __init__(self, task: Task[D], view_of: "ViewOf") -> None:
+        """`view_of` is for a page that links to other tasks' items, since it cannot import them."""
+        self.task, self.view_of = task, view_of
 
     @abstractmethod
     def render(self) -> None:
@@ -92,6 +93,9 @@ class TaskView(ABC, Generic[D]):
         """What the task's widgets ask of the server directly, without a rerun of the page."""
         return ()
 
-    def part_title(self, part: str) -> str:
-        """What to call a class or group that has a score of its own, in the reader's language."""
-        return part
+    def term_title(self, term: str) -> str:
+        """The name of a class, finding or group of items, in the reader's language."""
+        return term
+
+
+ViewOf = Callable[[Task], TaskView]

@@ -58,7 +58,7 @@ def _table(dataset: Dataset, comparison: Comparison, measures: list[Measure]) ->
         )
         measures = [measure for measure in measures if measure.metric == metric]
     height = controls.table_height(len(measures), HEIGHT - 55 * bool(measures[0].part))
-    table = scores.table(comparison, measures, view_of(dataset.task).part_title)
+    table = scores.table(comparison, measures, view_of(dataset.task).term_title)
     st.dataframe(table, hide_index=True, height=height)
     st.caption(tr("Out of 100, with 95% intervals, on the same held-out items. Higher is better."))
 

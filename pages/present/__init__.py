@@ -8,9 +8,9 @@ from medrounds.stories import sample
 from medrounds.stories.story import LONGEST_TITLE, Stories, Story
 from medrounds.workspace import Workspace
 from pages.present import arranging, offering, sharing
-from pages.present.pin import CHOSEN
 from pages.present.routes import story_url
 from pages.ui import controls, navigation
+from pages.ui.pin import CHOSEN
 from pages.web import session
 
 VIEWS = {

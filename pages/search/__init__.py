@@ -4,8 +4,8 @@ import streamlit as st
 
 from core.common.language import tr
 from medrounds.joining import queries
-from pages.search import results
-from pages.ui import controls
+from pages.tasks import view_of
+from pages.ui import controls, search_results
 from pages.web import session
 
 
@@ -34,7 +34,7 @@ def render() -> None:
             )
         )
         return
-    found = queries.search_hits(workspace, text, results.MOST)
+    found = queries.search_hits(workspace, text, search_results.MOST)
     with_text = {each.dataset.task for each in found if each.dataset.task.texts()}
     widths = [2.5 if task in with_text else 1 for task in kinds]
     for task, column in zip(kinds, st.columns(widths, gap="medium"), strict=True):
@@ -44,4 +44,4 @@ def render() -> None:
             if not own:
                 st.caption(tr("Nothing found."))
             for each in own:
-                results.show(each, text)
+                search_results.show(each, text, view_of)

@@ -22,7 +22,7 @@ VIEWS: dict[str, type[TaskView[Any]]] = {
 
 def view_of(task: Task) -> TaskView:
     """The task's own view, or else the generic one."""
-    return VIEWS.get(task.name, GenericView)(task)
+    return VIEWS.get(task.name, GenericView)(task, view_of)
 
 
 def topics_of(dataset: Dataset) -> dict[str, Topic]:

@@ -8,7 +8,6 @@ import streamlit as st
 
 from core.common.language import tr, trn
 from core.common.scratch import scratch_folder
-from core.medst import questions
 from medrounds import joining
 from medrounds.contract.search import Terms, Texts
 from medrounds.data import origins
@@ -16,8 +15,8 @@ from medrounds.dataset import Dataset
 from medrounds.joining import queries
 from medrounds.joining.texts import texts_of
 from medrounds.roles import Role
-from pages.search import results
-from pages.ui import controls, navigation
+from pages.task_view import ViewOf
+from pages.ui import controls, navigation, search_results
 from pages.ui.text import literal
 
 MOST_LINKS = 14
@@ -40,10 +39,10 @@ def term_links(dataset: Dataset, *texts: str) -> None:
         for corpus, entity in dict.fromkeys(links[term] for term in links if term in shown):
             st.page_link(
                 navigation.page(corpus.dataset.task.name),
-                label=results.coloured("primary", corpus.name(entity)),
+                label=search_results.coloured("primary", corpus.name(entity)),
                 icon="",
                 help=literal(corpus.dataset.name),
-                query_params=results.entity_address(corpus.dataset, entity),
+                query_params=search_results.entity_address(corpus.dataset, entity),
             )
 
 
@@ -53,17 +52,17 @@ def item_links(dataset: Dataset, item: str | None) -> None:
         term_links(dataset, texts.text_of(item))
 
 
-def mentions(dataset: Dataset, entity: str) -> None:
+def mentions(dataset: Dataset, entity: str, view_of: ViewOf) -> None:
     """The pairs and reports that mention an entity."""
     if not any(each.task.texts() for each in dataset.workspace.datasets()):
         return
     key = f"mentions {dataset.id} {entity}"
-    found = queries.mention_hits(dataset, entity, results.MOST)
+    found = queries.mention_hits(dataset, entity, search_results.MOST)
     st.subheader(tr("Pairs and reports that mention it"), anchor=False)
     if not found:
         st.caption(tr("No pair or report that is shared with you mentions it."))
     for each in found:
-        results.show(each, key)
+        search_results.show(each, key, view_of)
 
 
 def origin(dataset: Dataset) -> None:
@@ -88,7 +87,7 @@ def erasure_warning(dataset: Dataset, whole: bool) -> None:
         )
 
 
-def use_class(dataset: Dataset, key: str) -> None:
+def use_class(dataset: Dataset, key: str, view_of: ViewOf) -> None:
     """A button on a class, which copies it into a QA or patient data set."""
     every = dataset.workspace.datasets() if dataset.may(Role.REVIEWER) else []
     sources = filter(None, (texts_of(each) for each in every if each.may(Role.ANNOTATOR)))
@@ -109,7 +108,7 @@ def use_class(dataset: Dataset, key: str) -> None:
             options["finding"] = st.selectbox(
                 tr("As phrases of one finding"),
                 texts.finding_names(),
-                format_func=questions.title,
+                format_func=view_of(target.task).term_title,
                 index=None,
                 accept_new_options=True,
                 placeholder=tr("No: each member is a finding"),

@@ -139,7 +139,7 @@ def _edit(context: Context, found: EntityClass) -> None:
             _action(tr("Merge"), merge, target, disabled=not st.session_state[target])
     with st.container(horizontal=True):
         _split(context, found)
-        joining.use_class(dataset, key)
+        joining.use_class(dataset, key, context.view_of)
         if not found.archived:
             _action(tr("Archive"), lambda: dataset.classes.archive(key))
         if dataset.may(Role.REVIEWER):

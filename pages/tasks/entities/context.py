@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.dataset import EntityDataset
+from pages.task_view import ViewOf
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Context:
     seeds: list[str]
     method: str
     exclusive: bool
+    view_of: ViewOf
 
     @property
     def question(self) -> str:

@@ -48,4 +48,4 @@ def show(context: Context) -> None:
         hide_index=True,
         height=controls.table_height(len(sentences), 180),
     )
-    joining.mentions(dataset, entity)
+    joining.mentions(dataset, entity, context.view_of)

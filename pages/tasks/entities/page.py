@@ -6,10 +6,11 @@ from core.common.language import tr, tr_noop
 from medrounds.task import Task
 from medrounds.tasks.entities.dataset import EntityDataset
 from medrounds.tasks.entities.ranking import is_long_wait
-from pages.present.pin import pin_control
+from pages.task_view import ViewOf
 from pages.tasks.entities import class_editor, entity_view, map_view, picker, queues, senses
 from pages.tasks.entities.context import Context
 from pages.ui import controls, joining
+from pages.ui.pin import pin_control
 
 VIEWS = {
     "expand": (tr_noop("Expand"), queues.expand),
@@ -24,7 +25,7 @@ VIEWS = {
 }
 
 
-def render(task: Task[EntityDataset]) -> None:
+def render(task: Task[EntityDataset], view_of: ViewOf) -> None:
     """Draw the page for the chosen data set."""
     side, main = st.columns([1, 3.2], gap="medium")
     with side:
@@ -41,7 +42,7 @@ def render(task: Task[EntityDataset]) -> None:
         ranker = dataset.ranker(progress)
     with side:
         key, seeds = picker.choose_set(dataset)
-        context = Context(dataset, key, seeds, *picker.ranking_options(ranker))
+        context = Context(dataset, key, seeds, *picker.ranking_options(ranker), view_of)
         if context.members():
             asked = seeds if context.is_new else key
             pin_control(dataset, asked, method=context.method, exclusive=context.exclusive)

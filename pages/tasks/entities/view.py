@@ -46,7 +46,7 @@ class EntityView(TaskView["EntityDataset"]):
     def render(self) -> None:
         from pages.tasks.entities import page
 
-        page.render(self.task)
+        page.render(self.task, self.view_of)
 
     def address(self, dataset: EntityDataset, item: str, question: str) -> dict[str, str]:
         return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}

@@ -9,11 +9,11 @@ from core.common.language import tr, tr_noop, trn
 from core.medst import questions
 from medrounds.task import Task
 from medrounds.tasks.patients.dataset import PatientDataset
-from pages.present.pin import pin_control
 from pages.tasks.patients.cards import describe
 from pages.tasks.patients.viewer import patient_viewer
 from pages.ui import controls, joining, navigation
 from pages.ui.lineage import show_label_lineage
+from pages.ui.pin import pin_control
 
 SPLITS = {
     None: tr_noop("All"),
@@ -50,7 +50,8 @@ def render(task: Task[PatientDataset]) -> None:
                 return ""
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 patient = dataset.catalogue().patient_of(item)
-                pin_control(dataset, patient, findings=dataset.finding_names(), image=item)
+                findings = {name: questions.title(name) for name in dataset.finding_names()}
+                pin_control(dataset, patient, findings=findings, image=item)
                 _lineage(dataset, item)
                 joining.term_links(dataset, report := dataset.visit_of(item).report)
         return report

@@ -76,5 +76,5 @@ class PatientView(TaskView["PatientDataset"]):
 
         return ROUTES
 
-    def part_title(self, part: str) -> str:
-        return questions.title(part)
+    def term_title(self, term: str) -> str:
+        return questions.title(term)

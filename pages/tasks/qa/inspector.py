@@ -11,12 +11,12 @@ from core.kkbert.questions import LABEL, corrected_pair
 from medrounds.roles import Role
 from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
-from pages.present.pin import pin_control
 from pages.tasks.qa import figures, graph_editor
 from pages.tasks.qa.pair_view import pair_view, switched_off
 from pages.tasks.qa.wording import CHOICES, LABELS, describe_question
 from pages.ui import controls, joining
 from pages.ui.lineage import show_label_lineage
+from pages.ui.pin import pin_control
 
 PANELS = {
     "rejected": tr_noop("Rejected triples"),

@@ -1,12 +1,11 @@
 """The control that pins what a task's page is showing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
 from core.common.language import tr
-from core.medst import questions
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.stories.story import LONGEST_NOTE, LONGEST_TITLE, Stories
@@ -20,13 +19,13 @@ def pin_control(
     dataset: Dataset,
     subject: str | Sequence[str],
     *,
-    findings: Sequence[str] = (),
+    findings: Mapping[str, str] | None = None,
     **options: str | bool | None,
 ) -> None:
     """A button that pins a case to a story. The model is not run until the user confirms.
 
-    `subject` and `options` are those of `Story.pin`. With `findings`, the user chooses the option
-    `finding` among them.
+    `subject` and `options` are those of `Story.pin`. With `findings`, which has a title for each
+    name, the user chooses the option `finding` among them.
     """
     if message := st.session_state.pop(PINNED, None):
         st.toast(literal(message), icon=":material/keep:")
@@ -36,7 +35,10 @@ def pin_control(
 
 
 def _form(
-    dataset: Dataset, subject: str | Sequence[str], findings: Sequence[str], options: dict[str, Any]
+    dataset: Dataset,
+    subject: str | Sequence[str],
+    findings: Mapping[str, str] | None,
+    options: dict[str, Any],
 ) -> None:
     if dataset.models.live_number() is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
@@ -60,8 +62,8 @@ def _form(
             finding = st.selectbox(
                 tr("The finding to ask about"),
                 findings,
-                findings.index(asked) if asked in findings else None,
-                questions.title,
+                [*findings].index(asked) if asked in findings else None,
+                findings.__getitem__,
                 placeholder=tr("The one that scores highest"),
             )
             options = options | {"finding": finding}

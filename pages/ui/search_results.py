@@ -4,11 +4,10 @@ import streamlit as st
 
 from core.common.files import text_digest
 from core.common.language import tr
-from core.medst.questions import title
 from medrounds.contract.search import Hit
 from medrounds.dataset import Dataset
 from medrounds.joining.hits import Found
-from pages.tasks import view_of
+from pages.task_view import TaskView, ViewOf
 from pages.ui import navigation
 from pages.ui.text import literal
 
@@ -34,10 +33,11 @@ def coloured(colour: str, text: str) -> str:
     return f":{colour}[{literal(text)}]" if text.strip() else ""
 
 
-def show(found: Found, asked: str) -> None:
+def show(found: Found, asked: str, view_of: ViewOf) -> None:
     """List one data set's hits. Each new value of `asked` starts with a short list again."""
     dataset: Dataset = found.source.dataset
     key = f"hits_{text_digest(str(dataset.id), asked)[:12]}"
+    view = view_of(dataset.task)
     count = st.session_state.get(f"{key}_count", STEP)
     st.html(STYLE)
     with st.container(border=True, gap=None, key=key):
@@ -45,10 +45,10 @@ def show(found: Found, asked: str) -> None:
         for hit in found.hits[:count]:
             st.page_link(
                 navigation.page(dataset.task.name),
-                label=_label(hit),
+                label=_label(view, hit),
                 icon=":material/account_tree:" if hit.kind == "class" else "",
                 width="stretch",
-                query_params=_address(dataset, hit),
+                query_params=_address(view, dataset, hit),
             )
         if count < len(found.hits):
             st.button(
@@ -67,7 +67,7 @@ def _summary(found: Found) -> str:
     return " · ".join(filter(None, [*parts, tr("sample") if found.dataset.is_sample else ""]))
 
 
-def _label(hit: Hit) -> str:
+def _label(view: TaskView, hit: Hit) -> str:
     def piece(text: str) -> str:
         """`literal` drops the spaces at either end."""
         return " " * text[:1].isspace() + literal(text) + " " * text[-1:].isspace()
@@ -77,7 +77,7 @@ def _label(hit: Hit) -> str:
     if hit.kind == "entity" and hit.note != hit.before + hit.match + hit.after:
         return f"{literal(hit.note)} :gray[·] {text}"
     if hit.kind == "label":
-        finding = coloured("orange-background", title(hit.match))
+        finding = coloured("orange-background", view.term_title(hit.match))
         return f":gray-badge[{literal(hit.note)}] {tr('Labelled with {finding}', finding=finding)}"
     if hit.kind == "report":
         denial = f" :blue-badge[{tr('Denied')}]" if hit.denied else ""
@@ -85,10 +85,9 @@ def _label(hit: Hit) -> str:
     return text
 
 
-def _address(dataset: Dataset, hit: Hit) -> dict[str, str]:
+def _address(view: TaskView, dataset: Dataset, hit: Hit) -> dict[str, str]:
     if hit.kind == "entity":
         return entity_address(dataset, hit.id)
     if hit.kind == "class":
         return {"dataset": str(dataset.id), "view": "members", "set": hit.id}
-    place = view_of(dataset.task).address(dataset, hit.id, "")
-    return {"dataset": str(dataset.id)} | place
+    return {"dataset": str(dataset.id)} | view.address(dataset, hit.id, "")
