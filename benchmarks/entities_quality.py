@@ -59,7 +59,7 @@ def measure(workspace, corpus, ablate):
     )
     while dataset.models.live():
         dataset.rollback()
-    entities = dataset.catalogue().corpus
+    entities = dataset.lookup().corpus
 
     def score(rank):
         return by_half(

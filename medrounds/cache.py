@@ -12,6 +12,7 @@ Stamp = Callable[[Any], object]
 """Gives, quickly, something that differs whenever one side of a data set has changed."""
 
 ITEMS: Stamp = attrgetter("revision")
+IMPORTS: Stamp = attrgetter("import_revision")
 LABELS: Stamp = attrgetter("log_length")
 FACTS: Stamp = methodcaller("facts")
 MODEL: Stamp = lambda dataset: dataset.models.live_number()  # noqa: E731

@@ -32,9 +32,9 @@ class Contents(DatasetScope):
         return self._column(schema.dataset.c.revision)
 
     @property
-    def lineage(self) -> str:
+    def import_revision(self) -> str:
         """Changes with `revision`, except when `add_item` has only appended a row."""
-        return item_table.lineage(self.revision)
+        return item_table.import_revision(self.revision)
 
     def items(self, *columns: str) -> pd.DataFrame:
         """`id`, the task's columns, `group` and `split`, in the order of import; or those named."""
@@ -118,7 +118,7 @@ class Contents(DatasetScope):
         """`value` and `source` for each row of `items`. A dispute has a source and no value."""
         items = _item_table(self)
         with self.reading() as connection:
-            return _answers(self, items.lineage, question).current(connection, items)
+            return _answers(self, items.import_revision, question).current(connection, items)
 
     def labelled_items(self) -> pd.DataFrame:
         """The table that `export` writes: the items, with a column for each question."""
@@ -131,7 +131,7 @@ class Contents(DatasetScope):
         """The labels and facts that changed since an earlier call, and the mark for the next.
 
         A cleared or disputed label has None as its value. With no table, read `labels` anew; so
-        too when `lineage` has changed.
+        too when `import_revision` has changed.
         """
         with self.reading() as connection:
             new, mark = change_feed.requests_since(connection, self.id, since)
@@ -206,7 +206,7 @@ def _item_table(dataset: Contents) -> item_table.ItemTable:
 
 
 @cached_until(maxsize=256)
-def _answers(dataset: Contents, lineage: str, question: str) -> Answers:
+def _answers(dataset: Contents, import_revision: str, question: str) -> Answers:
     return Answers(dataset.id, question)
 
 

@@ -29,7 +29,7 @@ def build(workspace, size):
             million_entities.write_corpus(Path(folder), 1_000_000)
             dataset = workspace.import_dataset("entities", folder, name="million", progress=silent)
         million_entities.write_signals(dataset)
-        dataset.catalogue().terms()
+        dataset.lookup().terms()
     dataset.train(quick=True, progress=silent)
     return dataset
 
@@ -38,7 +38,7 @@ class Asking:
     """A new class, set of seeds or name for each repeat."""
 
     def __init__(self, dataset):
-        self.known, tree = dataset.catalogue(), dataset.classes
+        self.known, tree = dataset.lookup(), dataset.classes
         self.classes = [each for each, _ in tree.walk() if len(each.members) > 9]
         np.random.default_rng(0).shuffle(self.classes)
 

@@ -61,7 +61,7 @@ def write_corpus(folder, count):
 
 
 def write_signals(dataset):
-    corpus, random = dataset.catalogue().corpus, np.random.default_rng(1)
+    corpus, random = dataset.lookup().corpus, np.random.default_rng(1)
     clusters = len(corpus) // CLUSTER
 
     def noise(rows):

@@ -136,7 +136,7 @@ def _viewer(bench, dataset):
 
 
 def _routes(bench, dataset):
-    base, known = f"/api/patients/{dataset.id}", dataset.catalogue()
+    base, known = f"/api/patients/{dataset.id}", dataset.lookup()
     own = [known.records_of(f"full size {number}") for number in range(FULL_SIZE_PATIENTS)]
     images = [record["image"] for records in own for record in records]
     chart = f"{base}/charts/{known.handle('P00010')}"
@@ -170,7 +170,7 @@ def _list(bench):
 
 def _memory(bench, dataset):
     """The first hundred patients fill the server's caches, and the next should add nothing."""
-    handles = list(map(dataset.catalogue().handle, dataset.patients()["patient"][300:600]))
+    handles = list(map(dataset.lookup().handle, dataset.patients()["patient"][300:600]))
     server, held = psutil.Process(bench.server.process.pid), {}
     for count, handle in enumerate(handles, 1):
         chart = f"/api/patients/{dataset.id}/charts/{handle}"

@@ -110,7 +110,7 @@ def build(workspace, size):
 
 def _predict_at_random(dataset):
     folder, random = dataset.models.live().folder, np.random.default_rng(0)
-    tags = list(map(tag, dataset.items()["id"][dataset.catalogue().speaks_for_its_visit]))
+    tags = list(map(tag, dataset.items()["id"][dataset.lookup().speaks_for_its_visit]))
     vectors = random.normal(size=(len(tags), VisitIndex.vectors(folder).shape[1])).astype("f")
     VisitIndex.write(folder, pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1)[:, None], tags))
     patients = dataset.patients().query("split != 'train'")["patient"][:400]

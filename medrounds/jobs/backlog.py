@@ -34,8 +34,8 @@ class Backlog:
             self._child = None
         for dataset in self._workspace.datasets("qa") if is_idle else []:
             version = dataset.models.live_number()
-            if version and self._ended.get(dataset.id) != (dataset.lineage, version):
-                self._begun = {dataset.id: (dataset.lineage, version)}
+            if version and self._ended.get(dataset.id) != (dataset.import_revision, version):
+                self._begun = {dataset.id: (dataset.import_revision, version)}
                 # One core at most, so that people who are labelling keep the other.
                 limited = os.environ | {"OMP_NUM_THREADS": "1"}
                 arguments = str(self._workspace.folder), str(dataset.id)

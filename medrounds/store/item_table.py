@@ -24,11 +24,11 @@ BATCH_ROWS = 50_000
 
 
 def grown(revision: str, item_id: int) -> str:
-    """The revision after an item is added: the earlier lineage, its first added id, and a token."""
+    """The revision after an item is added: `import_revision`, the first added id, and a token."""
     return "+".join([*f"{revision}+{item_id}".split("+")[:2], uuid.uuid4().hex])
 
 
-def lineage(revision: str) -> str:
+def import_revision(revision: str) -> str:
     """The same for as long as every row keeps its place and its content."""
     return revision.partition("+")[0]
 
@@ -45,7 +45,7 @@ class ItemTable:
         self.table = table
         self._columns: dict[str, pd.Series] = {}
         self.ids = self.table[ROW_ID].to_numpy()
-        self.lineage = lineage(revision)
+        self.import_revision = import_revision(revision)
         self._names = [name for name in self.table.column_names if name != ROW_ID]
 
     def __len__(self) -> int:
@@ -102,7 +102,11 @@ def _saved(table: pa.Table, path: Path) -> bool:
 def _reusable(files: Collection[Path], revision: str) -> list[pd.DataFrame]:
     """The rows from before any was added. Later ones may be another copy of the database's."""
     for path in files:
-        if "+" in revision and lineage(path.stem) == lineage(revision) and is_intact(path):
+        if (
+            "+" in revision
+            and import_revision(path.stem) == import_revision(revision)
+            and is_intact(path)
+        ):
             rows = read_frame(path)
             return [rows[: rows[ROW_ID].searchsorted(int(revision.split("+")[1]))]]
     return []

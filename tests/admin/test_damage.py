@@ -22,9 +22,9 @@ from medrounds.admin import damage
 from medrounds.store import schema
 from medrounds.store.database import Database, Unavailable
 from medrounds.store.upgrade import migrate
-from medrounds.tasks.entities.state import standing
+from medrounds.tasks.entities.state import current_state
 from medrounds.tasks.qa import asking
-from medrounds.tasks.qa.catalogue import catalogue
+from medrounds.tasks.qa.lookup import lookup
 from tests.admin.test_backup_and_erasure import SECRETS, cache_for, import_ward, traces
 from tests.admin.test_leftovers import add_version, files_in
 from tests.data.files import held_labels, png, write_files
@@ -177,10 +177,10 @@ def test_damaged_tables_and_indexes_in_the_cache_are_made_again(workspace, drugs
         asking.build_index(pairs, lambda *_: None)
         return (
             pairs.items().to_csv(),
-            catalogue(pairs).keys.tolist(),
+            lookup(pairs).keys.tolist(),
             asking.index(pairs).shortlist("休息3天", 1).tolist(),
             corpus.labelled_items().to_csv(),
-            list(standing(corpus).catalogue.corpus.sentences),
+            list(current_state(corpus).lookup.corpus.sentences),
         )
 
     expected = read(workspace)

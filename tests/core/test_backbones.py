@@ -91,7 +91,7 @@ def test_missing_or_damaged_weights_are_never_made_up(snapshot):
 
 
 def test_another_tokenizer_has_caches_of_its_own(drugs, tmp_path):
-    backbone, corpus = without_vocabulary(tmp_path / "model"), drugs.catalogue().corpus
+    backbone, corpus = without_vocabulary(tmp_path / "model"), drugs.lookup().corpus
     frozen, spaces = (
         kind(corpus, drugs.workspace.cache) for kind in (FeatureExtractor, SpaceCache)
     )

@@ -159,7 +159,7 @@ def corpus(home, tmp_path):
 
 
 def marked(dataset):
-    known = dataset.catalogue().corpus
+    known = dataset.lookup().corpus
     rows = known.mentions.sort_values(["sentence", "start"]).itertuples()
     return [(known.names[m.entity], known.sentences[m.sentence][m.start : m.end]) for m in rows]
 

@@ -64,7 +64,7 @@ def test_each_view_records_what_was_asked(browser, entities):
         open_view(page, "Synonyms")
         expect(page.locator(".hint")).to_contain_text("Merging makes")
         page.keyboard.press("1")
-        eventually(lambda: entities.catalogue().merged)
+        eventually(lambda: entities.lookup().merged)
 
         open_view(page, "Classes")
         enter(page, "This class's name", "Blood thinners")
@@ -82,8 +82,8 @@ def test_each_view_records_what_was_asked(browser, entities):
         choose(page, "Entity", "heparin")
         enter(page, "Name of the second sense", "another sense")
         page.get_by_role("button", name="Split off").click()
-        eventually(lambda: entities.catalogue().named("another sense"))
-        assert list(entities.catalogue().corpus.senses.values()) == ["e1"]
+        eventually(lambda: entities.lookup().named("another sense"))
+        assert list(entities.lookup().corpus.senses.values()) == ["e1"]
 
 
 def test_a_worse_version_needs_a_reason_and_its_broken_examples_open(browser, entities):

@@ -12,7 +12,7 @@ from tests.team.people import join
 
 
 def sentences_of(corpus, entity):
-    known = corpus.catalogue()
+    known = corpus.lookup()
     spans = known.corpus.spans_of(known.corpus.rows[known.resolve(entity)])
     return [(known.corpus.sentences[at], start, end) for at, start, end in spans]
 

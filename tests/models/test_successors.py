@@ -65,7 +65,7 @@ def test_a_version_with_no_vocabulary_is_kept_and_never_answers(faulty_folder, f
 
 def test_the_successor_learns_the_same_snapshot_and_goes_live(faulty):
     dataset = faulty.dataset("sample-entities")
-    dataset.record([Decision(dataset.catalogue().resolve("warfarin"), "class:later", "member")])
+    dataset.record([Decision(dataset.lookup().resolve("warfarin"), "class:later", "member")])
     [run] = dataset.runs.active()
     supervisor.supervise(faulty, run.id)
     old, new = dataset.models.versions()

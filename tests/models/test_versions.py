@@ -77,7 +77,7 @@ def test_fixed_and_broken_examples_are_held_out_members(dataset):
 def test_lineage_runs_both_ways(dataset):
     origin = lineage.origin(dataset, dataset.models.version(2))
     assert (origin["seed"], origin["started_from"], origin["labels_by"]["owner"]) == (7, 1, 2)
-    resolve = dataset.catalogue().resolve
+    resolve = dataset.lookup().resolve
     dataset.judge("Anticoagulants", "ptosis", "member")
     for name, versions, agrees in [("dabigatran", [2, 3], True), ("ptosis", [], False)]:
         [row] = lineage.label_lineage(dataset, resolve(name)).itertuples()

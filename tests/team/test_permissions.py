@@ -49,7 +49,7 @@ def services(corpus, scratch):
             **dict.fromkeys(
                 ["items", "item_count", "table_names", "labels", "facts", "history"], ()
             ),
-            **dict.fromkeys(["labelled_items", "is_corrected", "catalogue", "notes.open"], ()),
+            **dict.fromkeys(["labelled_items", "is_corrected", "lookup", "notes.open"], ()),
             **dict.fromkeys(["log_length", "revision", "classes", "runs", "models"], None),
             **dict.fromkeys(["queues.get", "queues.progress"], ("q",)),
             "queues.all": (),
@@ -57,7 +57,7 @@ def services(corpus, scratch):
             **dict.fromkeys(["own_answers", "answers"], (QUESTION,)),
             "rows_of": (["0"],),
             "label_changes": (None,),
-            "lineage": None,
+            "import_revision": None,
             "item_table": (),
             "text_search": ("name",),
             "trains_on": ("0",),

@@ -16,7 +16,7 @@ from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER
 from core.questions import QuestionKind
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.edits import record_edit
-from medrounds.tasks.entities.state import Standing
+from medrounds.tasks.entities.state import EntityState
 
 if TYPE_CHECKING:
     from medrounds.tasks.entities.dataset import EntityDataset
@@ -29,9 +29,9 @@ def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
 class ClassTree:
     """The classes as they stood when this was made. A class is given by its name or its key."""
 
-    def __init__(self, dataset: "EntityDataset", standing: Standing) -> None:
-        self._dataset, self._catalogue = dataset, standing.catalogue
-        self.classes = standing.classes
+    def __init__(self, dataset: "EntityDataset", state: EntityState) -> None:
+        self._dataset, self._lookup = dataset, state.lookup
+        self.classes = state.classes
 
     def find(self, name: str) -> EntityClass | None:
         """The class with this name, in any letter case, or with this key. None if there is none."""
@@ -51,7 +51,7 @@ class ClassTree:
         """The class's name or, for an unsaved set, a label made from its first members."""
         if found.name:
             return found.name
-        first = self._catalogue.names(self._catalogue.corpus.rows.among(found.members[:2]))
+        first = self._lookup.names(self._lookup.corpus.rows.among(found.members[:2]))
         return tr("Unsaved: {first}…", first=", ".join(first))
 
     def walk(self) -> list[tuple[EntityClass, int]]:
@@ -77,7 +77,7 @@ class ClassTree:
     def judged(self, key: str, value: str) -> list[str]:
         """Those of its `judgements` that have this value and are still entities."""
         judged = (entity for entity, each in self.judgements(key).items() if each == value)
-        return list(self._catalogue.corpus.rows.among(judged))
+        return list(self._lookup.corpus.rows.among(judged))
 
     def others(self, key: str) -> list[EntityClass]:
         """The saved classes with members that lie neither above nor below this one."""
@@ -217,7 +217,7 @@ class ClassTree:
         The new class also gets the links of the old one.
         """
         source = self.get(name)
-        leaving = set(map(self._catalogue.resolve, members))
+        leaving = set(map(self._lookup.resolve, members))
         if not leaving or not leaving < set(source.members):
             raise UserError(
                 tr(
@@ -248,7 +248,7 @@ class ClassTree:
         return [_fact(questions.RIVALS, found.key, sorted(wanted)), *unlinked]
 
     def _judge(self, key: str, entities: Sequence[str], value: str) -> list[Decision]:
-        resolve = self._catalogue.resolve
+        resolve = self._lookup.resolve
         return [Decision(resolve(entity), CLASS.of(key), value) for entity in entities]
 
     def _free_name(self, name: str, owner: EntityClass | None = None) -> str:

@@ -16,13 +16,13 @@ from core.multiexpan.questions import CLASS, HARD_NEGATIVE, JUDGEMENTS, MEMBER, 
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.roles import Role
-from medrounds.tasks.entities.catalogue import Catalogue, other_names
 from medrounds.tasks.entities.class_tree import ClassTree
-from medrounds.tasks.entities.state import standing
+from medrounds.tasks.entities.lookup import EntityLookup, other_names
+from medrounds.tasks.entities.state import current_state
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from medrounds.tasks.entities.ranking import Ranker
+    from medrounds.tasks.entities.live import Ranker
 
 LISTED = 20
 
@@ -72,20 +72,18 @@ class EntityDataset(Dataset):
             return MEMBER
         return HARD_NEGATIVE if judgements.get(item) == HARD_NEGATIVE else NOT_MEMBER
 
-    def catalogue(self) -> Catalogue:
-        return standing(self).catalogue
+    def lookup(self) -> EntityLookup:
+        return current_state(self).lookup
 
     def ranker(self, progress: Progress | None = None) -> "Ranker":
-        from medrounds.tasks.entities.ranking import (
-            ranker,  # FAISS, which most commands do not need.
-        )
+        from medrounds.tasks.entities.live import ranker
 
         with progress_bar(progress) as report:
-            return ranker(self, self.catalogue(), report)
+            return ranker(self, self.lookup(), report)
 
     @property
     def classes(self) -> ClassTree:
-        return ClassTree(self, standing(self))
+        return ClassTree(self, current_state(self))
 
     def expand(
         self,
@@ -102,7 +100,7 @@ class EntityDataset(Dataset):
         members, others = self._resolve(seeds), self._resolve(rejected)
         if both := set(members) & set(others):
             raise UserError(
-                tr("“{both}” is both a seed and rejected.", both=self.catalogue().name(both.pop()))
+                tr("“{both}” is both a seed and rejected.", both=self.lookup().name(both.pop()))
             )
         judgements = dict.fromkeys(members, MEMBER) | dict.fromkeys(others, NOT_MEMBER)
         return self.ranker().rank(judgements, top, method)
@@ -142,7 +140,7 @@ class EntityDataset(Dataset):
 
     def split_entity(self, entity: str, new_name: str, sentences: Sequence[int]) -> str:
         """Give these of its sentences (rows of `table("sentences")`) to a new entity; return its id."""
-        known = self.catalogue()
+        known = self.lookup()
         source, corpus = known.resolve(entity), known.corpus
         own = {sentence for sentence, *_ in corpus.spans_of(corpus.rows[source])}
         if not sentences or not set(sentences) < own:
@@ -164,7 +162,7 @@ class EntityDataset(Dataset):
     def terms(self, class_name: str) -> list[str]:
         """The names and aliases of the class's members, its subclasses' included."""
         self.audit(Role.REVIEWER, "export", format="terms")
-        known, tree = self.catalogue(), self.classes
+        known, tree = self.lookup(), self.classes
         members = tree.judged(tree.get(class_name).key, MEMBER)
         return list(
             dict.fromkeys(term for e in members for term in [known.name(e), *known.aliases(e)])
@@ -173,7 +171,7 @@ class EntityDataset(Dataset):
     def triplets(self, class_name: str | None = None) -> pd.DataFrame:
         """`class`, `anchor`, `positive`, `negative`: each hard negative with two members in turn."""
         self.audit(Role.REVIEWER, "export", format="triplets")
-        tree, names = self.classes, self.catalogue().names
+        tree, names = self.classes, self.lookup().names
         rows = []
         for found in [tree.get(class_name)] if class_name else [each for each, _ in tree.walk()]:
             members, negatives = (names(tree.judged(found.key, v)) for v in (MEMBER, HARD_NEGATIVE))
@@ -184,7 +182,7 @@ class EntityDataset(Dataset):
 
     def labelled_items(self) -> pd.DataFrame:
         """A row an entity, with the classes of which it is a member, no member or a hard negative."""
-        known, tree, items = self.catalogue(), self.classes, self.items()
+        known, tree, items = self.lookup(), self.classes, self.items()
         senses = items["sense_of"].notna() if "sense_of" in items else False
         gone = items["id"].isin(known.merged) | (senses & ~items["id"].isin(known.corpus.senses))
         items = items[~gone]
@@ -214,7 +212,7 @@ class EntityDataset(Dataset):
     def _resolve(self, entities: str | Sequence[str]) -> list[str]:
         return list(
             map(
-                self.catalogue().resolve,
+                self.lookup().resolve,
                 [entities] if isinstance(entities, str | int) else entities,
             )
         )

@@ -75,7 +75,7 @@ def _write_reference(dataset: EntityDataset, folder: Path) -> None:
     reference, queries = dataset.table("reference"), dataset.table("queries")
     if reference is None or queries is None or reference.empty:
         return
-    merged = dataset.catalogue().merged
+    merged = dataset.lookup().merged
 
     def current(entities: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(merged.get(entity, entity) for entity in entities))
@@ -128,7 +128,7 @@ def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -
 
 
 def _sentences(dataset: EntityDataset) -> Iterator[tuple[str, str, list[Mention]]]:
-    known, sentences = dataset.catalogue(), dataset.table("sentences")
+    known, sentences = dataset.lookup(), dataset.table("sentences")
     corpus, docs = known.corpus, [] if sentences is None else sentences["doc"].tolist()
     ids = [known.merged.get(entity, entity) for entity in corpus.ids]
     mentions = corpus.mentions.sort_values("sentence", kind="stable")

@@ -14,7 +14,7 @@ from core.multiexpan.questions import MEMBER, SAME_AS
 from core.multiexpan.tsne import tsne
 from core.multiexpan.vectors import one_thread, two_means, unit
 from medrounds.tasks.entities.class_tree import ClassTree
-from medrounds.tasks.entities.ranking import Ranker
+from medrounds.tasks.entities.live import Ranker
 
 DRIFT_WINDOW = 10
 DRIFT_SHARE = 0.4
@@ -105,7 +105,7 @@ def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tupl
 
     In each pair, the entity with fewer sentences comes first.
     """
-    space, corpus, hidden = ranker.space, ranker.catalogue.corpus, set(ranker.hidden)
+    space, corpus, hidden = ranker.space, ranker.lookup.corpus, set(ranker.hidden)
 
     def pairs() -> Iterator[tuple[str, str]]:
         for ids in map(space.ids.take, filter(hidden.isdisjoint, space.metadata.lookalikes)):
@@ -127,7 +127,7 @@ def ambiguous(ranker: Ranker) -> list[str]:
 
 def senses(ranker: Ranker, cache: Path, entity: str, progress: Progress) -> pd.DataFrame:
     """The entity's sentences (`sentence`, `text`), clustered in two by context (`second_sense`)."""
-    corpus = ranker.catalogue.corpus
+    corpus = ranker.lookup.corpus
     mentions = corpus.mentions_of(corpus.rows.of([entity]))[:MOST_CLUSTERED]
     second = np.zeros(len(mentions), bool)
     if len(mentions) > 1:
@@ -153,7 +153,7 @@ def neighbourhood(ranker: Ranker, judgements: Mapping[str, str], size: int = 200
     shown = [row for row in members if row not in ranker.hidden][-MOST_MAPPED_MEMBERS:]
     rows = sorted([*shown, *space.rank(members, size, ranker.hidden)[0].tolist()])
     ids, (x, y) = space.ids.take(rows), tsne(space.vectors(rows)).T
-    names = ranker.catalogue.names(ids)
+    names = ranker.lookup.names(ids)
     return pd.DataFrame(
         {"id": ids, "name": names, "judgement": map(judgements.get, ids), "x": x, "y": y}
     )

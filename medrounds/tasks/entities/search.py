@@ -11,18 +11,18 @@ from core.multiexpan.classes import subtree
 from core.multiexpan.questions import MEMBER
 from core.vocabulary import LONGEST_TERM
 from medrounds.contract.search import Hit, Member, Terms, locator
-from medrounds.tasks.entities.catalogue import Catalogue
 from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.lookup import EntityLookup
 
 
 class EntityTerms(Terms[EntityDataset]):
-    """The catalogue is read once, so make a new instance for each request."""
+    """The lookup is read once, so make a new instance for each request."""
 
     heading = tr_noop("Entities")
 
     @cached_property
-    def _known(self) -> Catalogue:
-        return self.dataset.catalogue()
+    def _known(self) -> EntityLookup:
+        return self.dataset.lookup()
 
     def resolve(self, text: str) -> str:
         return self._known.resolve(text)

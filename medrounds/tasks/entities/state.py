@@ -3,7 +3,6 @@
 import threading
 from dataclasses import dataclass, field
 from functools import cache, partial
-from operator import attrgetter
 from typing import Any
 
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET
@@ -17,35 +16,35 @@ from core.multiexpan.classes import (
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.name_index import NameIndex
 from core.multiexpan.questions import CLASS, SENSE
-from medrounds.cache import cached_until
+from medrounds.cache import IMPORTS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.store.change_feed import Mark
-from medrounds.tasks.entities.catalogue import Catalogue
+from medrounds.tasks.entities.lookup import EntityLookup
 
 MOST_HELD = 24
 """Links between the workspaces ask every entity set in turn."""
 
 
 @dataclass(frozen=True)
-class Standing:
+class EntityState:
     """The facts, the classes by key, and the entities, at one moment. Treat them as read-only."""
 
     facts: dict[str, Any]
     classes: dict[str, EntityClass]
-    catalogue: Catalogue
+    lookup: EntityLookup
 
 
 @dataclass
-class _Follower:
+class _StateTracker:
     imported: Corpus
     lock: threading.Lock = field(default_factory=threading.Lock)
     mark: Mark | None = None
     judged: Judged = field(default_factory=dict)
-    standing: Standing | None = None
+    current_state: EntityState | None = None
 
-    def current(self, dataset: Dataset) -> Standing:
+    def current(self, dataset: Dataset) -> EntityState:
         with self.lock:
-            before = self.standing
+            before = self.state
             if before and self.mark and self.mark.requests == dataset.log_length:
                 return before
             changes, mark = dataset.label_changes(self.mark)
@@ -53,28 +52,28 @@ class _Follower:
             rows = zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
             judged = judged_after({} if changes is None else self.judged, rows)
             if before and changes is not None and WHOLE_DATASET not in changes["item"].tolist():
-                facts, known = before.facts, before.catalogue
+                facts, known = before.facts, before.lookup
             else:
-                known = self._catalogue(facts := dataset.facts())
-            self.standing = Standing(facts, collect_classes(facts, judged), known)
+                known = self._lookup(facts := dataset.facts())
+            self.state = EntityState(facts, collect_classes(facts, judged), known)
             self.mark, self.judged = mark, judged
-            return self.standing
+            return self.state
 
-    def _catalogue(self, facts: dict[str, Any]) -> Catalogue:
-        before, merged = self.standing, merge_targets(facts)
+    def _lookup(self, facts: dict[str, Any]) -> EntityLookup:
+        before, merged = self.state, merge_targets(facts)
         if before and SENSE.select(before.facts) == SENSE.select(facts):
-            return Catalogue(before.catalogue.corpus, merged, before.catalogue.terms)
+            return EntityLookup(before.lookup.corpus, merged, before.lookup.terms)
         corpus = self.imported.with_senses(facts)
-        return Catalogue(corpus, merged, cache(partial(NameIndex.of, corpus)))
+        return EntityLookup(corpus, merged, cache(partial(NameIndex.of, corpus)))
 
 
-def standing(dataset: Dataset) -> Standing:
+def current_state(dataset: Dataset) -> EntityState:
     """The data set's current state. Only the labels that are new since the last call are read."""
-    return _follower(dataset).current(dataset)
+    return _tracker(dataset).current(dataset)
 
 
-@cached_until(attrgetter("lineage"), maxsize=MOST_HELD)
-def _follower(dataset: Dataset) -> _Follower:
+@cached_until(IMPORTS, maxsize=MOST_HELD)
+def _tracker(dataset: Dataset) -> _StateTracker:
     workspace = dataset.workspace
     tables = dataset.item_table(), dataset.table_names()
-    return _Follower(Corpus.open(*tables, workspace.files, workspace.cache))
+    return _StateTracker(Corpus.open(*tables, workspace.files, workspace.cache))

@@ -13,7 +13,7 @@ from medrounds.masking import Masker
 from medrounds.stories.offers import live_version
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.ranking import Ranker
+from medrounds.tasks.entities.live import Ranker
 
 SUGGESTIONS, SEEDS, MOST_EXAMPLES = 8, 3, 8
 MOST_CLASSES_TRIED = 40
@@ -65,9 +65,9 @@ class ExpansionCase(Case, frozen=True):
         else:
             key, judgements = (
                 of_class,
-                dict.fromkeys(map(ranker.catalogue.resolve, subject), MEMBER),
+                dict.fromkeys(map(ranker.lookup.resolve, subject), MEMBER),
             )
-        rows, learned = ranker.catalogue.corpus.rows, ranker.space.learned_entities
+        rows, learned = ranker.lookup.corpus.rows, ranker.space.learned_entities
         members = list(rows.among(e for e, value in judgements.items() if value == MEMBER))
         rivals = tree.others(key or "") if exclusive else []
         found = _suggested(ranker, judgements, learned if of_class else (), method, rivals)
@@ -97,7 +97,7 @@ class ExpansionCase(Case, frozen=True):
             is_sample=dataset.is_sample,
             is_held_out=learned.isdisjoint(found),
             about=_name(tree, key),
-            examples=ranker.catalogue.names(members[:MOST_EXAMPLES]),
+            examples=ranker.lookup.names(members[:MOST_EXAMPLES]),
             polls=polls,
             performance=Performance.of(next(first_ten, None)),
         )
@@ -106,7 +106,7 @@ class ExpansionCase(Case, frozen=True):
     def candidates(cls, dataset: EntityDataset) -> list[Offer]:
         """Each class, from three members. It fails if an outsider is suggested over a member."""
         ranker, tree, references = dataset.ranker(), dataset.classes, _references(dataset)
-        learned, rows, found = ranker.space.learned_entities, ranker.catalogue.corpus.rows, []
+        learned, rows, found = ranker.space.learned_entities, ranker.lookup.corpus.rows, []
         keys = dict.fromkeys([*(each.key for each, _ in tree.walk()), *references])
         for key in list(keys)[:MOST_CLASSES_TRIED]:
             judged = tree.classes[key].members if key in tree.classes else []

@@ -11,12 +11,12 @@ from core.medst.questions import BOX, FINDING, MAP, PROGRESSION, REPORT, VIEW
 from core.questions import Question
 from core.vocabulary import is_vocabulary
 from medrounds.labelling import Decision
-from medrounds.tasks.patients.catalogue import Catalogue
+from medrounds.tasks.patients.lookup import ImageLookup
 
 MOST_BOXES = 100
 
 
-def check(decision: Decision, known: Catalogue, files: FileStore) -> None:
+def check(decision: Decision, known: ImageLookup, files: FileStore) -> None:
     """Raise a `UserError` unless the question can be asked of this image and allows this value."""
     item, question, value, _ = decision
     if item == WHOLE_DATASET and is_vocabulary(question, value):

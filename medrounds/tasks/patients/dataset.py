@@ -24,13 +24,13 @@ from medrounds.labelling import Decision
 from medrounds.roles import Role
 from medrounds.store import label_queries, log, schema
 from medrounds.tasks.patients import checks, tables
-from medrounds.tasks.patients.catalogue import Catalogue
+from medrounds.tasks.patients.lookup import ImageLookup
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.live import LivePatientModel
 
-Answers = dict[str, dict[str, Any]]
+AnswersByItem = dict[str, dict[str, Any]]
 """By item and question."""
 
 
@@ -38,14 +38,14 @@ class PatientDataset(Dataset):
     """An item is one image. `core.medst.questions` lists what can be said of it."""
 
     def check_decision(self, decision: Decision) -> None:
-        checks.check(decision, self.catalogue(), self.workspace.files)
+        checks.check(decision, self.lookup(), self.workspace.files)
 
     def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
         """What is said of a visit goes to its lead image, whichever image it was said of."""
         about = {each.item for each in decisions if each.question in OF_VISIT}
         if not about:
             return list(decisions)
-        known = self.catalogue()
+        known = self.lookup()
         images = known.leads.ids[known.rows_of_patients(about)]
         # A later import can give a visit another lead. Its earlier answers stay where they are.
         earlier = self._labels_on(images, schema.BY_PEOPLE)[["item", "question"]].to_numpy()
@@ -63,15 +63,15 @@ class PatientDataset(Dataset):
         by_people = np.flatnonzero(found["source"].isin([log.VOTES, log.RULING]))
         if not (question in OF_VISIT and len(by_people)):
             return found
-        leads = self.catalogue().leads.rows
+        leads = self.lookup().leads.rows
         answered = np.full(len(leads), -1)
         answered[leads[by_people]] = by_people
         rows = np.where(answered[leads] < 0, np.arange(len(leads)), answered[leads])
         return found.iloc[rows].reset_index(drop=True)
 
     @cached_until(ITEMS)
-    def catalogue(self) -> Catalogue:
-        return Catalogue(self.items(), f"{self.workspace.identity} {self.id}")
+    def lookup(self) -> ImageLookup:
+        return ImageLookup(self.items(), f"{self.workspace.identity} {self.id}")
 
     @cached_until(LABELS)
     def finding_names(self) -> list[str]:
@@ -117,11 +117,11 @@ class PatientDataset(Dataset):
 
     @cached_until(ITEMS, LABELS, maxsize=32)
     def _images_of(self, patient: str) -> list[Radiograph]:
-        return self._with_labels(self.catalogue().records_of(patient))
+        return self._with_labels(self.lookup().records_of(patient))
 
     def visits_of(self, items: Collection[str]) -> dict[str, Visit]:
         """The visit of each of these images, and of their patients' other images, by image."""
-        known = self.catalogue()
+        known = self.lookup()
         images = self._with_labels(known.records_at(known.rows_of_patients(items).tolist()))
         timelines = visits.patients(images, every_image=True).values()
         return {i.id: visit for own in timelines for visit in own[::-1] for i in visit.images}
@@ -132,7 +132,7 @@ class PatientDataset(Dataset):
 
     def _with_labels(self, records: list[dict[str, Any]]) -> list[Radiograph]:
         labels = self._labels_on([record["id"] for record in records])
-        return visits.radiographs(records, self.catalogue().leads, labels, self.workspace.files)
+        return visits.radiographs(records, self.lookup().leads, labels, self.workspace.files)
 
     def _labels_on(self, items: Collection[str], *where: sa.ColumnElement[bool]) -> pd.DataFrame:
         """Their labels and disputes, oldest first."""
@@ -142,17 +142,17 @@ class PatientDataset(Dataset):
         ]
         return parts[0] if len(parts) == 1 else pd.concat(parts).sort_values("event_id")
 
-    def labels_of(self, items: Collection[str]) -> Answers:
+    def labels_of(self, items: Collection[str]) -> AnswersByItem:
         """What is logged on each of these images. The value is None where people disagree."""
         return visits.answers_by_item(self._labels_on(items))
 
-    def own_answers_on(self, items: Collection[str]) -> Answers:
+    def own_answers_on(self, items: Collection[str]) -> AnswersByItem:
         """This user's latest answers. Those about a visit are under its lead image."""
         own = schema.label_event.c.lane == log.personal_lane(self.workspace.user.id)
-        return self.catalogue().leads.gather(self._read(label_queries.votes, own, among=items))
+        return self.lookup().leads.gather(self._read(label_queries.votes, own, among=items))
 
     def visit_of(self, item: str) -> Visit:
-        own = self.timeline(self.catalogue().patient_of(item), every_image=True)
+        own = self.timeline(self.lookup().patient_of(item), every_image=True)
         return next(visit for visit in own if item in (image.id for image in visit.images))
 
     def visits(self, patient_id: str) -> pd.DataFrame:
@@ -190,7 +190,7 @@ class PatientDataset(Dataset):
     def live_answer(self, item: str, question: str) -> Any:
         if self.models.live_number() is None:
             return None
-        timeline = self.timeline(self.catalogue().patient_of(item), every_image=True)
+        timeline = self.timeline(self.lookup().patient_of(item), every_image=True)
         return self.live_model().answer(timeline, self.visit_of(item), item, question)
 
     def reports(self) -> pd.Series:

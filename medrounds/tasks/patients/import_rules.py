@@ -66,12 +66,12 @@ class PatientRules(Rules[PatientDataset]):
         return priors.isin(map(questions.tag, ids)).reindex(asked.index, fill_value=False)
 
     def judged_together(self, ids: Collection[str]) -> tuple[list[str], QuestionSet]:
-        leads = self.dataset.catalogue().leads.among(ids) if ids else []
+        leads = self.dataset.lookup().leads.among(ids) if ids else []
         return list({*leads} - {*ids}), questions.OF_VISIT
 
     def as_logged(self, labels: pd.DataFrame) -> pd.DataFrame:
         """An export repeats people's answers about a visit in the row of each of its images."""
-        leads = self.dataset.catalogue().leads
+        leads = self.dataset.lookup().leads
         visits = self.dataset.visits_of(self.dataset.corrected_images())
 
         def logged(item: str, question: str, value: object) -> tuple[str, str, object]:

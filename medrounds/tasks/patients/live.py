@@ -65,7 +65,7 @@ class LivePatientModel:
         self, dataset: "PatientDataset", visit: Visit
     ) -> Iterator[tuple[dict[str, Any], float]]:
         """The closest visit of each other patient, as its image's item and the cosine, best first."""
-        known, patients = dataset.catalogue(), {visit.patient}
+        known, patients = dataset.lookup(), {visit.patient}
         for tag, cosine in self.index.nearest(visit.main.id, self.predict(visit).vector):
             if (
                 tag in known.by_tag

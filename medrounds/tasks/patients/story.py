@@ -90,7 +90,7 @@ class PatientCase(Case, frozen=True):
         mentions = lexicon.mentions(visit.report, [name], dataset.phrases())
         marks = [(each.start, each.end) for each in mentions if each.finding == name]
         days = [each.day for each in (prior, visit) if each and each.day is not None]
-        main, records = visit.main, dataset.catalogue().records_of(visit.patient)
+        main, records = visit.main, dataset.lookup().records_of(visit.patient)
         identifiers = identifiers_in(records, "group", "id", "visit", "file")
         return cls(
             task=dataset.task.name,
@@ -130,7 +130,7 @@ class PatientCase(Case, frozen=True):
     @classmethod
     def candidates(cls, dataset: PatientDataset) -> list[Offer]:
         """Each labelled finding of the test visits whose scores came with the model."""
-        known, scores = dataset.catalogue(), held_out.predictions(live_version(dataset).folder)
+        known, scores = dataset.lookup(), held_out.predictions(live_version(dataset).folder)
         rows = {
             known.by_tag[t]: row for t, row in scores.to_dict("index").items() if t in known.by_tag
         }
@@ -160,7 +160,7 @@ class PatientCase(Case, frozen=True):
 
     @classmethod
     def feedback_title(cls, dataset: PatientDataset, item: str, topic: str) -> str:
-        return f"{dataset.catalogue().patient_of(item)} · {questions.title(topic)}"
+        return f"{dataset.lookup().patient_of(item)} · {questions.title(topic)}"
 
     def finding_title(self) -> str:
         """The finding's name, in the reader's language."""

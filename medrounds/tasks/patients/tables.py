@@ -36,7 +36,7 @@ def patients(
     split: str | None,
 ) -> pd.DataFrame:
     """The patients who pass all these filters. With a `search`, matches in the id come first."""
-    known = dataset.catalogue()
+    known = dataset.lookup()
     found = _patients(dataset)
     kept = (found["visits"] >= least_visits) & (found["lateral"] >= lateral)
     kept &= (found["report"] >= report) & (found["split"] == (split or found["split"]))
@@ -79,7 +79,7 @@ def _replaced(items: pd.DataFrame, column: str, by_item: dict[str, str]) -> pd.S
 
 @cached_until(ITEMS, corrections)
 def _patients(dataset: "PatientDataset") -> pd.DataFrame:
-    known = dataset.catalogue()
+    known = dataset.lookup()
     is_lateral = _replaced(known.items, "view", corrections(dataset)[1]) == LATERAL
     return known.patients.assign(
         lateral=known.patients_among(is_lateral.to_numpy()),
@@ -94,9 +94,9 @@ def _search(dataset: "PatientDataset") -> TextSearch:
 
 
 def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
-    """A mask of the catalogue's patients."""
+    """A mask of the lookup's patients."""
     is_present = dataset.answers(FINDING.of(finding))["value"] == PRESENT
-    return dataset.catalogue().patients_among(is_present.to_numpy())
+    return dataset.lookup().patients_among(is_present.to_numpy())
 
 
 def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
@@ -138,7 +138,7 @@ def is_overruled(visit: Visit | None, question: str) -> bool:
 
 def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
     """A plain manifest. People's answers about a visit stand in the rows of all its images."""
-    known, answers = dataset.catalogue(), answers_by_item(dataset.labels())
+    known, answers = dataset.lookup(), answers_by_item(dataset.labels())
     corrected = _corrected_visits(dataset)
 
     def row(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,9 @@ from core.common.cache_files import made_once
 from core.common.progress import Progress
 from core.kkbert.injection import ANSWER
 from core.kkbert.text import readable
-from medrounds.cache import cached_until
+from medrounds.cache import IMPORTS, cached_until
 from medrounds.dataset import Dataset
-from medrounds.tasks.qa.catalogue import catalogue
-from medrounds.tasks.qa.live import LINEAGE
+from medrounds.tasks.qa.lookup import lookup
 
 if TYPE_CHECKING:
     from core.kkbert.predictor import Matcher
@@ -30,7 +29,7 @@ def best(
     `retrieved` is the answer's rank before re-ranking, from 1.
     """
     build_index(dataset, progress)
-    answers, texts = index(dataset), catalogue(dataset).items["answer"]
+    answers, texts = index(dataset), lookup(dataset).items["answer"]
     question, count = readable(question), RERANKED_PER_SHOWN * top
     # Pairs that were added since the index was built are few, and are all looked at.
     rows = np.append(answers.shortlist(question, count), np.arange(answers.covers, len(texts)))
@@ -44,7 +43,7 @@ def best(
 
 def build_index(dataset: Dataset, progress: Progress) -> None:
     """Build the index of answers in the cache, unless it is there. Each import needs a new one."""
-    pairs = catalogue(dataset)
+    pairs = lookup(dataset)
 
     def write(scratch: Path) -> None:
         from core.kkbert.retrieval import AnswerIndex
@@ -55,9 +54,9 @@ def build_index(dataset: Dataset, progress: Progress) -> None:
     made_once(pairs.folder / "answers", write)
 
 
-@cached_until(LINEAGE, maxsize=2)
+@cached_until(IMPORTS, maxsize=2)
 def index(dataset: Dataset) -> "AnswerIndex":
     """Load the index of answers. Call `build_index` first."""
     from core.kkbert.retrieval import AnswerIndex
 
-    return AnswerIndex.load(catalogue(dataset).folder / "answers")
+    return AnswerIndex.load(lookup(dataset).folder / "answers")

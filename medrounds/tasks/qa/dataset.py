@@ -25,7 +25,7 @@ from medrounds.labelling import Decision
 from medrounds.models.live import no_live_model
 from medrounds.store import label_queries
 from medrounds.tasks.qa import asking, live, scoring
-from medrounds.tasks.qa.catalogue import catalogue
+from medrounds.tasks.qa.lookup import lookup
 from medrounds.tasks.qa.queues import Filters, Listing
 from medrounds.terminal import progress_bar
 
@@ -258,7 +258,7 @@ class QADataset(Dataset):
         )
 
     def _first_with(self, *texts: str) -> str | None:
-        pairs = catalogue(self)
+        pairs = lookup(self)
         rows = pairs.rows_with(*map(readable, texts))
         return pairs.items["id"].iloc[rows[0]] if len(rows) else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from operator import attrgetter, methodcaller
+from operator import methodcaller
 from typing import TYPE_CHECKING, NamedTuple
 
 from core.kkbert import explain, questions
@@ -13,7 +13,7 @@ from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import COMPACT
-from medrounds.cache import FACTS, MODEL, cached_until
+from medrounds.cache import FACTS, IMPORTS, MODEL, cached_until
 from medrounds.dataset import Dataset
 from medrounds.models.live import live_model
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 COUNTED_PAIRS = 150
 CACHED_PAIRS = 16
-TABLES, LINEAGE = methodcaller("table_names"), attrgetter("lineage")
+TABLES = methodcaller("table_names")
 
 
 class LiveMatcher(NamedTuple):
@@ -49,7 +49,7 @@ def knowledge(dataset: Dataset) -> KnowledgeGraph:
     return imported_knowledge(dataset).edited(*questions.graph_edits(dataset.facts()))
 
 
-@cached_until(knowledge, MODEL, LINEAGE, lambda _: segmenter_name(), maxsize=2)
+@cached_until(knowledge, MODEL, IMPORTS, lambda _: segmenter_name(), maxsize=2)
 def live(dataset: Dataset) -> LiveMatcher:
     """What prepares and scores pairs now. Without a live version, it imports no torch."""
     loaded = live_model(dataset)
@@ -71,7 +71,7 @@ def _untrained(dataset: Dataset) -> Preprocessor:
     return Preprocessor(COMPACT, knowledge(dataset), _first_statistics(dataset, segmenter_name()))
 
 
-@cached_until(TABLES, LINEAGE)
+@cached_until(TABLES, IMPORTS)
 def _first_statistics(dataset: Dataset, segmenter: str) -> WordStatistics:
     """IDF from a few hundred texts and no topics: enough for keyphrases until training fits both."""
     pairs = dataset.items(*SIDES)

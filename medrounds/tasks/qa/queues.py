@@ -14,7 +14,7 @@ from medrounds.cache import ITEMS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.store import log
 from medrounds.tasks.qa import live
-from medrounds.tasks.qa.catalogue import Predictions, catalogue, predicted
+from medrounds.tasks.qa.lookup import Predictions, lookup, predicted
 
 QUEUES = ("all", "unlabelled", "uncertain", "suspect")
 NEED_A_MODEL = ("uncertain", "suspect")
@@ -35,7 +35,7 @@ class Listing:
     """The pairs with their labels and stored predictions, as they stand at one moment."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self.pairs = dataset, catalogue(dataset)
+        self._dataset, self.pairs = dataset, lookup(dataset)
         # These are read later, and may have a row that was added meanwhile.
         self._labels = dataset.answers(LABEL)[: len(self.pairs.items)]
         self.scores: Predictions = predicted(dataset)

@@ -26,7 +26,7 @@ def topics(dataset: EntityDataset) -> list[Topic]:
 def candidates(dataset: EntityDataset, question: str) -> list[str]:
     """Entities that nobody has judged, likeliest member first. Unranked if the class is empty."""
     known, judgements = (
-        dataset.catalogue(),
+        dataset.lookup(),
         dataset.classes.judgements(CLASS.find(question) or ""),
     )
     if MEMBER in judgements.values():
@@ -36,7 +36,7 @@ def candidates(dataset: EntityDataset, question: str) -> list[str]:
 
 def cards(dataset: EntityDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
     """Each entity with its sentences and, unless `blind`, the members that are nearest to it."""
-    known = dataset.catalogue()
+    known = dataset.lookup()
     corpus = known.corpus
     present = [entity for entity in items if entity in corpus.rows]
     views = {} if blind else _model_views(dataset, question, present)

@@ -161,8 +161,8 @@ def _split(context: Context, found: EntityClass) -> None:
     if not (popover := st.popover(tr("Split"), on_change="rerun", key="splitting")).open:
         return
     dataset, ranker = context.dataset, context.dataset.ranker()
-    members = list(ranker.catalogue.corpus.rows.among(found.members))
-    names = dict(zip(members, ranker.catalogue.names(members), strict=True))
+    members = list(ranker.lookup.corpus.rows.among(found.members))
+    names = dict(zip(members, ranker.lookup.names(members), strict=True))
     leaving = f"leaving_{found.key}_{dataset.log_length}"
     with popover:
         st.multiselect(

@@ -16,7 +16,7 @@ MOST_SENTENCES = 500
 
 def show(context: Context) -> None:
     """Draw the tab for the entity that the address names."""
-    dataset, known = context.dataset, context.dataset.catalogue()
+    dataset, known = context.dataset, context.dataset.lookup()
     members = context.members()
     wishes = [st.query_params.get("entity", ""), *members[:1], known.corpus.ids[0]]
     entity, row = next(iter(known.corpus.rows.among(wishes).items()))

@@ -66,7 +66,7 @@ def show(context: Context) -> None:
     if chosen:
         st.text(
             tr("{chosen} selected: ", chosen=len(chosen))
-            + ", ".join(dataset.catalogue().names(chosen))
+            + ", ".join(dataset.lookup().names(chosen))
         )
     else:
         st.caption(

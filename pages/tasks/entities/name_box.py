@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from core.common.language import tr
-from medrounds.tasks.entities.catalogue import UnknownEntityError
 from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.lookup import UnknownEntityError
 from pages.tasks.entities.routes import names_url
 from pages.ui.text import literal
 from pages.widgets.component import component
@@ -25,13 +25,13 @@ def name_box(
 
     Unless `several`, a new choice replaces the last.
     """
-    known, kept = dataset.catalogue(), list(chosen) if several else []
+    known, kept = dataset.lookup(), list(chosen) if several else []
 
     def changed() -> None:
         entities = []
         for text in st.session_state[key]["asked"]["entities"]:
             try:
-                entities.append(dataset.catalogue().resolve(text))
+                entities.append(dataset.lookup().resolve(text))
             except UnknownEntityError as error:
                 st.session_state[f"{key}_unknown"] = text, error.suggestions
         if entities or several:

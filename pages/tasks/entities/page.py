@@ -5,7 +5,7 @@ import streamlit as st
 from core.common.language import tr, tr_noop
 from medrounds.task import Task
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.ranking import is_long_wait
+from medrounds.tasks.entities.live import is_long_wait
 from pages.task_view import ViewOf
 from pages.tasks.entities import class_editor, entity_view, map_view, picker, queues, senses
 from pages.tasks.entities.context import Context
@@ -34,7 +34,7 @@ def render(task: Task[EntityDataset], view_of: ViewOf) -> None:
         joining.origin(dataset)
     with main:
         controls.run_problems(dataset)
-    if is_long_wait(dataset, dataset.catalogue().corpus):
+    if is_long_wait(dataset, dataset.lookup().corpus):
         with main:
             _wait(dataset)
         return

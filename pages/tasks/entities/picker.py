@@ -9,7 +9,7 @@ from core.common.language import tr, tr_noop
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.ranking import Ranker
+from medrounds.tasks.entities.live import Ranker
 from pages.tasks.entities.name_box import name_box
 from pages.ui import controls
 from pages.ui.text import literal
@@ -26,7 +26,7 @@ METHOD_NAMES = {
 
 def choose_set(dataset: EntityDataset) -> tuple[str, list[str]]:
     """Draw the choice of class and the seed box. Return the class's key and the seeds' ids."""
-    tree, known = dataset.classes, dataset.catalogue()
+    tree, known = dataset.classes, dataset.lookup()
     titles = {found.key: "\u2003" * depth + tree.title(found) for found, depth in tree.walk()}
     if "set" not in st.query_params:
         first = next((found.key for found, _ in tree.walk() if found.members), None)

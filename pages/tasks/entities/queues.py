@@ -10,7 +10,7 @@ from core.formats.imported import WHOLE_DATASET
 from core.multiexpan.explain import Explanation
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER, NOT_MEMBER, SAME_AS
 from medrounds.tasks.entities import hard_cases
-from medrounds.tasks.entities.ranking import Ranker
+from medrounds.tasks.entities.live import Ranker
 from pages.tasks.entities.context import Context
 from pages.ui import controls
 from pages.web.images import image_url
@@ -218,7 +218,7 @@ def _rows(
     questions = questions or [context.question]
     answers = [context.dataset.own_answers(question, entities) for question in questions]
     standing = context.judgements()
-    present = list(ranker.catalogue.corpus.rows.among(entities))
+    present = list(ranker.lookup.corpus.rows.among(entities))
     return [
         Row(
             item=each.entity,
@@ -235,7 +235,7 @@ def _rows(
                 *([badges[each.entity]] if each.entity in badges else []),
                 *([tr("thin evidence")] if each.is_thin else []),
             ],
-            note=", ".join(ranker.catalogue.aliases(each.entity)[:3]),
+            note=", ".join(ranker.lookup.aliases(each.entity)[:3]),
             image=each.image and image_url(context.dataset, each.image),
         )
         for each in ranker.explain(context.members(), present)

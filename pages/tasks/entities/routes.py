@@ -30,7 +30,7 @@ def _options(request: Request, typed: str) -> list[dict[str, str]]:
     dataset = request.state.workspace.dataset_by_id(request.path_params["dataset"])
     if dataset.task.name != "entities":
         raise UserError(tr("This data set holds no entities."))
-    known = dataset.catalogue()
+    known = dataset.lookup()
     found = known.complete(typed, OPTIONS)
     options = [
         {"id": entity, "name": name, "label": name if term == name else f"{term} → {name}"}

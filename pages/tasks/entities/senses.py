@@ -13,7 +13,7 @@ def show(context: Context) -> None:
     """Draw an entity's mentions in clusters, and the form that splits a sense off."""
     dataset = context.dataset
     ranker = dataset.ranker()
-    known = ranker.catalogue
+    known = ranker.lookup
     if not len(known.corpus.mentions) or not ranker.has_read_contexts:
         st.info(
             tr("Senses are found in the sentences. Come back when the contexts have been read.")

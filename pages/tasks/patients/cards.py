@@ -50,8 +50,8 @@ def topics(dataset: PatientDataset) -> list[Topic]:
 
 def candidates(dataset: PatientDataset, question: str) -> list[str]:
     """Images without an answer come first. A finding is asked only of each visit's lead image."""
-    known, answered = dataset.catalogue(), dataset.answers(question)["value"].notna().to_numpy()
-    asked = known.speaks_for_its_visit | (question == questions.VIEW)
+    known, answered = dataset.lookup(), dataset.answers(question)["value"].notna().to_numpy()
+    asked = known.is_lead | (question == questions.VIEW)
     ids = known.items["id"]
     return ids[asked & ~answered].tolist() + ids[asked & answered].tolist()
 
@@ -63,7 +63,7 @@ def cards(dataset: PatientDataset, question: str, items: Sequence[str], blind: b
 
 def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
     """Labels that the live model doubts, as long as they still stand and nobody has ruled on them."""
-    live, items = dataset.models.live(), dataset.catalogue().by_tag
+    live, items = dataset.models.live(), dataset.lookup().by_tag
     doubts = (
         [each for each in held_out.suspect_labels(live.folder) if each.image in items]
         if live
@@ -104,7 +104,7 @@ def _card(dataset: PatientDataset, question: str, item: str, blind: bool) -> Row
 
 def _prior(dataset: PatientDataset, visit: Visit, question: str) -> Visit | None:
     if question in PROGRESSION:
-        item = dataset.catalogue().by_tag.get(PROGRESSION.subject(question).prior)
+        item = dataset.lookup().by_tag.get(PROGRESSION.subject(question).prior)
         return dataset.visit_of(item) if item else None
     return (
         steps(dataset.timeline(visit.patient, every_image=True))[visit.step - 1]

@@ -26,7 +26,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     """All that the viewer needs to show a patient, as JSON. It loads no model."""
     visits = dataset.timeline(patient, every_image=True)
     images = {image.id: image for visit in visits for image in visit.images}
-    leads, held = dataset.catalogue().leads, dataset.labels_of(list(images))
+    leads, held = dataset.lookup().leads, dataset.labels_of(list(images))
     for item, image in images.items():
         held[item] = {q: v for q, v in held[item].items() if q not in questions.OF_VISIT}
         held[item] |= image.of_visit if leads.of(item) == item else {}
@@ -35,7 +35,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     answers = {item: held[item] | own[item] for item in images}
     keys = {Question(q).subject for each in answers.values() for q in each}
     phrases = dataset.phrases()
-    first, handle = visits[0].main, dataset.catalogue().handle
+    first, handle = visits[0].main, dataset.lookup().handle
 
     def described(image: Radiograph) -> dict[str, Any]:
         unrecorded = not image.get("view") and questions.VIEW not in image.answers

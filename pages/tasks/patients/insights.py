@@ -143,7 +143,7 @@ class Insights:
 
     def similar(self) -> dict[str, Any]:
         """The visits that the model finds most like this one."""
-        dataset, handle = self._dataset, self._dataset.catalogue().handle
+        dataset, handle = self._dataset, self._dataset.lookup().handle
         found = islice(self._live.similar(dataset, self._visit), SIMILAR_VISITS)
         return {
             "search": tr(self._live.index.description),

@@ -49,7 +49,7 @@ def render(task: Task[PatientDataset]) -> None:
             if (item := patient_viewer(dataset, patients)) is None:
                 return ""
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                patient = dataset.catalogue().patient_of(item)
+                patient = dataset.lookup().patient_of(item)
                 findings = {name: questions.title(name) for name in dataset.finding_names()}
                 pin_control(dataset, patient, findings=findings, image=item)
                 _lineage(dataset, item)

@@ -43,7 +43,7 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
 
 def _picture(render: Callable[[Path], tuple[bytes, str]]) -> Handler:
     def handler(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> Response:
-        if path["name"] not in dataset.catalogue().stored_images:
+        if path["name"] not in dataset.lookup().stored_images:
             raise UserError(tr("This data set has no such image."))
         content, kind = render(dataset.workspace.files.path(path["name"]))
         return Response(content, media_type=kind, headers=IMMUTABLE)
@@ -52,7 +52,7 @@ def _picture(render: Callable[[Path], tuple[bytes, str]]) -> Handler:
 
 
 def _chart(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> dict[str, Any]:
-    patient = dataset.catalogue().patient_behind(path["patient"])
+    patient = dataset.lookup().patient_of_handle(path["patient"])
     return {"readAt": time.time()} | chart.chart(dataset, patient)
 
 
@@ -63,7 +63,7 @@ def _insight(dataset: PatientDataset, path: dict[str, Any], body: bytes) -> dict
         )
     from pages.tasks.patients.insights import Insights
 
-    patient = dataset.catalogue().patient_behind(path["patient"])
+    patient = dataset.lookup().patient_of_handle(path["patient"])
     return getattr(Insights(dataset, patient, Asked.model_validate_json(body)), path["question"])()
 
 

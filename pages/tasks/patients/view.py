@@ -44,7 +44,7 @@ class PatientView(TaskView["PatientDataset"]):
         page.render(self.task)
 
     def address(self, dataset: PatientDataset, item: str, question: str) -> dict[str, str]:
-        known, subject = dataset.catalogue(), questions.asked_about(question)
+        known, subject = dataset.lookup(), questions.asked_about(question)
         place = {"patient": known.handle(known.patient_of(item)), "image": known.handle(item)}
         is_finding = questions.is_name(subject) and subject != questions.OVERALL
         return place | ({"finding": subject} if is_finding else {})

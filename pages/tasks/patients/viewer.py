@@ -31,7 +31,7 @@ PARTS = (
 
 def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | None:
     """Draw the viewer, and return the id of the image on show. Call it inside a fragment."""
-    known, listed = dataset.catalogue(), patients.head(MOST_LISTED)
+    known, listed = dataset.lookup(), patients.head(MOST_LISTED)
     key, summary = (
         f"patient_viewer_{dataset.id}",
         trn("{count:,} patient", "{count:,} patients", len(patients)),
@@ -60,7 +60,7 @@ def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | Non
     }
     component("patient_viewer", *PARTS)(key=key, data=data, on_place_change=remember)
     try:
-        records = known.records_of(known.patient_behind(st.query_params.get("patient", "")))
+        records = known.records_of(known.patient_of_handle(st.query_params.get("patient", "")))
     except UserError:
         return None
     return next(

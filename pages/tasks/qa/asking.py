@@ -63,7 +63,7 @@ def _judge(dataset: QADataset, question: str, answer: str, judgement: str) -> No
 
 def _asked(dataset: QADataset, question: str, top: int) -> tuple[pd.DataFrame, str]:
     """The question's best answers, kept so that they stay the same while the user reads them."""
-    wish = dataset.lineage, dataset.models.live_number(), question, top
+    wish = dataset.import_revision, dataset.models.live_number(), question, top
     if st.session_state.get(ASKED, [None])[0] != wish:
         with controls.page_progress() as progress:
             found = dataset.ask(question, top, progress=progress)

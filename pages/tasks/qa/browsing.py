@@ -10,8 +10,8 @@ from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import HARD_NEGATIVE, LABEL
 from medrounds.roles import Role
-from medrounds.tasks.qa.catalogue import catalogue
 from medrounds.tasks.qa.dataset import QADataset
+from medrounds.tasks.qa.lookup import lookup
 from medrounds.tasks.qa.queues import Filters, Listing
 from pages.tasks.qa import inspector
 from pages.tasks.qa.wording import CHOICES, LABELS
@@ -63,7 +63,7 @@ def _choices(dataset: QADataset) -> tuple[str, Filters, bool]:
         )
         with st.popover(tr("Filters")):
             chosen = {name: st.checkbox(tr(label)) for name, label in FILTERS.items()}
-            names = [name for name in catalogue(dataset).departments.categories if name]
+            names = [name for name in lookup(dataset).departments.categories if name]
             department = st.selectbox(
                 tr("Department"), names, index=None, disabled=not names, placeholder=tr("Any")
             )

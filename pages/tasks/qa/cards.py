@@ -7,8 +7,8 @@ import numpy as np
 from core.common.language import tr
 from core.kkbert.injection import SIDES
 from core.kkbert.questions import LABEL
-from medrounds.tasks.qa.catalogue import predicted
 from medrounds.tasks.qa.dataset import QADataset
+from medrounds.tasks.qa.lookup import predicted
 from medrounds.tasks.qa.queues import Listing
 from pages.task_view import Topic
 from pages.tasks.qa.wording import CHOICES, describe_question

@@ -8,7 +8,7 @@ from core.multiexpan import blend, signals, vectors
 from core.multiexpan.questions import MEMBER
 from core.multiexpan.space import Space
 from core.multiexpan.space_cache import SpaceCache
-from medrounds.tasks.entities import ranking, sample
+from medrounds.tasks.entities import live, sample
 from training.entities import recipe
 
 
@@ -22,7 +22,7 @@ def precision(space, dataset):
 
 
 def test_signals_that_were_fitted_to_some_entities_rank_them_all(entities, monkeypatch, tmp_path):
-    spaces = SpaceCache(entities.catalogue().corpus, entities.workspace.cache)
+    spaces = SpaceCache(entities.lookup().corpus, entities.workspace.cache)
     for module in (vectors, signals, blend):
         monkeypatch.setattr(module, "BLOCK", 300)
     monkeypatch.setattr(blend, "GROUP", 100)
@@ -50,12 +50,12 @@ def test_a_quick_retrain_of_many_samples_keeps_the_encoder_and_learns_the_judgem
 def test_entities_imported_after_training_are_ranked_and_a_page_need_not_wait_for_many(
     entities, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(ranking, "BLOCK", 100)
-    assert not ranking.is_long_wait(entities, entities.catalogue().corpus)
+    monkeypatch.setattr(live, "BLOCK", 100)
+    assert not live.is_long_wait(entities, entities.lookup().corpus)
     folder, options = sample.write(tmp_path)
     with (folder / "entities.jsonl").open("a") as stream:
         stream.write('\n{"id": "new", "name": "nadroparin"}')
     grown = entities.workspace.import_dataset("entities", folder, name=entities.name, **options)
-    assert ranking.is_long_wait(grown, grown.catalogue().corpus)
+    assert live.is_long_wait(grown, grown.lookup().corpus)
     assert "new" in grown.expand(["enoxaparin", "dalteparin"], top=15)["id"].tolist()
-    assert not ranking.is_long_wait(grown, grown.catalogue().corpus)
+    assert not live.is_long_wait(grown, grown.lookup().corpus)

@@ -79,7 +79,7 @@ def test_a_merged_synonym_becomes_an_alias_and_hands_over_its_judgements(entitie
 def test_lookalikes_are_suggested_as_synonyms_until_someone_answers(entities):
     def suggested():
         pairs = hard_cases.synonyms(entities.ranker(), entities.facts(), 60)
-        return [set(map(entities.catalogue().name, pair)) for pair in pairs]
+        return [set(map(entities.lookup().name, pair)) for pair in pairs]
 
     assert {"ganciclovir", "valganciclovir"} in suggested()
     entities.merge_entities("valganciclovir", into="ganciclovir")
@@ -109,14 +109,14 @@ def test_two_senses_are_clustered_and_split(workspace, write_corpus):
     table = hard_cases.senses(dataset.ranker(), workspace.cache, "0", lambda *_: None)
     assert table["sentence"][table["second_sense"]].tolist() == [3, 4]
     dataset.split_entity("discharge", "wound discharge", [3, 4])
-    assert dataset.catalogue().corpus.sentence_counts.tolist() == [3, 0, 0, 2]
+    assert dataset.lookup().corpus.sentence_counts.tolist() == [3, 0, 0, 2]
     assert "wound discharge" in dataset.expand(["pus"])["name"].tolist()
     dataset.undo()
-    assert dataset.catalogue().corpus.sentence_counts.tolist() == [5, 0, 0]
+    assert dataset.lookup().corpus.sentence_counts.tolist() == [5, 0, 0]
 
 
 def test_a_sense_that_the_live_model_never_saw_is_ranked_at_once(entities):
-    corpus = entities.catalogue().corpus
+    corpus = entities.lookup().corpus
     first_two = [sentence for sentence, *_ in corpus.spans_of(corpus.rows["e1"])[:2]]
     entities.split_entity("heparin", "heparin infusion", first_two)
     assert "heparin infusion" in entities.expand(["heparin", "enoxaparin"], top=15)["name"].tolist()
@@ -125,11 +125,11 @@ def test_a_sense_that_the_live_model_never_saw_is_ranked_at_once(entities):
 def test_a_wrong_member_comes_first_among_the_doubtful(entities):
     entities.judge("Anticoagulants", ["dabigatran", "edoxaban", "ptosis"], MEMBER)
     fit = hard_cases.member_fit(entities.ranker(), entities.classes.judgements("Anticoagulants"))
-    assert entities.catalogue().name(fit.index[0]) == "ptosis"
+    assert entities.lookup().name(fit.index[0]) == "ptosis"
 
 
 def test_boundary_and_mined_negatives_come_from_the_neighbouring_class(entities):
-    ranker, tree, name = entities.ranker(), entities.classes, entities.catalogue().name
+    ranker, tree, name = entities.ranker(), entities.classes, entities.lookup().name
     reference = entities.table("reference").groupby("class")["entity"].apply(set)
     between = hard_cases.boundary(
         ranker, tree.judgements("Anticoagulants"), tree.judgements("Antiplatelet drugs"), 15
@@ -154,7 +154,7 @@ def test_a_list_that_drifts_is_noticed(entities):
 
 
 def test_evidence_names_the_nearest_seed_and_shares_out_the_likeness(entities):
-    resolve = entities.catalogue().resolve
+    resolve = entities.lookup().resolve
     [found] = entities.ranker().explain(
         [resolve("morphine"), resolve("apixaban")], [resolve("rivaroxaban")]
     )

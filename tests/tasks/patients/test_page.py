@@ -156,7 +156,7 @@ def test_findings_have_chinese_names_that_can_be_typed(browser, served):
 def test_routes_need_a_session_and_refuse_bad_questions(page, served, browser):
     server, dataset = served
     base = f"{server.url}/api/patients/{dataset.id}"
-    chart = f"{base}/charts/{dataset.catalogue().handle('Phantom 01')}"
+    chart = f"{base}/charts/{dataset.lookup().handle('Phantom 01')}"
     image = f"{base}/images/{dataset.items()['image'][0]}"
     stranger = browser.new_context()
     assert [stranger.request.get(url).status for url in (chart, image)] == [401, 401]

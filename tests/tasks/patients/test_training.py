@@ -143,7 +143,7 @@ def test_a_sample_leaves_out_no_correction(trained):
 
 
 def test_erasure_takes_a_patient_out_of_a_models_index_and_predictions(trained):
-    folder, known = trained.models.live().folder, trained.catalogue()
+    folder, known = trained.models.live().folder, trained.lookup()
     gone = held_out.predictions(folder).index[0]
     trained.workspace.cache.unlink()  # Erasure would thin out the cache that other tests share.
     trained.erase(known.patient_of(known.by_tag[gone]))

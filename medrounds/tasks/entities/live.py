@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -25,16 +24,16 @@ from core.multiexpan.space import Space
 from core.multiexpan.space_cache import MODALITIES, SpaceCache, with_senses
 from core.multiexpan.vectors import BLOCK
 from core.multiexpan.window import WindowSearch
-from medrounds.cache import MODEL, cached_until
+from medrounds.cache import IMPORTS, MODEL, cached_until
 from medrounds.dataset import Dataset
 from medrounds.models.live import LiveModel, live_model
-from medrounds.tasks.entities.catalogue import Catalogue
+from medrounds.tasks.entities.lookup import EntityLookup
 from medrounds.versions import Version
 
 METHODS = ("blend", "text", "images", "paper")
 
 
-class _Loaded:
+class _LoadedSpaces:
     """The spaces of one corpus and one model, each loaded when it is first asked for."""
 
     def __init__(
@@ -77,10 +76,10 @@ class _Loaded:
 class Ranker:
     """Ranks entities with the version that was live when it was made. Get a new one for each request."""
 
-    catalogue: Catalogue
+    lookup: EntityLookup
     version: Version | None
     has_read_contexts: bool
-    _loaded: _Loaded
+    _loaded: _LoadedSpaces
 
     @property
     def space(self) -> Space:
@@ -90,7 +89,7 @@ class Ranker:
     @cached_property
     def hidden(self) -> list[int]:
         """The rows of `space` to leave out of results: merged entities, and senses that were undone."""
-        return [*self.space.rows.among([*self.catalogue.merged, *self._loaded.withdrawn]).values()]
+        return [*self.space.rows.among([*self.lookup.merged, *self._loaded.withdrawn]).values()]
 
     @property
     def methods(self) -> list[str]:
@@ -140,11 +139,11 @@ class Ranker:
             raise UserError(tr("Give at least one seed."))
         rank = self._by_paper if method == "paper" else self._by_space
         ids, scores = rank(judgements, top, method, competitors)
-        return pd.DataFrame({"id": ids, "name": self.catalogue.names(ids), "score": scores})
+        return pd.DataFrame({"id": ids, "name": self.lookup.names(ids), "score": scores})
 
     def explain(self, members: Sequence[str], entities: Sequence[str]) -> list[Explanation]:
         """Say for each of `entities` what it has in common with `members`. Both are given by id."""
-        return explain(self.catalogue.corpus, self.space, members, entities)
+        return explain(self.lookup.corpus, self.space, members, entities)
 
     def _by_space(
         self,
@@ -181,7 +180,7 @@ class Ranker:
             raise UserError(
                 tr("The paper's ranking needs a seed that the model met in a sentence.")
             )
-        closed = [*judged, *gone, *trained.rows.among(self.catalogue.merged).values()]
+        closed = [*judged, *gone, *trained.rows.among(self.lookup.merged).values()]
         seed_sets = [judged, *(trained.by_row(each.judgements) for each in competitors)]
         rows = search.expand_together(list(map(_members, seed_sets)), top, closed)[0]
         return trained.ids.take(rows), 1 / np.arange(1, len(rows) + 1)
@@ -191,9 +190,9 @@ def _members(judged: Mapping[int, str]) -> list[int]:
     return [row for row, value in judged.items() if value == MEMBER]
 
 
-def ranker(dataset: Dataset, catalogue: Catalogue, progress: Progress) -> Ranker:
+def ranker(dataset: Dataset, lookup: EntityLookup, progress: Progress) -> Ranker:
     """A ranker for the data set as it is now. The first call may have to encode every name."""
-    live, corpus, cache = live_model(dataset), catalogue.corpus, dataset.workspace.cache
+    live, corpus, cache = live_model(dataset), lookup.corpus, dataset.workspace.cache
     folders = [SpaceCache(corpus.imported, cache).folder(complete) for complete in (False, True)]
     present = tuple(filter(Path.exists, folders))
     for folder in present:
@@ -203,12 +202,12 @@ def ranker(dataset: Dataset, catalogue: Catalogue, progress: Progress) -> Ranker
     held, state = _held(dataset), (corpus, live and live.version.folder, present)
     if (loaded := held.get(state)) is None:
         held.clear()
-        held[state] = loaded = _Loaded(corpus, cache, live, complete)
+        held[state] = loaded = _LoadedSpaces(corpus, cache, live, complete)
     loaded.space("blend", progress)
-    return Ranker(catalogue, live.version if live else None, complete, loaded)
+    return Ranker(lookup, live.version if live else None, complete, loaded)
 
 
-@cached_until(attrgetter("lineage"), MODEL)
+@cached_until(IMPORTS, MODEL)
 def _model_covers(dataset: Dataset, imported: Corpus) -> bool:
     live = live_model(dataset)
     return live is not None and live.model.space.rows.begins_with(imported.rows)
@@ -224,6 +223,6 @@ def is_long_wait(dataset: Dataset, corpus: Corpus) -> bool:
 
 
 @cached_until()
-def _held(dataset: Dataset) -> dict[object, _Loaded]:
+def _held(dataset: Dataset) -> dict[object, _LoadedSpaces]:
     """At most one, so that an earlier model's index is let go."""
     return {}

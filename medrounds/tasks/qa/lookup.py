@@ -17,7 +17,7 @@ from medrounds.cache import ITEMS, cached_until
 from medrounds.dataset import Dataset
 
 
-class Catalogue:
+class PairLookup:
     """Keys and categories for the rows of `items`, each computed on first use.
 
     `folder` is where cached files about these rows go. Such a file may lack the rows added since.
@@ -94,9 +94,11 @@ class Predictions:
 
 
 @cached_until(ITEMS)
-def catalogue(dataset: Dataset) -> Catalogue:
+def lookup(dataset: Dataset) -> PairLookup:
     """The lookup of the data set's pairs, cached until the items change."""
-    return Catalogue(dataset.items(), dataset.workspace.cache / text_digest("qa", dataset.lineage))
+    return PairLookup(
+        dataset.items(), dataset.workspace.cache / text_digest("qa", dataset.import_revision)
+    )
 
 
 def _predictions_written(dataset: Dataset) -> tuple[Path, int] | None:
@@ -109,7 +111,7 @@ def _predictions_written(dataset: Dataset) -> tuple[Path, int] | None:
 @cached_until(ITEMS, _predictions_written)
 def predicted(dataset: Dataset) -> Predictions:
     """The live version's stored predictions for each pair. This does not load the model."""
-    pairs = catalogue(dataset)
+    pairs = lookup(dataset)
     if (version := dataset.models.live()) is None:
         return Predictions(predictions.blank(len(pairs.items)), np.nan)
     stored = pd.read_parquet(predictions.latest_file(version.folder, dataset.workspace.cache))

@@ -43,7 +43,7 @@ class Matches(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class EntityLookup:
     """Looks up the entities of a data set.
 
     `corpus` includes the senses that were split off. A merged entity keeps its row there, and

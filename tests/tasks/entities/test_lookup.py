@@ -28,7 +28,7 @@ def named(workspace, write_corpus):
 
 
 def test_a_type_ahead_lists_beginnings_then_parts_then_near_spellings(named):
-    complete = named.catalogue().complete
+    complete = named.lookup().complete
     assert complete("amox", 2) == [("b", "amoxicillin"), ("a", "co-amoxiclav")]
     assert complete("ＬＥＵＫ", 2) == [("g", "leukaemia"), ("c", "acute lymphoblastic leukaemia")]
     assert complete("agmentin", 1) == [("a", "Augmentin")]
@@ -37,10 +37,10 @@ def test_a_type_ahead_lists_beginnings_then_parts_then_near_spellings(named):
 
 def test_a_shared_alias_names_both_and_a_merge_counts_them_once(named):
     with pytest.raises(UserError, match=r"could be amoxicillin \(id b\), ampicillin \(id f\)"):
-        named.catalogue().resolve("Penicillin")
-    assert named.catalogue().holding(["cillin"], 1).total == 2
+        named.lookup().resolve("Penicillin")
+    assert named.lookup().holding(["cillin"], 1).total == 2
     named.merge_entities("f", into="b")
-    known = named.catalogue()
+    known = named.lookup()
     assert known.named("Penicillin") == known.named("ampicillin") == ["b"]
     assert known.holding(["cillin", "amp"], None) == ([("b", "ampicillin")], 1)
     assert known.aliases("b") == ["AMX", "penicillin", "ampicillin"]
@@ -49,20 +49,20 @@ def test_a_shared_alias_names_both_and_a_merge_counts_them_once(named):
 @pytest.mark.parametrize("typed", ["qmoxicillin", "amoxicilliq"])
 def test_a_misspelling_at_either_end_is_found_among_few_neighbours(named, monkeypatch, typed):
     monkeypatch.setattr(name_index, "NEARBY", 1)
-    assert named.catalogue().suggest(typed, 1) == ["b"]
+    assert named.lookup().suggest(typed, 1) == ["b"]
 
 
 def test_mentions_are_those_that_a_finder_over_all_entities_finds(named):
     text = "All with ALL (acute  leukaemias) took co amoxiclav, penicillin或阿莫西林克拉维酸和阿莫仙 xAMX"
     every = {e: {"name": name, "aliases": own} for e, (name, own) in ENTITIES.items()}
-    found = named.catalogue().mentioned_in(text)
+    found = named.lookup().mentioned_in(text)
     assert found == TermFinder(every).find(text)
     assert [span.entity for span in found] == ["c", "g", "a", "e", "d"]
 
 
 def test_text_that_is_not_unicode_is_only_unknown(named):
     with pytest.raises(UserError, match="no entity called"):
-        named.catalogue().resolve("\udcff")
+        named.lookup().resolve("\udcff")
 
 
 def test_classes_that_followed_the_log_are_those_of_the_labels(named):

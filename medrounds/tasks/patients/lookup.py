@@ -15,7 +15,7 @@ from core.medst.leads import Leads
 from core.medst.questions import LATERAL, tag
 
 
-class Catalogue:
+class ImageLookup:
     """Indexes over the `items` of a patient data set. A record is one item as a dictionary."""
 
     def __init__(self, items: pd.DataFrame, secret: str) -> None:
@@ -38,7 +38,7 @@ class Catalogue:
     def _by_handle(self) -> dict[str, str]:
         return {self.handle(patient): patient for patient in self._patients}
 
-    def patient_behind(self, handle: str) -> str:
+    def patient_of_handle(self, handle: str) -> str:
         """The id of the patient with this `handle`. Raises a `UserError` if there is none."""
         if handle not in self._by_handle:
             raise UserError(tr("This address leads to no patient of this data set."))
@@ -98,7 +98,7 @@ class Catalogue:
         return Leads(self.items)
 
     @cached_property
-    def speaks_for_its_visit(self) -> np.ndarray:
+    def is_lead(self) -> np.ndarray:
         """A mask of the lead images. A lateral counts only if its study has no other view."""
         lateral = self.items["view"] == LATERAL
         alone = lateral.groupby([self._codes, self.items["visit"]]).transform("all")
