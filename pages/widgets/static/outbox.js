@@ -5,7 +5,8 @@ const RETRY_MS = 1000;
 const TIMEOUT_MS = 15000;
 const MOST_IN_ONE_POST = 200;
 
-class Outbox extends EventTarget {
+/** Its events: "change" in `unsent` or `problem`, "saved", and "refused" with an `entry` and a `reason`. */
+export class Outbox extends EventTarget {
   constructor(scope) {
     super();
     this.scope = scope;
@@ -59,18 +60,18 @@ class Outbox extends EventTarget {
   }
 
   /** The server's answer, or null with the reason in `problem`. */
-  async post(address, body) {
+  async post(address, body, signal = new AbortController().signal) {
     try {
       const response = await fetch(address, {
         method: "POST",
         headers: { "Content-Type": "application/json", "X-Outbox": this.scope },
         body: JSON.stringify(body),
-        signal: AbortSignal.timeout(TIMEOUT_MS),
+        signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
       });
       this.problem = response.ok ? null : response.status === 401 ? "signedOut" : "serverError";
       return response.ok ? await response.json() : null;
     } catch {
-      this.problem = "offline";
+      if (!signal.aborted) this.problem = "offline";
       return null;
     }
   }
@@ -80,17 +81,20 @@ class Outbox extends EventTarget {
     for (const entry of entries) {
       localStorage.removeItem(this.prefix + entry.id);
       if (entry.id in refused) {
-        this.dispatchEvent(new CustomEvent("refused", { detail: { entry, reason: refused[entry.id] } }));
+        this.dispatchEvent(Object.assign(new Event("refused"), { entry, reason: refused[entry.id] }));
       } else {
         this.saved.push({ ...entry, savedAt: time });
       }
     }
     this.saved = this.saved.slice(-MOST_IN_ONE_POST);
-    this.dispatchEvent(new CustomEvent("saved", { detail: { time } }));
+    this.dispatchEvent(new Event("saved"));
   }
 }
 
+const outboxes = new Map();
+
 /** The one outbox of this tab for a workspace and user, shared by all widgets. */
-function outboxFor(scope) {
-  return ((window.medroundsOutboxes ??= {})[scope] ??= new Outbox(scope));
+export function outboxFor(scope) {
+  if (!outboxes.has(scope)) outboxes.set(scope, new Outbox(scope));
+  return outboxes.get(scope);
 }

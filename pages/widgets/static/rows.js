@@ -4,10 +4,9 @@
 const PINNED_AHEAD = 1;
 const KEPT_BEHIND = 60;
 
-const isAnswered = (row) => row.answers.some((answer) => answer !== null);
-const sameJson = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+export const isAnswered = (row) => row.answers.some((answer) => answer !== null);
 
-class Rows {
+export class Rows {
   constructor() {
     this.all = [];
     this.cursor = 0;
