@@ -11,11 +11,12 @@ demo: install
 test: install-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: install-dev
+lint: install-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome check --error-on-warnings
 
 # An upgrade keeps the GPU build of FAISS where it was installed.
 install: .venv/installed $(wildcard .venv/installed-gpu)
@@ -35,6 +36,11 @@ install-gpu: .venv/installed-gpu
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
 	$(PIP) install -r requirements-dev.txt
+	touch $@
+
+# Only Biome, whose version package.json pins. The widgets need nothing from npm.
+node_modules/.installed: package.json
+	npm install --silent --no-package-lock
 	touch $@
 
 # Both builds of FAISS provide the same module, so one must go before the other comes. Nothing goes

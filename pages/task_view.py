@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
+from pydantic import TypeAdapter
 from starlette.routing import Route
 from typing_extensions import TypeVar
 
+from core.questions import Question
 from medrounds.dataset import Dataset
 from medrounds.task import Task
 from pages.widgets.labeler import Choice, Row
@@ -92,6 +94,14 @@ class TaskView(ABC, Generic[D]):
     def routes(self) -> Sequence[Route]:
         """What the task's widgets ask of the server directly, without a rerun of the page."""
         return ()
+
+    def question(self, kind: str, subject: object) -> Question:
+        """The question that a widget sent in parts, since JavaScript never builds a question's text.
+
+        Override this for a kind whose subject is a list. A bad subject must raise pydantic's
+        `ValidationError`, which refuses that decision alone.
+        """
+        return Question.of(kind, TypeAdapter(str | None).validate_python(subject))
 
     def term_title(self, term: str) -> str:
         """The name of a class, finding or group of items, in the reader's language."""

@@ -183,7 +183,7 @@ def signed_in(browser, server, path=None, **options):
 ABOUT_TO_CHANGE = """() =>
   [...document.querySelectorAll('[data-testid=stSkeleton]')].some((node) => node.checkVisibility()) ||
   [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')].some((host) =>
-    host.shadowRoot?.instance?.rerunTimer || host.shadowRoot?.instance?.remembering)"""
+    host.shadowRoot?.widget?.rerunTimer)"""
 
 
 def settled(page, seconds=120, *, follow_ups=True):

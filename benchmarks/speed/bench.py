@@ -21,7 +21,7 @@ for (const type of ['keydown', 'pointerdown', 'input', 'change'])
 const isLoading = () => !document.querySelector('[data-test-script-state=notRunning]')
   || document.querySelector('[data-testid=stSkeleton]')
   || [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')]
-       .some((host) => !host.shadowRoot?.childElementCount);
+       .some((host) => !host.shadowRoot?.widget);
 let frame;
 const stop = () => {
   cancelAnimationFrame(frame);
@@ -46,7 +46,7 @@ window.WebSocket = class extends WebSocket {
 
 # From the key's own timestamp to the first frame with another item, and with nothing unsent.
 KEY_WATCH = """labeler => {
-  const [outbox] = Object.values(window.medroundsOutboxes);
+  const { outbox } = labeler.getRootNode().widget;
   const item = () => labeler.querySelector('[aria-current=true]')?.dataset.id;
   const before = item();
   window.measured = new Promise((done) => addEventListener('keydown', ({ timeStamp }) => {

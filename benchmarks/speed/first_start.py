@@ -18,7 +18,7 @@ from tests.support import MEDROUNDS, Server, chromium, eventually, settled, sign
 
 READY = {"entities": ".row", "qa": "text=Log-odds", "patients": ".series button"}
 DECISIONS = 5_000
-UNSENT = "Object.values(window.medroundsOutboxes).some((outbox) => outbox.unsent.length)"
+UNSENT = "Object.keys(localStorage).some((key) => key.startsWith('medrounds-outbox:'))"
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -51,6 +51,8 @@ class Guard:
         try:
             await run_in_threadpool(_admit, connection)
             return await self.app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            return None  # A widget aborted a request whose reply it no longer needs.
         except (UserError, Unavailable) as error:
             refusal: ASGIApp = _refusal(connection, error)
         if scope["type"] == "websocket":

@@ -31,7 +31,7 @@ class SentQuestion(BaseModel):
     """A question in parts, for one whose text the browser was not given."""
 
     kind: str
-    subject: str | None = None
+    subject: str | list[str | int] | None = None
 
 
 class SentDecision(BaseModel):
@@ -96,7 +96,7 @@ def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
 
 def _carry_out(dataset: Dataset, sent: Sent) -> None:
     decisions = [
-        Decision(each.item, _question(each.question), each.value, each.previous)
+        Decision(each.item, _question(dataset, each.question), each.value, each.previous)
         for each in sent.decisions
     ]
     if sent.read_at is not None:
@@ -111,8 +111,10 @@ def _carry_out(dataset: Dataset, sent: Sent) -> None:
         dataset.record(decisions, request_id=sent.id, version_shown=sent.version)
 
 
-def _question(sent: str | SentQuestion) -> Question:
-    return Question(sent) if isinstance(sent, str) else Question.of(sent.kind, sent.subject)
+def _question(dataset: Dataset, sent: str | SentQuestion) -> Question:
+    if isinstance(sent, str):
+        return Question(sent)
+    return view_of(dataset.task).question(sent.kind, sent.subject)
 
 
 def claim_url(queue: WorkQueue) -> str:

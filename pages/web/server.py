@@ -29,6 +29,7 @@ from pages.tasks import view_of
 from pages.web import images, language, session, single_sign_on
 from pages.web.guard import Guard
 from pages.web.routes import ROUTES
+from pages.widgets import scripts
 
 CONFIG = Path(__file__).parents[1] / ".streamlit" / "config.toml"
 LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
@@ -49,6 +50,7 @@ def app_options() -> dict[str, Any]:
             Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
             Middleware(language.LanguageOfRequest),
             Middleware(Guard),
+            Middleware(scripts.PreloadModules),
         ],
         "lifespan": _lifespan,
         "on_script_error": shell.show_error,
@@ -66,7 +68,7 @@ def serve(host: str, port: int | None) -> None:
 
 def routes() -> Iterator[Route]:
     """Every address that the server answers beside Streamlit's own."""
-    yield from (*ROUTES, *images.ROUTES, *language.ROUTES, *story_routes.ROUTES)
+    yield from (*ROUTES, *images.ROUTES, *scripts.ROUTES, *language.ROUTES, *story_routes.ROUTES)
     for task in TASKS.values():
         yield from view_of(task).routes()
 

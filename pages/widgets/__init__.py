@@ -1,1 +1,1 @@
-"""The few widgets that need JavaScript, each beside its Python."""
+"""The widgets that all tasks share. Their JavaScript and CSS are in `static/`."""

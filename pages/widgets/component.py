@@ -1,23 +1,29 @@
-"""Registers a widget from the files beside its Python. There is no build step."""
+"""Makes a Streamlit component of a JavaScript module."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
-HERE = Path(__file__).parent
+from pages.widgets.scripts import module_url
+
+BASE_STYLE = Path(__file__).with_name("static") / "base.css"
+# Streamlit runs this from a blob, where an address has no base to be relative to.
+LOADER = """
+const loading = import(new URL("{url}", location.href));
+export default async (given) => (await loading).default(given);
+"""
 
 
 @cache
-def component(name: str, *uses: str) -> Any:
-    """`name.js` and `name.css`, each after the shared files that it `uses`.
+def component(caller: str, name: str) -> Callable[..., object]:
+    """The function that shows the widget in `static/<name>.js` and `static/<name>.css`.
 
-    Streamlit loads a widget as one module from a blob, which cannot import its neighbours.
+    `caller` is the `__file__` of a module that lies beside that `static` folder.
     """
-
-    def joined(suffix: str) -> str:
-        paths = (HERE / f"{part}{suffix}" for part in ("base", *uses, name))
-        return "\n".join(path.read_text(encoding="utf-8") for path in paths if path.exists())
-
-    return st.components.v2.component(f"medrounds_{name}", js=joined(".js"), css=joined(".css"))
+    script = Path(caller).with_name("static") / f"{name}.js"
+    styles = (path.read_text(encoding="utf-8") for path in (BASE_STYLE, script.with_suffix(".css")))
+    loader = LOADER.format(url=module_url(script))
+    unique = f"medrounds_{Path(caller).parent.name}_{name}"
+    return st.components.v2.component(unique, js=loader, css="\n".join(styles))

@@ -107,8 +107,7 @@ def labeler(
         "version": None if blind else context["version"],
         "words": _words() | (_queue_words() if source else {}),
     }
-    parts = "outbox", "labeler_rows", "labeler_hand"
-    component("labeler", *parts)(key=key, data=data, on_place_change=lambda: None)
+    component(__file__, "labeler")(key=key, data=data, on_place_change=lambda: None)
     place = st.session_state[key].get("place") or {}
     if place.get("queue") == queue_id and place.get("item") is not None:
         return place["item"]

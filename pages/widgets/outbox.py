@@ -1,4 +1,4 @@
-"""The browser's outbox of decisions (`outbox.js`), and its status in the header."""
+"""The browser's outbox of decisions (`static/outbox.js`), and its status in the header."""
 
 import time
 from typing import Any
@@ -43,4 +43,4 @@ def outbox_status(workspace: Workspace) -> None:
         "person": workspace.user.name,
         "language": language.current(),
     }
-    component("outbox_status", "outbox")(key="outbox", data=data, width="content")
+    component(__file__, "outbox_status")(key="outbox", data=data, width="content")

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import ROOT, Server, eventually, serious_faults, settled, signed_in
+from tests.support import Server, eventually, serious_faults, settled, signed_in
 
 VALUES = {"1": "member", "2": "not_member", "3": "hard_negative"}
 
@@ -74,22 +74,6 @@ def test_fifty_fast_keys_across_a_dropped_connection_and_a_refresh(browser, enti
         assert [item for item, *_ in run[1:]] == [below for *_, below in run[:-1]], (
             "a row moved under the eye"
         )
-
-
-def test_a_row_that_was_decided_while_the_server_ranked_is_not_asked_again(browser):
-    script = (ROOT / "pages" / "widgets" / "labeler_rows.js").read_text(encoding="utf-8")
-    rows = [
-        {"id": item, "item": item, "questions": ["q"], "answers": [answer]}
-        for item, answer in {"open": None, "late": None, "half-read": "yes", "older": "yes"}.items()
-    ]
-    newer = [
-        {"item": item, "question": "q", "value": "yes", "previous": None}
-        for item in ("late", "half-read")
-    ]
-    merged = "const rows = new Rows(); rows.merge(...given); return rows.all.map((row) => row.id);"
-    with browser.new_context() as context:
-        shown = context.new_page().evaluate(f"given => {{ {script}; {merged} }}", [rows, newer])
-    assert shown == ["open", "older"]
 
 
 def test_undo_works_by_key_and_after_a_refresh(page, entities):

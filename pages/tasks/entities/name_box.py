@@ -49,7 +49,7 @@ def name_box(
         "placeholder": tr("Type a name or an alias"),
         "remove": tr("Remove"),
     }
-    component("name_box")(key=key, data=data, on_asked_change=changed)
+    component(__file__, "name_box")(key=key, data=data, on_asked_change=changed)
     if unknown := st.session_state.pop(f"{key}_unknown", None):
         text, suggestions = unknown
         question = tr("Did you mean:") if suggestions else ""

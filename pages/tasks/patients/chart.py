@@ -67,11 +67,13 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
                 "images": [image and described(image) for image in (visit.frontal, visit.lateral)],
                 "leads": (own_leads := leads.among(image.id for image in visit.as_imported)),
                 "tags": list(map(questions.tag, own_leads)),
-                "imported": {
-                    leads.question(question): value
-                    for question, value in visit.answers.items()
-                    if question not in visit.by_people
-                },
+                "imported": _listed(
+                    {
+                        leads.question(question): value
+                        for question, value in visit.answers.items()
+                        if question not in visit.by_people
+                    }
+                ),
                 "report": (text := _shown_report(visit, [answers[lead] for lead in own_leads])),
                 "words": _words(text, phrases),
                 "credit": " · ".join(
@@ -80,12 +82,24 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
             }
             for before, visit in zip([None, *visits], visits, strict=False)
         ],
-        "answers": answers,
+        "answers": {item: _listed(each) for item, each in answers.items()},
         "disputed": {
-            item: [q for q, value in held[item].items() if value is None] for item in images
+            item: [_in_parts(q) for q, value in held[item].items() if value is None]
+            for item in images
         },
         "phrases": {key: first.text(key) for key in keys if questions.is_stored_text(key)},
     }
+
+
+def _in_parts(text: str) -> dict[str, object]:
+    """A question as the viewer knows it, and as `PatientView.question` reads it back."""
+    question = Question(text)
+    subject = questions.PROGRESSION.find(question) or question.subject or None
+    return {"kind": question.kind, "subject": subject}
+
+
+def _listed(answers: dict[str, Any]) -> list[dict[str, object]]:
+    return [{"question": _in_parts(text), "value": value} for text, value in answers.items()]
 
 
 def _projection(image: Radiograph) -> str:

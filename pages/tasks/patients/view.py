@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pydantic import TypeAdapter
 from starlette.routing import Route
 
 from core.common.language import tr_noop
 from core.medst import questions
+from core.questions import Question
 from pages.task_view import ImportWording, TaskView, Topic
 from pages.widgets.labeler import Row
 
@@ -75,6 +77,11 @@ class PatientView(TaskView["PatientDataset"]):
         from pages.tasks.patients.routes import ROUTES
 
         return ROUTES
+
+    def question(self, kind: str, subject: object) -> Question:
+        if kind != questions.PROGRESSION.name:
+            return super().question(kind, subject)
+        return questions.PROGRESSION.of(TypeAdapter(questions.Comparison).validate_python(subject))
 
     def term_title(self, term: str) -> str:
         return questions.title(term)

@@ -15,18 +15,6 @@ from pages.widgets.outbox import outbox_context
 
 MOST_LISTED = 300
 PLACE = ("patient", "image", "finding")
-PARTS = (
-    "outbox",
-    "patient_drawing",
-    "patient_pane",
-    "patient_timeline",
-    "patient_panels",
-    "patient_chart",
-    "patient_list",
-    "patient_controls",
-    "patient_corrections",
-    "patient_asking",
-)
 
 
 def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | None:
@@ -58,7 +46,7 @@ def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | Non
         "mayLabel": dataset.may(Role.ANNOTATOR),
         "words": _words(),
     }
-    component("patient_viewer", *PARTS)(key=key, data=data, on_place_change=remember)
+    component(__file__, "viewer")(key=key, data=data, on_place_change=remember)
     try:
         records = known.records_of(known.patient_of_handle(st.query_params.get("patient", "")))
     except UserError:

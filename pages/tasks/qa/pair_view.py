@@ -72,7 +72,7 @@ def pair_view(
         "keywords": _keywords(whole, changes, item, answers),
         "words": _words(shown, facts, item is not None),
     }
-    component("pair_view", "outbox")(key=KEY, data=data, on_trial_change=lambda: None)
+    component(__file__, "pair_view")(key=KEY, data=data, on_trial_change=lambda: None)
 
 
 def _id(part: Triple | str) -> str:
@@ -124,7 +124,6 @@ def _side(explained: Explanation, side: int) -> dict[str, Any]:
             }
             for each in injected.insertions
         ],
-        "keywordQuestion": f"{questions.KEYWORD.prefix}{SIDES[side]}:",
     }
 
 

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import TypeAdapter
 
 from core.common.language import tr_noop
+from core.questions import Question
 from pages.task_view import ImportWording, TaskView, Topic
 from pages.widgets.labeler import Row
 
@@ -63,6 +66,15 @@ class QAView(TaskView["QADataset"]):
         from pages.tasks.qa import cards
 
         return cards.cards(dataset, question, items, blind)
+
+    def question(self, kind: str, subject: object) -> Question:
+        from core.kkbert.injection import Place
+        from core.kkbert.questions import KEYWORD
+
+        if kind != KEYWORD.name:
+            return super().question(kind, subject)
+        span = TypeAdapter(tuple[Literal[0, 1], int, int]).validate_python(subject)
+        return KEYWORD.of(Place(*span))
 
     def suspects(self, dataset: QADataset) -> list[tuple[str, str]]:
         from pages.tasks.qa import cards
