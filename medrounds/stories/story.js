@@ -25,7 +25,7 @@ let at = 0;
 function show(place) {
   if (at && !isAsking() && one("textarea")?.value !== slides[at].sentComment) send(slides[at]);
   at = Math.max(0, Math.min(slides.length - 1, place || 0));
-  slides.forEach((slide, index) => slide.classList.toggle("shown", index === at));
+  for (const slide of slides) slide.classList.toggle("shown", slide === slides[at]);
   for (const button of all(".place", body)) button.ariaCurrent = Number(button.dataset.to) === at ? "step" : null;
   history.replaceState(null, "", `#${at}`);
   offerActions();
@@ -183,7 +183,10 @@ addEventListener("beforeunload", (event) => one(".unsent", body) && event.preven
 addEventListener("beforeprint", () => {
   const waiting = all(".asking", body);
   for (const slide of waiting) setAsking(slide, false);
-  addEventListener("afterprint", () => waiting.forEach((slide) => setAsking(slide, true)), { once: true });
+  const askAgain = () => {
+    for (const slide of waiting) setAsking(slide, true);
+  };
+  addEventListener("afterprint", askAgain, { once: true });
 });
 
 for (const slide of slides.slice(1)) begin(slide, "asksFirst" in slide.dataset);
