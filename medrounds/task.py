@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic
 from typing_extensions import TypeVar
 
 from core.common.predictor import Predictor
+from core.common.progress import Progress
 
 if TYPE_CHECKING:
     import typer
@@ -70,6 +71,8 @@ class Task(ABC, Generic[D]):
 
     Leave it empty if the task has no `export_model`: its models then never leave the workspace.
     """
+    has_backlog = False
+    """Whether training may leave items unscored, for `score_backlog` to finish between runs."""
     omits_rare_items = False
     """Whether `export_model` leaves out what few texts mention, unless told to `keep_rare`."""
 
@@ -118,6 +121,10 @@ class Task(ABC, Generic[D]):
 
         Do not copy the version's folder: it may hold records of single texts and patients.
         """
+        raise NotImplementedError
+
+    def score_backlog(self, dataset: D, progress: Progress) -> None:
+        """Score the items that the live version has not. Save as you go: it may be stopped."""
         raise NotImplementedError
 
     def forget_items(self, model: Path, items: Collection[str]) -> bool:

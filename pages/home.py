@@ -6,7 +6,7 @@ from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.stories import feedback
-from pages.ui import controls, navigation, scores
+from pages.ui import controls, jobs, navigation, scores
 from pages.ui.text import literal
 from pages.web import session
 
@@ -58,8 +58,8 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
         trained,
     )
     st.text(scores.headline(live) if live else none_live)
-    controls.background_work(dataset)
-    controls.run_problems(dataset)
+    jobs.background_work(dataset)
+    jobs.run_problems(dataset)
     with st.container(horizontal=True):
         navigation.link(dataset.task.name, tr("Open"), dataset)
         navigation.link("models", tr("Models"), dataset)

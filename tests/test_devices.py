@@ -10,7 +10,7 @@ import torch
 from core.common import hardware
 from core.multiexpan.settings import PROFILES
 from medrounds.admin.doctor import examine
-from medrounds.jobs import worker
+from medrounds.background import worker
 from tests.support import ROOT, cancel_waiting_runs
 from training.job import CurvePoint
 

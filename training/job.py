@@ -1,9 +1,10 @@
-"""The folder through which a trainer and whoever started it talk."""
+"""The folder through which a job's process, such as a trainer, and its supervisor talk."""
 
 import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -119,7 +120,7 @@ class Job:
     def submit(self, request: Request) -> None:
         """Paths are stored relative to the job, since each machine may mount the workspace anywhere."""
         relative = request.with_paths(lambda path: Path(os.path.relpath(path, self.folder)))
-        self._write("request.json", relative.model_dump_json())
+        self.write("request.json", relative.model_dump_json())
 
     def settings(self, profiles: dict[str, Profile]) -> Profile:
         """The requested profile with the user's options laid over it.
@@ -162,10 +163,10 @@ class Job:
 
     def start_over_if_profile_changed(self) -> None:
         """A run that moves between a GPU and a CPU may change profile, and so cannot be resumed."""
-        if self._read("profile.txt") not in ("", self._profile_name()):
+        if self.read("profile.txt") not in ("", self._profile_name()):
             shutil.rmtree(self.checkpoints, ignore_errors=True)
-            self._write("curve.jsonl", "")
-        self._write("profile.txt", self._profile_name())
+            self.write("curve.jsonl", "")
+        self.write("profile.txt", self._profile_name())
 
     def parent(self, settings: ModelSettings) -> Path | None:
         """The model that a quick retrain starts from: the live one, if its weights fit."""
@@ -186,37 +187,37 @@ class Job:
         return None if live is None or changed_files(live) else live
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        """Report that `done` of `total` steps of this stage are finished."""
-        self._write("progress.json", json.dumps([stage, done, total]))
+        """Record how far the job is. This is a `Progress` function."""
+        self.write("progress.json", json.dumps([stage, done, total]))
 
     def last_progress(self) -> tuple[str, int, int]:
-        """The latest stage, steps done and total that the trainer reported."""
-        return tuple(json.loads(self._read("progress.json") or "[]")) or (tr_noop("Starting"), 0, 1)
+        """The stage, the units done and the units in all, as last recorded."""
+        return tuple(json.loads(self.read("progress.json") or "[]")) or (tr_noop("Starting"), 0, 1)
 
     def add_point(self, point: CurvePoint) -> None:
-        """Add an epoch to the training curve, or replace that epoch's earlier point."""
+        """Add an epoch's values to the learning curve."""
         # An epoch that was reported but not yet checkpointed is run again after a crash.
         others = [
             old for old in self.curve() if (old.phase, old.epoch) != (point.phase, point.epoch)
         ]
-        self._write("curve.jsonl", "\n".join(each.model_dump_json() for each in [*others, point]))
+        self.write("curve.jsonl", "\n".join(each.model_dump_json() for each in [*others, point]))
 
     def curve(self) -> list[CurvePoint]:
-        """The training curve so far."""
-        return list(map(CurvePoint.model_validate_json, self._read("curve.jsonl").splitlines()))
+        """The learning curve so far, one point an epoch."""
+        return list(map(CurvePoint.model_validate_json, self.read("curve.jsonl").splitlines()))
 
     def report_changes(self, changes: Iterable[Change]) -> None:
-        """Store the held-out examples on which the new model and the live one differ."""
-        self._write("changes.jsonl", "\n".join(change.model_dump_json() for change in changes))
+        """Record the examples on which the model and the live one differ."""
+        self.write("changes.jsonl", "\n".join(change.model_dump_json() for change in changes))
 
     def changes(self) -> list[Change]:
-        """Read what `report_changes` stored."""
-        lines = filter(None, self._read("changes.jsonl").split("\n"))
+        """What `report_changes` recorded."""
+        lines = filter(None, self.read("changes.jsonl").split("\n"))
         return list(map(Change.model_validate_json, lines))
 
     def log(self) -> str:
-        """The trainer's output so far."""
-        return self._read(self.log_path.name)
+        """All that the job's process has printed."""
+        return self.read(self.log_path.name)
 
     def forget_errors(self) -> None:
         """Delete the log and the cause of a failure, since either may quote an item."""
@@ -224,13 +225,18 @@ class Job:
         if (outcome := self.outcome()) and outcome.error:
             self.finish(Outcome(error=tr_noop("Its cause was erased with a patient's data.")))
 
+    def reset(self) -> None:
+        """Forget the progress and the outcome, so that the folder can serve another job."""
+        for name in ("progress.json", "outcome.json"):
+            (self.folder / name).unlink(missing_ok=True)
+
     def finish(self, outcome: Outcome) -> None:
-        """Store how the job ended."""
-        self._write("outcome.json", outcome.model_dump_json())
+        """Record how the job ended. Call this last: the supervisor then takes the job for done."""
+        self.write("outcome.json", outcome.model_dump_json())
 
     def outcome(self) -> Outcome | None:
-        """How the job ended, or None if it has not."""
-        text = self._read("outcome.json")
+        """How the job ended, or None until it has."""
+        text = self.read("outcome.json")
         return Outcome.model_validate_json(text) if text else None
 
     def _profile_name(self) -> str:
@@ -238,11 +244,14 @@ class Job:
 
         return self.request.profile or ("paper" if device().type == "cuda" else "compact")
 
-    def _write(self, name: str, text: str) -> None:
+    def write(self, name: str, text: str) -> None:
+        """Write a file in the folder, all of it or nothing."""
         if self.reports:
             with written_whole(self.folder / name) as scratch:
                 scratch.write_text(text, encoding="utf-8")
 
-    def _read(self, name: str) -> str:
-        path = self.folder / name
-        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+    def read(self, name: str) -> str:
+        """A file in the folder, or an empty text if it is not there."""
+        with suppress(FileNotFoundError):
+            return (self.folder / name).read_text(encoding="utf-8", errors="replace")
+        return ""

@@ -1,6 +1,5 @@
 """What this machine computes on, and in which precision."""
 
-import sys
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,7 +54,3 @@ def on_device(batch: Batch) -> Batch:
     elif hasattr(batch, "_make"):
         moved = moved._make(map(on_device, moved))
     return moved
-
-
-if __name__ == "__main__":
-    sys.exit(gpu_fault())  # For a process that must know, and is too small to import torch.

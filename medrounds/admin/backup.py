@@ -168,6 +168,8 @@ def _settle(copy: Database) -> list[str]:
         connection.exec_driver_sql("PRAGMA secure_delete=ON")
         for table in LEFT_OUT:
             connection.execute(table.delete())
+        # A job such as an import has its files in incoming/, which no backup holds.
+        connection.execute(schema.run.delete().filter_by(dataset_id=None))
         finished = connection.scalars(sa.select(run.folder).where(run.state.not_in(ACTIVE))).all()
         kept = sa.select(run.folder).join(schema.model_version).where(version.pruned_at.is_(None))
         models = connection.scalars(kept).all()

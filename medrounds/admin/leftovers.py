@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from filelock import Timeout
 
 from core.common import scratch
-from medrounds.jobs import supervisor
+from medrounds.jobs import records
 from medrounds.jobs.states import ACTIVE
 from medrounds.store.schema import model_version, run
 from medrounds.task_scope import TaskWorkspace
@@ -34,7 +34,7 @@ def remove(workspace: TaskWorkspace) -> None:
             _remove_scratch(Path(parent), folders + files)
     for folder in top.glob("runs/*/"):
         if RUN_FOLDER.fullmatch(folder.name) and _is_a_run(Job(folder)):
-            with suppress(Timeout), supervisor.lock(Job(folder)).acquire(timeout=0):
+            with suppress(Timeout), records.lock(Job(folder)).acquire(timeout=0):
                 _tidy_run(workspace, Job(folder))
 
 

@@ -6,8 +6,8 @@ from core.common.errors import UserError
 from core.common.files import sync, written_whole
 from core.common.language import tr
 from core.common.progress import Progress
-from medrounds.jobs import heartbeats, queue
-from medrounds.jobs.states import ACTIVE
+from medrounds.jobs import queue
+from medrounds.jobs.states import ACTIVE, CPU
 from medrounds.scope import URL_FILE, WorkspaceScope
 from medrounds.store import audit, postgres_copy
 from medrounds.store.database import Database
@@ -34,9 +34,7 @@ def move_to_postgres(
                 counts = postgres_copy.copy(source, connection, report)
                 waiting = sa.select(run).where(run.c.queued, run.c.state.in_(ACTIVE))
                 for row in source.execute(waiting.order_by(run.c.id)):
-                    queue.enqueue(
-                        jobs, connection, row.settings.get("queue", heartbeats.CPU), row.id
-                    )
+                    queue.enqueue(jobs, connection, row.settings.get("queue", CPU), row.id)
                 audit.record(connection, workspace.user.id, "moved to PostgreSQL")
             postgres_copy.seal(source)
             with written_whole(workspace.folder / URL_FILE) as scratch:

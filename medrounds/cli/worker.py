@@ -27,7 +27,7 @@ def worker(
 
     Example: medrounds worker --queue gpu --workspace /srv/study
     """
-    from medrounds.jobs.worker import work
+    from medrounds.background.worker import work
 
     opened = open_workspace(workspace)
     typer.echo(f"Taking runs from {opened.folder}, once no other worker has this id.", err=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 import typer
 
 from core.common.errors import UserError
+from core.common.language import tr
 
 if TYPE_CHECKING:
     from medrounds.scope import WorkspaceScope
@@ -51,7 +52,7 @@ def new_app(**options: Any) -> typer.Typer:
 def overrides(settings: list[str] | None) -> dict[str, str]:
     """The values of `--set KEY=VALUE`, by key."""
     if malformed := [setting for setting in settings or [] if "=" not in setting]:
-        raise UserError(f"--set takes KEY=VALUE, not “{malformed[0]}”.")
+        raise UserError(tr("--set takes KEY=VALUE, not “{given}”.", given=malformed[0]))
     return dict(setting.split("=", 1) for setting in settings or [])
 
 

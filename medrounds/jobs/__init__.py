@@ -1,1 +1,1 @@
-"""Runs: how they are frozen, queued, supervised and turned into model versions."""
+"""How background jobs are recorded, queued and supervised, and how a model's runs begin and end."""

@@ -4,15 +4,16 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from medrounds.jobs.states import CPU, GPU, IDLE
 from medrounds.store.database import Database
 from medrounds.store.schema import now, worker
 
-CPU, GPU = QUEUES = ("cpu", "gpu")
 HEARTBEAT_SECONDS = 3
 PRESUMED_DEAD = timedelta(seconds=20)
 
 
 def beat(database: Database, worker_id: str, queues: list[str]) -> None:
+    """Record that a worker is alive now, and which queues it serves."""
     with database.write() as connection:
         connection.execute(worker.delete().filter_by(id=worker_id))
         connection.execute(
@@ -27,7 +28,8 @@ def alive(database: Database) -> dict[str, list[str]]:
 
 
 def is_served(database: Database, queue: str) -> bool:
-    return any(queue in queues for queues in alive(database).values())
+    """Whether a living worker takes runs from this queue."""
+    return any(queue in (*queues, IDLE) for queues in alive(database).values())
 
 
 def queue_for(database: Database, full_training: bool) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
+from medrounds.jobs.states import QUEUES
 from medrounds.store.database import Database
 
 WORKFLOW = "run"
@@ -21,6 +22,7 @@ def _url(database: Database) -> str:
 
 @cache
 def connect(database: Database) -> DBOSClient:
+    """What `enqueue` needs. Call it outside a transaction, since it may create the tables."""
     DBOS.migrate(_url(database))  # A client never creates the tables itself.
     return DBOSClient(
         system_database_engine=database.engine,
@@ -30,6 +32,7 @@ def connect(database: Database) -> DBOSClient:
 
 
 def enqueue(client: DBOSClient, connection: sa.Connection, queue: str, run_id: int) -> None:
+    """Put a run on a queue, if and when the connection's transaction commits."""
     client.enqueue_in_transaction(
         connection,
         {"workflow_name": WORKFLOW, "queue_name": queue, "app_version": APPLICATION_VERSION},
@@ -44,7 +47,10 @@ def consume(
     adopt: Sequence[str],
     perform: Callable[[int], None],
 ) -> None:
-    """Start taking runs, one at a time a queue, also those that it or `adopt` left unfinished."""
+    """Start calling `perform` with queued runs, also those that it or `adopt` left unfinished.
+
+    This returns at once. A process can call it only once.
+    """
     DBOS(
         config={
             "name": "medrounds",
@@ -67,9 +73,17 @@ def consume(
     DBOS.listen_queues(queues)
     DBOS.launch()
     for queue in queues:
-        DBOS.register_queue(queue, worker_concurrency=1, polling_interval_sec=0.25)
+        if queue in QUEUES:
+            DBOS.register_queue(queue, worker_concurrency=1, polling_interval_sec=0.25)
+        else:
+            DBOS.register_queue(queue, polling_interval_sec=1)
     if adopt:
         DBOS.recover_workflows(list(adopt))
+
+
+def wake(queue: str) -> None:
+    """Have this process look at a queue that it consumes now, and not at its next poll."""
+    DBOS.wake_queue(queue)
 
 
 def move_waiting(source: str, target: str) -> list[int]:

@@ -4,25 +4,24 @@ import json
 import shutil
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
 from filelock import FileLock
 
 from core.common.errors import UserError
-from core.common.language import tr, unpack
+from core.common.language import tr
 from core.common.progress import Progress
 from core.common.saved import ModelSettings
-from medrounds.jobs import heartbeats, supervisor
-from medrounds.jobs.snapshots import copy_snapshot, freeze
+from medrounds.jobs import heartbeats, records, supervisor
+from medrounds.jobs.records import Run
+from medrounds.jobs.snapshots import copy_snapshot, take_snapshot
 from medrounds.jobs.states import ACTIVE, State
 from medrounds.roles import Role
 from medrounds.store import bulk
 from medrounds.store.database import disk_errors_explained
 from medrounds.store.schema import dataset as dataset_table
-from medrounds.store.schema import now, run, snapshot_label
+from medrounds.store.schema import run, snapshot_label
 from medrounds.task_scope import TaskDataset
 from medrounds.terminal import progress_bar
 from training.job import Job, Kind, Request
@@ -31,60 +30,30 @@ if TYPE_CHECKING:
     from medrounds.versions import Version
 
 
-@dataclass(frozen=True)
-class Run:
-    id: int
-    kind: Kind
-    state: State
-    settings: dict[str, Any]
-    error: str | None
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    job: Job
-    against: int | None
-    worker_id: str | None
-
-    @property
-    def active(self) -> bool:
-        return self.state in ACTIVE
-
-    @property
-    def versions_read(self) -> set[int]:
-        """The numbers of the versions whose weights it needs."""
-        return set(filter(None, [self.against, self.settings.get("subject")]))
-
-    @property
-    def labels_state(self) -> str:
-        """The same for runs that were given the same items and labels."""
-        return self.settings.get("labels_state", "")
-
-    @property
-    def seconds(self) -> float:
-        started = self.started_at
-        return ((self.finished_at or now()) - started).total_seconds() if started else 0.0
-
-
 class Runs:
+    """The runs that train, score or prepare one data set."""
+
     def __init__(self, dataset: TaskDataset) -> None:
         self._dataset = dataset
         self._workspace = dataset.workspace
 
     def all(self) -> list[Run]:
-        """Newest first."""
+        """Every run, newest first."""
         return self._runs()
 
     def active(self) -> list[Run]:
+        """The runs that are waiting or running, newest first."""
         return [each for each in self._runs(run.c.state.in_(ACTIVE)) if each.active]
 
     def get(self, run_id: int) -> Run:
+        """The run with this id. Raises if it belongs to another data set."""
         if found := self._runs(run.c.id == run_id):
             return found[0]
         raise UserError(tr("“{name}” has no run {run_id}.", name=self._dataset.name, run_id=run_id))
 
     @disk_errors_explained()
     def start(self, kind: Kind, **settings: Any) -> Run:
-        """Freeze the labels and leave the job to a worker. Settings are those of `_create`."""
+        """Take a snapshot and leave the job to a worker. `_create` lists the settings."""
         return self._create(kind, True, **settings)
 
     @disk_errors_explained()
@@ -116,7 +85,7 @@ class Runs:
             settings |= {
                 name: number and models.usable(number) for name, number in compared.items()
             }
-        return self.start(earlier.kind, **settings)
+        return self.start(cast(Kind, earlier.kind), **settings)
 
     def start_successor(self, version: "Version", *, promote: bool) -> Run:
         """Start a full training with a version's own settings, seed and snapshot."""
@@ -130,14 +99,14 @@ class Runs:
         )
 
     def cancel(self, run_id: int) -> None:
-        """The supervisor sees the new state within a moment, and stops the trainer."""
-        own = run.update().filter_by(id=run_id, dataset_id=self._dataset.id)
+        """Cancel a run. Its supervisor sees that within a moment, and stops the trainer."""
+        own = run.c.id == run_id, run.c.dataset_id == self._dataset.id
         with self._dataset.write(Role.REVIEWER) as connection:
-            cancelled = own.values(state=State.CANCELLED, finished_at=now())
-            connection.execute(cancelled.where(run.c.state.in_(ACTIVE)))
+            records.end(connection, State.CANCELLED, *own)
 
     @property
     def retrain_after(self) -> int | None:
+        """After how many corrections a worker starts a quick retrain, or None for never."""
         query = sa.select(dataset_table.c.retrain_after).filter_by(id=self._dataset.id)
         return self._workspace.database.scalar(query)
 
@@ -148,6 +117,7 @@ class Runs:
             connection.execute(update.values(retrain_after=corrections or None))
 
     def retrain_if_due(self) -> Run | None:
+        """Start a quick retrain if `retrain_after` corrections have come since the last run."""
         if not (threshold := self.retrain_after):
             return None
         with FileLock(self._workspace.folder / "retrain.lock"):
@@ -215,14 +185,16 @@ class Runs:
         }
         try:
             # Until the run has its row, only the lock tells this folder from an abandoned one.
-            with supervisor.lock(job):
+            with records.lock(job):
                 job.submit(request)
                 if succeeds:
                     settings["succeeds"] = succeeds.number
-                    corrections, details = copy_snapshot(dataset, succeeds.run_id, job)
+                    corrections, details = copy_snapshot(dataset, self.get(succeeds.run_id), job)
                 else:
                     # Preparing depends on no moment's labels, so an import need not wait for them.
-                    corrections, details = ([], {}) if kind == "prepare" else freeze(dataset, job)
+                    corrections, details = (
+                        ([], {}) if kind == "prepare" else take_snapshot(dataset, job)
+                    )
                 settings.update(details)
                 run_id = self._insert(values, corrections if kind == "train" else [])
             return self.get(run_id)
@@ -244,26 +216,4 @@ class Runs:
         return run_id
 
     def _runs(self, *where: sa.ColumnElement[bool]) -> list[Run]:
-        query = sa.select(run).where(run.c.dataset_id == self._dataset.id, *where)
-        found = []
-        for row in self._workspace.database.rows(query.order_by(run.c.id.desc())):
-            job = Job(self._workspace.folder / "runs" / row.folder)
-            state, error = State(row.state), row.error and unpack(row.error)
-            # A worker's run resumes when the worker does. A command's run dies with the command.
-            if state == State.RUNNING and not row.queued and not supervisor.is_supervised(job):
-                state, error = State.FAILED, tr("The command that started this run was stopped.")
-            times = row.created_at, row.started_at, row.finished_at
-            found.append(
-                Run(
-                    row.id,
-                    row.kind,
-                    state,
-                    row.settings,
-                    error,
-                    *times,
-                    job,
-                    row.live_version,
-                    row.worker_id,
-                )
-            )
-        return found
+        return records.find(self._workspace, run.c.dataset_id == self._dataset.id, *where)

@@ -4,25 +4,25 @@ import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import sqlalchemy as sa
 
 from core.common.files import written_whole
+from medrounds.contents import Contents
+from medrounds.jobs import records
 from medrounds.store import item_table, log
 from medrounds.store.bulk import read_frame
-from medrounds.store.schema import item, label, label_event, label_request, snapshot_label
+from medrounds.store.schema import item, label, label_event, label_request, run, snapshot_label
 from training.job import Job
 from training.snapshot import ITEMS
 
-if TYPE_CHECKING:
-    from medrounds.dataset import Dataset
 
+class SnapshotRecord(NamedTuple):
+    """What the database keeps of a snapshot.
 
-class Frozen(NamedTuple):
-    """`corrections` are the last events of the labels in which a person had a hand.
-
+    `corrections` are the last events of the labels in which a person had a hand.
     The others may be millions, so `details` only counts them and names the latest. Imports take
     turns, so an imported label that stands today was in the snapshot if it is no later than that.
     """
@@ -31,7 +31,8 @@ class Frozen(NamedTuple):
     details: dict[str, Any]
 
 
-def freeze(dataset: "Dataset", job: Job) -> Frozen:
+def take_snapshot(dataset: Contents, job: Job) -> SnapshotRecord:
+    """Write the items and labels as they stand into the job's folder."""
     current = (
         sa.select(item.c.key.label("item"), *label.c["question", "value", "source", "event_id"])
         .join_from(label, item)
@@ -59,29 +60,30 @@ def freeze(dataset: "Dataset", job: Job) -> Frozen:
         snapshot.write_table_names(dataset.table_names())
     imported = events[~touched].to_numpy()
     details = {"imported_labels": len(imported), "last_imported": int(imported.max(initial=0))}
-    return Frozen(events[touched].tolist(), details | {"revision": revision})
+    return SnapshotRecord(events[touched].tolist(), details | {"revision": revision})
 
 
-def copy_snapshot(dataset: "Dataset", run_id: int, job: Job) -> Frozen:
+def copy_snapshot(dataset: Contents, earlier: records.Run, job: Job) -> SnapshotRecord:
     """Give the job an earlier run's snapshot, or today's if that one has been deleted."""
-    earlier = dataset.runs.get(run_id)
     if not earlier.job.snapshot.is_whole:
-        return freeze(dataset, job)
+        return take_snapshot(dataset, job)
     with written_whole(job.snapshot.folder) as scratch:
         shutil.copytree(earlier.job.snapshot.folder, scratch)
     with dataset.reading() as connection:
-        events = connection.scalars(sa.select(snapshot_label.c.event_id).filter_by(run_id=run_id))
+        events = connection.scalars(
+            sa.select(snapshot_label.c.event_id).filter_by(run_id=earlier.id)
+        )
         names = {"imported_labels", "last_imported", "revision", "labels_state"}
         details = {name: value for name, value in earlier.settings.items() if name in names}
-        return Frozen(list(events), details)
+        return SnapshotRecord(list(events), details)
 
 
-def _write_items(dataset: "Dataset", revision: str, path: Path) -> None:
+def _write_items(dataset: Contents, revision: str, path: Path) -> None:
     """Runs on the same items share one file, which at a million rows is most of a gigabyte."""
-    for run in dataset.runs.all():
-        if run.kind == "train" and run.settings.get("revision") == revision:
+    for other in records.find(dataset.workspace, run.c.dataset_id == dataset.id):
+        if other.kind == "train" and other.settings.get("revision") == revision:
             with suppress(OSError):
-                return path.hardlink_to(run.job.snapshot.folder / ITEMS)
+                return path.hardlink_to(other.job.snapshot.folder / ITEMS)
     workspace = dataset.workspace
     with dataset.reading() as connection:
         return item_table.load(connection, workspace.cache, workspace.folder, dataset.id).save(path)

@@ -1,137 +1,150 @@
-"""Takes one run from waiting to its end: starts the trainer, watches it, registers its model."""
+"""Takes one run from waiting to its end: starts its process, watches it, registers its model."""
 
 import shutil
 import subprocess
+import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
+from core.common import scratch
 from core.common.files import file_digest
-from core.common.language import pack, tr
-from core.common.processes import start_child
+from core.common.language import pack, tr, tr_noop
 from core.common.progress import Progress, silent
-from core.common.scratch import private_folder
-from medrounds.jobs.snapshots import freeze
-from medrounds.jobs.states import ACTIVE, State
+from medrounds.contents import Contents
+from medrounds.jobs import processes, records
+from medrounds.jobs.snapshots import take_snapshot
+from medrounds.jobs.states import Policy, State
+from medrounds.scope import WorkspaceScope
 from medrounds.store.schema import dataset, model_version, now, promotion, run
 from medrounds.versions import record_promotion, record_pruning
 from training.job import Job, Outcome
 from training.recipe import DISK_FULL
 
-if TYPE_CHECKING:
-    from medrounds.workspace import Workspace
-
-POLL_SECONDS = 0.25
-TRAINER_STARTS = 3
-NICENESS = 10
-"""People who are labelling come first."""
+STARTS = 3
 NEARLY_FULL_BYTES = 1_000_000
+exiting = threading.Event()
+"""Set this before the program exits, which would otherwise wait for its runs. They resume later."""
 
 
 def supervise(
-    workspace: "Workspace", run_id: int, progress: Progress = silent, worker_id: str | None = None
+    workspace: WorkspaceScope,
+    run_id: int,
+    progress: Progress = silent,
+    worker_id: str | None = None,
 ) -> None:
-    """Safe to call again after a crash: the trainer resumes, and a model registers once."""
+    """Carry out a run, and return when it has ended or was cancelled.
+
+    It is safe to call again after a crash: a trainer resumes, and a model registers once.
+    """
     [row] = workspace.database.rows(sa.select(run).filter_by(id=run_id))
-    job = Job(workspace.folder / "runs" / row.folder)
-    with lock(job):
-        started = sa.func.coalesce(run.c.started_at, now())
+    with records.lock(job := records.job_of(workspace, row)):
+        running = {"state": State.RUNNING, "started_at": sa.func.coalesce(run.c.started_at, now())}
         with workspace.database.write() as connection:
-            active = _update(
-                connection, run_id, state=State.RUNNING, started_at=started, worker_id=worker_id
-            )
-        if active and not job.snapshot.folder.exists():
-            freeze(workspace.dataset_by_id(row.dataset_id), job)
-        if active and (outcome := job.outcome() or _run_trainer(workspace, run_id, job, progress)):
+            active = records.update(connection, run.c.id == run_id, **running, worker_id=worker_id)
+            # A slot may have been given another job while this waited for the lock.
+            row = connection.execute(sa.select(run).filter_by(id=run_id)).one()
+        if active and row.dataset_id and not job.snapshot.folder.exists():
+            take_snapshot(_contents(workspace, row.dataset_id), job)
+        if active and (outcome := job.outcome() or _run_process(workspace, row, job, progress)):
             _finish(workspace, row, job, outcome)
-        if row.settings.get("replaces"):
-            workspace.dataset_by_id(row.dataset_id).models.remove_pruned()
-        for leftover in [job.checkpoints, job.model_folder, *job.folder.glob(".*")]:
-            shutil.rmtree(leftover, ignore_errors=True)
-        if row.kind != "train":
-            shutil.rmtree(job.folder / "snapshot", ignore_errors=True)
+        if row.dataset_id:
+            _tidy(workspace, row, job)
 
 
-def fail(workspace: "Workspace", run_id: int, error: str) -> None:
+def fail(workspace: WorkspaceScope, run_id: int, error: str) -> None:
+    """End a run with an error, as `language.pack` gives it, unless the run has ended already."""
     with workspace.database.write() as connection:
-        _update(connection, run_id, state=State.FAILED, error=error, finished_at=now())
+        records.end(connection, State.FAILED, run.c.id == run_id, error=error)
 
 
-def is_supervised(job: Job) -> bool:
-    with suppress(Timeout), lock(job).acquire(timeout=0):
-        return False
-    return True
+def _contents(workspace: WorkspaceScope, dataset_id: int) -> Contents:
+    query = sa.select(*dataset.c["id", "name", "is_sample"]).filter_by(id=dataset_id)
+    return Contents(workspace, *workspace.database.rows(query)[0])
 
 
-def lock(job: Job) -> FileLock:
-    """Held by whoever works in the run's folder."""
-    return FileLock(private_folder(job.folder) / "supervisor.lock")
-
-
-def _update(connection: sa.Connection, run_id: int, **values: Any) -> bool:
-    """Change the run unless it has ended, as a cancelled one has."""
-    update = run.update().where(run.c.id == run_id, run.c.state.in_(ACTIVE))
-    return connection.execute(update.values(**values)).rowcount == 1
-
-
-def _run_trainer(
-    workspace: "Workspace", run_id: int, job: Job, progress: Progress
+def _run_process(
+    workspace: WorkspaceScope, row: sa.Row[Any], job: Job, progress: Progress
 ) -> Outcome | None:
-    """The trainer's outcome, or None if the run was cancelled. A killed trainer is resumed."""
-    for _ in range(TRAINER_STARTS):
-        status = _watch_trainer(workspace, run_id, job, progress)
+    """The job's outcome, or None if the run was cancelled. A killed process is started again."""
+    for _ in range(STARTS):
+        status = _watch(workspace, row, job, progress)
         if status is None or job.outcome():
             return job.outcome()
         if shutil.disk_usage(job.folder).free < NEARLY_FULL_BYTES:
             return Outcome(error=DISK_FULL)
+    if not row.dataset_id:
+        return Outcome(error=tr_noop("The work was stopped before it ended."))
     stopped = tr(
         "The trainer was stopped {times} times (exit status {status}), most often because memory "
         "ran out. Close other programs, or use the compact profile.",
-        times=TRAINER_STARTS,
+        times=STARTS,
         status=status,
     )
     return Outcome(error=pack(stopped))
 
 
-def _watch_trainer(workspace: "Workspace", run_id: int, job: Job, progress: Progress) -> int | None:
-    """Its exit status, or None if the run was cancelled."""
-    state = sa.select(run.c.state).filter_by(id=run_id)
-    with (
-        job.log_path.open("ab") as log,
-        start_child(
-            "medrounds.trainer", str(job.folder), niceness=NICENESS, stdout=log, stderr=log
-        ) as trainer,
-    ):
-        try:
-            while workspace.database.scalar(state) != State.CANCELLED:
-                progress(*job.last_progress())
-                with suppress(subprocess.TimeoutExpired):
-                    return trainer.wait(POLL_SECONDS)
-        finally:
-            trainer.kill()
+def _watch(workspace: WorkspaceScope, row: sa.Row[Any], job: Job, progress: Progress) -> int | None:
+    """The process's exit status, or None if it did not exit by itself."""
+    policy, state = Policy.model_validate(row.settings), sa.select(run.c.state).filter_by(id=row.id)
+    process = processes.for_job(job.folder, policy, None if row.dataset_id else workspace.folder)
+    is_kept = False
+    try:
+        with suppress(BrokenPipeError):  # It has just ended, and the caller starts another.
+            assert process.stdin is not None
+            process.stdin.write(b"\n")
+        while workspace.database.scalar(state) == State.RUNNING:
+            if exiting.is_set():
+                raise SystemExit
+            if is_kept := policy.keeps_process and job.outcome() is not None:
+                break
+            progress(*job.last_progress())
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(0.03 if policy.keeps_process else 0.25)
+    finally:
+        if not is_kept:
+            processes.stop(job.folder)
+            with suppress(OSError):  # A killed backup leaves a copy beside its target.
+                scratch.remove_abandoned()
+            shutil.rmtree(job.folder / "scratch", ignore_errors=True)
     return None
 
 
-def _finish(workspace: "Workspace", row: sa.Row[Any], job: Job, outcome: Outcome) -> None:
+def _tidy(workspace: WorkspaceScope, row: sa.Row[Any], job: Job) -> None:
+    doomed = [job.checkpoints, job.model_folder, *job.folder.glob(".*")]
+    if row.kind != "train":
+        doomed.append(job.folder / "snapshot")
+    if row.settings.get("replaces"):
+        pruned = sa.select(run.c.folder).join(model_version).filter_by(dataset_id=row.dataset_id)
+        names = workspace.database.rows(pruned.where(model_version.c.pruned_at.is_not(None)))
+        doomed += [workspace.folder / "models" / name for [name] in names]
+    for folder in doomed:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _finish(workspace: WorkspaceScope, row: sa.Row[Any], job: Job, outcome: Outcome) -> None:
     if outcome.error:
         fail(workspace, row.id, outcome.error)
         return
+    if row.kind != "train":
+        with workspace.database.write() as connection:
+            records.end(connection, State.DONE, run.c.id == row.id)
+        return
     folder = workspace.folder / "models" / row.folder
     if job.model_folder.exists():
-        private_folder(folder.parent)
+        scratch.private_folder(folder.parent)
         job.model_folder.rename(folder)
     hashes = {
         path.relative_to(folder).as_posix(): file_digest(path)
         for path in filter(Path.is_file, sorted(folder.rglob("*")))
     }
     with workspace.database.write() as connection:
-        if not _update(connection, row.id, state=State.DONE, finished_at=now()):
-            shutil.rmtree(folder, ignore_errors=True)
-        elif row.kind == "train":
+        if records.end(connection, State.DONE, run.c.id == row.id):
             _register(connection, row, hashes, outcome)
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _is_overtaken(connection: sa.Connection, row: sa.Row[Any]) -> bool:
@@ -172,5 +185,4 @@ def _register(
         record_pruning(connection, row.dataset_id, replaced)
         # A run that began meanwhile would read, or build on, the weights that are about to go.
         reading = run.c.dataset_id == row.dataset_id, run.c.live_version.in_(replaced)
-        cancel = run.update().where(*reading, run.c.state.in_(ACTIVE))
-        connection.execute(cancel.values(state=State.CANCELLED, finished_at=now()))
+        records.end(connection, State.CANCELLED, *reading)

@@ -8,7 +8,8 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
 from core.metrics import LIVE, MODEL, Measure
-from medrounds.jobs.runs import Run, Runs
+from medrounds.jobs.records import Run
+from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import State
 from medrounds.task_scope import TaskDataset
 from medrounds.versions import Version

@@ -187,11 +187,12 @@ sa.Index(
     postgresql_where=BY_PEOPLE,
 )
 
+# Every background job. One such as a backup belongs to no data set.
 run = sa.Table(
     "run",
     metadata,
     _id(),
-    _to("dataset", index=True),
+    _to("dataset", index=True, nullable=True),
     _to("user", "author_id"),
     _required("kind", sa.Text),
     _required("state", sa.Text),

@@ -1,21 +1,15 @@
 """The story that comes with the built-in samples. It is made once, when all their models are live."""
 
-import sys
-from functools import cache
-from pathlib import Path
-
 import sqlalchemy as sa
 from filelock import FileLock
 
 from core.common.language import tr_noop
-from core.common.processes import exit_with_parent, start_child
 from medrounds.contract.cases import Case, Offer
 from medrounds.store.schema import audit, story
 from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import add_case
 from medrounds.task_scope import D, TaskDataset, TaskWorkspace
 from medrounds.versions import Registry
-from medrounds.workspace import Workspace
 
 MADE = "sample story"
 TITLE = tr_noop("Three models, and how far to trust them")
@@ -54,17 +48,6 @@ def make(workspace: TaskWorkspace) -> None:
                 add_case(connection, story_id, dataset, case, note)
 
 
-def make_when_due(workspace: TaskWorkspace) -> None:
-    """For the worker's loop, which must neither wait for the models nor keep them loaded."""
-    if is_due(workspace):
-        _start_once(workspace.folder)
-
-
-@cache
-def _start_once(folder: Path) -> object:
-    return start_child(__name__, str(folder), niceness=10)
-
-
 def _cases(dataset: TaskDataset) -> list[tuple[Case, str]]:
     """A standing that the model has no case of, such as failing, is left out."""
     kind, offered = case_class(dataset), offers(dataset)
@@ -82,8 +65,3 @@ def _cases(dataset: TaskDataset) -> list[tuple[Case, str]]:
         )
         for offer, note in chosen
     ]
-
-
-if __name__ == "__main__":
-    exit_with_parent()
-    make(Workspace(sys.argv[1]))

@@ -2,18 +2,18 @@
 
 import os
 from datetime import date
+from pathlib import Path
 
 import streamlit as st
 
 from core.common.language import tr
 from core.common.progress import silent
 from medrounds.admin.erasure.erase import erase
+from medrounds.background.kinds import Backup
 from medrounds.data.exporting.places import free_name
 from medrounds.roles import Role
-from medrounds.transfers import Order
-from pages.ui import controls, joining
+from pages.ui import controls, jobs, joining
 from pages.ui.text import literal
-from pages.ui.transfer import finished, own_transfer
 from pages.web import session
 
 
@@ -38,14 +38,12 @@ def _backup() -> None:
     if not workspace.is_admin:
         st.info(tr("An administrator makes backups."))
         return
-    transfer = own_transfer("backup")
-    if transfer.order:
-        if (result := finished(transfer)) is None:
+    if latest := Backup.latest(workspace):
+        if jobs.show_job(*latest):
+            made = tr("The last backup made here is {path}", path=Backup.result(latest[1]))
+            st.success(literal(made))
+        elif latest[1].active:
             return
-        if result.error:
-            st.error(literal(result.error))
-        else:
-            st.success(literal(tr("The last backup made here is {path}", path=result.notes[0])))
     usual = free_name(workspace.folder / "backups" / f"medrounds-{date.today()}.zip")
     path = st.text_input(tr("File on the server"), str(usual), help=tr("Best on another disk."))
     exists = os.path.isfile(os.path.expanduser(path := path.strip()))  # noqa: PTH111, PTH113
@@ -53,7 +51,7 @@ def _backup() -> None:
     key = f"replace_{path}_{st.session_state.setdefault('backups', 0)}"
     overwrite = exists and st.checkbox(tr("This file exists. Replace it"), key=key)
     if st.button(tr("Back up"), type="primary", disabled=exists and not overwrite):
-        transfer.start(Order(action="backup", path=path, options={"overwrite": overwrite}))
+        jobs.start(Backup(path=Path(path), overwrite=overwrite))
         st.session_state["backups"] += 1
         st.rerun()
 

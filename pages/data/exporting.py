@@ -1,16 +1,21 @@
 """Labels, history, whole data sets and models, to download."""
 
+from functools import partial
+
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import silent
+from medrounds.background.kinds import DataExport, Export, ModelExport
 from medrounds.data import exporting
 from medrounds.data.exporting.tables import SHEET_ROWS
 from medrounds.dataset import Dataset
 from medrounds.models import tainted
-from medrounds.models.export import export_model
 from medrounds.roles import Role
-from pages.ui import controls
+from medrounds.store.database import is_unwritable
+from pages.ui import controls, jobs
+from pages.web import session
 from pages.web.downloads import download
 
 FORMATS = {
@@ -54,7 +59,8 @@ def _layouts(dataset: Dataset) -> None:
     known = exporting.layouts(dataset.task)
     layout = st.radio(tr("Layout"), known, format_func=lambda key: tr(known[key].title))
     name = f"{dataset.task.name}-{layout}.zip"
-    download(tr("Download the zip"), name, lambda path: dataset.export(path, layout=layout))
+    wanted = DataExport(key=str(dataset.id), file_name=name, layout=layout)
+    _offer(wanted, tr("Write the zip"), tr("Download the zip"))
     st.caption(tr("Images are included. For many gigabytes, use `medrounds export` on the server."))
 
 
@@ -86,11 +92,8 @@ def _model(dataset: Dataset) -> None:
     if number in map(int, tainted.affected(dataset)):
         st.warning(tr("This version learned from an erased patient. Retrain on the Models page."))
         return
-    download(
-        tr("Download the model"),
-        name,
-        lambda path: export_model(dataset, path, number, keep_rare=keep_rare, progress=silent),
-    )
+    wanted = ModelExport(key=str(dataset.id), file_name=name, version=number, keep_rare=keep_rare)
+    _offer(wanted, tr("Write the model"), tr("Download the model"))
     st.caption(tr("It loads in Python with no database. Its `example.py` shows how."))
     st.caption(
         tr(
@@ -98,3 +101,35 @@ def _model(dataset: Dataset) -> None:
             "minutes. Its card says what it holds and how well it does."
         )
     )
+
+
+def _offer(wanted: Export, write_label: str, download_label: str) -> None:
+    """A button that writes the file in the background, its progress, and then its link."""
+    workspace = session.workspace()
+    if latest := wanted.latest(workspace, wanted.key):
+        spec, run = latest
+        if jobs.show_job(spec, run) and spec == wanted:
+            with st.container(horizontal=True):
+                download(download_label, spec.file_name, partial(spec.copy_to, workspace))
+                delete = controls.attempt(lambda: spec.cancel(workspace))
+                st.button(tr("Delete it from the server"), f"delete_{run.id}", on_click=delete)
+            st.caption(
+                tr(
+                    "Written at {time} UTC. It holds no later changes.",
+                    time=f"{run.started_at:%F %R}",
+                )
+            )
+        elif run.active:
+            return
+    if st.button(write_label):
+        try:
+            jobs.start(wanted)
+        except UserError as error:
+            if not is_unwritable(error.__cause__):
+                raise
+            # A full or read-only workspace can queue nothing, and must still give up its data.
+            download(
+                download_label, wanted.file_name, lambda to: wanted.write(workspace, to, silent)
+            )
+        else:
+            st.rerun()

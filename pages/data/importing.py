@@ -1,5 +1,6 @@
 """An import in two steps: choose the files, then look at what was read and confirm."""
 
+from functools import partial
 from itertools import groupby
 from pathlib import PurePath
 from typing import Any
@@ -10,16 +11,15 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from core.formats.reading import DATE_ORDERS, Reading
 from medrounds import tasks
+from medrounds.background.imports import MAIN, Import, Source
 from medrounds.data.importing import Preview, options_of
 from medrounds.data.importing.conflicts import ADD, REPLACE, Conflicts
 from medrounds.roles import Role
-from medrounds.transfers import MAIN, Order, Transfer
 from medrounds.workspace import Workspace
 from pages.task_view import ImportWording
 from pages.tasks import view_of
-from pages.ui import controls
+from pages.ui import controls, jobs
 from pages.ui.text import literal
-from pages.ui.transfer import finished, own_transfer, show_dataset
 from pages.web import session
 from pages.web.downloads import download
 
@@ -58,25 +58,26 @@ def render() -> None:
     if not (workspace.is_admin or any(each.may(Role.OWNER) for each in workspace.datasets())):
         st.info(tr("An administrator imports new data sets, and a data set's owner updates it."))
         return
-    transfer = own_transfer("import")
-    if (order := transfer.order) is None:
-        _choose_files(transfer, workspace)
-        transfer.get_ready()
-    elif result := finished(transfer):
-        if result.preview:
-            _review(transfer, order, result.preview)
+    if (latest := Import.latest(workspace)) is None:
+        _choose_files(workspace)
+        jobs.get_ready(Import)
+        return
+    order, run = latest
+    if jobs.show_job(order, run):
+        if isinstance(result := Import.result(run), Preview):
+            _review(order, result)
             return
-        if result.error:
-            st.error(literal(result.error))
-        else:
-            with controls.errors_shown():
-                show_dataset(result)
-        st.button(
-            tr("Start again") if result.error else tr("Import more"), on_click=transfer.discard
-        )
+        with controls.errors_shown():
+            jobs.show_saved(result)
+    if not run.active:
+        _start_again(order, tr("Start again") if run.error else tr("Import more"))
 
 
-def _choose_files(transfer: Transfer, workspace: Workspace) -> None:
+def _start_again(order: Import, label: str) -> None:
+    st.button(label, on_click=controls.attempt(lambda: order.cancel(session.workspace())))
+
+
+def _choose_files(workspace: Workspace) -> None:
     form, guide = st.columns([3, 2], gap="large")
     with form:
         task = st.radio(
@@ -105,7 +106,7 @@ def _choose_files(transfer: Transfer, workspace: Workspace) -> None:
                 else:
                     flags[option] = st.checkbox(label)
         if st.button(tr("Check the files"), type="primary", disabled=not sources[MAIN]):
-            transfer.check(task, name or suggested, sources, flags)
+            jobs.start(Import.of(session.workspace(), task, name or suggested, sources, flags))
             st.rerun()
     with guide:
         st.subheader(tr("What you can bring"), anchor=False)
@@ -117,7 +118,7 @@ def _wording(task: str) -> ImportWording:
     return view_of(session.workspace().task(task)).import_wording
 
 
-def _source(role: str, label: str, way: str) -> Any:
+def _source(role: str, label: str, way: str) -> Source:
     if way == SERVER:
         return st.text_input(
             label, key=f"path_{role}", placeholder=tr("A file, a folder or a zip file")
@@ -127,19 +128,19 @@ def _source(role: str, label: str, way: str) -> Any:
     return [(upload.name, upload) for upload in uploads]
 
 
-def _suggested_name(source: Any) -> str:
+def _suggested_name(source: Source) -> str:
     if not source:
         return ""
     named = PurePath(source).name if isinstance(source, str) else PurePath(source[0][0]).parts[0]
     return named.split(".")[0]
 
 
-def _review(transfer: Transfer, order: Order, found: Preview) -> None:
+def _review(order: Import, found: Preview) -> None:
     settings, content = st.columns([1, 3], gap="large")
     with settings:
         st.caption(tr("Layout"))
         st.markdown(f"**{literal(tr(found.layout) or tr('Not recognised'))}**")
-        _choices(transfer, order, found)
+        _choices(order, found)
     with content:
         if found.error:
             st.error(literal(found.error))
@@ -149,24 +150,25 @@ def _review(transfer: Transfer, order: Order, found: Preview) -> None:
             _summary(order, found)
         replace = _ask_about(found.conflicts) if found.conflicts else False
         if found.problems:
-            _problems(transfer, found)
+            _problems(order, found)
         with st.container(horizontal=True, vertical_alignment="center"):
             slot = st.container(width="content")
-            st.button(tr("Start again"), on_click=transfer.discard)
+            _start_again(order, tr("Start again"))
             can_skip = found.is_blocked and not found.error
             skip = can_skip and st.checkbox(tr("Skip what is listed, and import the rest"))
             slot.button(
                 tr("Import"),
                 type="primary",
                 disabled=bool(found.error) or replace is None or (found.is_blocked and not skip),
-                on_click=controls.attempt(lambda: transfer.confirm(skip, bool(replace))),
+                on_click=controls.attempt(
+                    lambda: jobs.start(order.confirmed(found, skip, bool(replace)))
+                ),
             )
 
 
-def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
+def _choices(order: Import, found: Preview) -> None:
     """The column mapping and the date order. A change checks the files again."""
-    columns, date_order = order.options.get("columns", {}), order.options.get("date_order")
-
+    date_order = order.date_order
     if found.needs_date_order or date_order:
         st.selectbox(
             tr("Dates are written"),
@@ -175,7 +177,7 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
             format_func=lambda key: tr(DATE_ORDERS[key]),
             key="date_order",
             on_change=controls.attempt(
-                lambda: transfer.check_again(columns, st.session_state["date_order"])
+                lambda: jobs.start(order.with_dates(st.session_state["date_order"]))
             ),
         )
     files = {key: mapping for mapping in reversed(found.mappings) for key in mapping.chosen}
@@ -197,7 +199,7 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
             ),
             key=state,
             on_change=controls.attempt(
-                lambda: transfer.check_again(columns | {key: st.session_state[state]}, date_order)
+                lambda: jobs.start(order.with_column(key, st.session_state[state]))
             ),
         )
 
@@ -213,7 +215,7 @@ def _choices(transfer: Transfer, order: Order, found: Preview) -> None:
                     offer(key)
 
 
-def _summary(order: Order, found: Preview) -> None:
+def _summary(order: Import, found: Preview) -> None:
     parts = [
         trn("{count:,} item", "{count:,} items", found.items),
         trn("{count:,} label", "{count:,} labels", found.labels),
@@ -258,12 +260,16 @@ def _ask_about(conflicts: Conflicts) -> bool | None:
     )
 
 
-def _problems(transfer: Transfer, found: Preview) -> None:
+def _problems(order: Import, found: Preview) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         listed = trn("{count:,} problem", "{count:,} problems", found.problems)
         st.badge(listed, color="orange", icon=":material/warning:")
         st.space("stretch")
-        download(tr("Download the list"), "problems.csv", transfer.copy_problems)
+        download(
+            tr("Download the list"),
+            "problems.csv",
+            partial(order.copy_problems, session.workspace()),
+        )
     headers = {
         "file": st.column_config.TextColumn(tr("File")),
         "line": st.column_config.NumberColumn(tr("Line")),

@@ -4,11 +4,9 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop, tr_parts
 from medrounds.dataset import Dataset
-from medrounds.jobs.runs import Run
+from medrounds.jobs.records import Run
 from medrounds.jobs.states import State
-from medrounds.roles import Role
-from pages.ui import controls
-from pages.ui.text import literal
+from pages.ui import controls, jobs
 
 LOG_CHARACTERS = 20_000
 STATES = {
@@ -21,6 +19,7 @@ STATES = {
 
 
 def show(dataset: Dataset) -> None:
+    """A choice among the data set's runs, and the chosen one as it goes on."""
     active = {run.id for run in dataset.runs.active()}
 
     @st.fragment(run_every=controls.REFRESH_SECONDS if active else None)
@@ -54,19 +53,8 @@ def _title(run: Run) -> str:
 
 
 def _run(dataset: Dataset, run: Run) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(f"{tr(STATES[run.state])}, {run.seconds:.0f} s")
-        if run.active:
-            st.button(
-                tr("Cancel"),
-                disabled=not dataset.may(Role.REVIEWER),
-                on_click=controls.attempt(lambda: dataset.runs.cancel(run.id)),
-            )
-    if run.active:
-        controls.run_progress(dataset, run)
-    if run.error:
-        st.error(literal(tr(run.error)))
-        controls.try_again_button(dataset, run)
+    st.text(f"{tr(STATES[run.state])}, {run.seconds:.0f} s")
+    jobs.show_model_run(dataset, run)
     _curves(run)
     with st.expander(tr("Log")):
         st.code(run.job.log()[-LOG_CHARACTERS:] or tr("Nothing yet."), language=None, height=220)

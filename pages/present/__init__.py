@@ -4,12 +4,14 @@ import streamlit as st
 from jinja2 import Template
 
 from core.common.language import tr, tr_noop
+from medrounds.background.kinds import SampleStory
+from medrounds.jobs.states import State
 from medrounds.stories import sample
 from medrounds.stories.story import LONGEST_TITLE, Stories, Story
 from medrounds.workspace import Workspace
 from pages.present import arranging, offering, sharing
 from pages.present.routes import story_url
-from pages.ui import controls, navigation
+from pages.ui import controls, jobs, navigation
 from pages.ui.pin import CHOSEN
 from pages.web import session
 
@@ -129,10 +131,12 @@ def _sample_story(workspace: Workspace) -> None:
             st.rerun()
         if sample.is_due(workspace):
             st.info(tr("The sample models are trained. The worker makes their story in a moment."))
-            if st.button(tr("Make it now")):
-                with st.spinner(tr("Choosing the cases…")):
-                    sample.make(workspace)
-                st.rerun()
+            latest = SampleStory.latest(workspace)
+            if latest:
+                jobs.show(latest[1], live=False)
+            if not (latest and latest[1].state == State.RUNNING):
+                now = controls.attempt(lambda: jobs.start(SampleStory(on_server=True)))
+                st.button(tr("Make it now"), on_click=now)
             return
         st.info(
             tr("A finished sample story appears here once the three sample models are trained.")
@@ -143,7 +147,7 @@ def _sample_story(workspace: Workspace) -> None:
                 if dataset.models.live_number():
                     st.badge(tr("Its model is ready"), color="green", icon=":material/check:")
                 elif active := dataset.runs.active():
-                    controls.run_progress(dataset, active[-1])
+                    jobs.show(active[-1], live=False)
                 else:
                     navigation.link("models", tr("Train its model"), dataset)
 

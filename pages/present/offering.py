@@ -11,7 +11,7 @@ from medrounds.roles import Role
 from medrounds.stories.offers import case_class, offers
 from medrounds.stories.story import Story
 from pages.present.arranging import standing_badge
-from pages.ui import controls, navigation
+from pages.ui import controls, jobs, navigation
 from pages.web import session
 
 COLUMNS: dict[Standing, str] = {
@@ -50,8 +50,8 @@ def show(story: Story) -> None:
     if dataset.models.live_number() is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
-        controls.background_work(dataset)
-        controls.run_problems(dataset)
+        jobs.background_work(dataset)
+        jobs.run_problems(dataset)
         return
     with st.spinner(tr("Choosing the cases…")):
         found = offers(dataset)

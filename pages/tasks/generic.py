@@ -12,7 +12,7 @@ from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from pages.task_view import TaskView, Topic
-from pages.ui import controls, navigation
+from pages.ui import controls, jobs, navigation
 from pages.ui.lineage import show_label_lineage
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 
@@ -28,8 +28,8 @@ class GenericView(TaskView):
                 dataset = controls.choose_dataset(self.task)
             controls.sample_badge(dataset)
             navigation.link("models", tr("Models"), dataset)
-        controls.background_work(dataset)
-        controls.run_problems(dataset)
+        jobs.background_work(dataset)
+        jobs.run_problems(dataset)
         if topics := {topic.question: topic for topic in self.topics(dataset)}:
             st.fragment(self._browse)(dataset, topics)
         else:

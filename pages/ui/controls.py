@@ -10,10 +10,6 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_parts
 from core.common.progress import Progress
 from medrounds.dataset import Dataset
-from medrounds.jobs import heartbeats
-from medrounds.jobs.runs import Run
-from medrounds.jobs.states import State
-from medrounds.roles import Role
 from medrounds.task import Task
 from pages.ui import navigation
 from pages.ui.text import literal
@@ -105,76 +101,6 @@ def page_progress() -> Iterator[Progress]:
         yield show
     finally:
         slot.empty()
-
-
-def run_progress(dataset: Dataset, run: Run) -> None:
-    """Draw a run's progress bar, or say what the run is waiting for."""
-    database, queue = dataset.workspace.database, run.settings.get("queue", heartbeats.CPU)
-    if run.worker_id and run.worker_id not in heartbeats.alive(database):
-        adopt = "medrounds worker \\--adopt " + literal(run.worker_id)
-        st.progress(
-            0,
-            tr(
-                "Its worker has stopped. Start it again, or let another take over: {adopt}",
-                adopt=adopt,
-            ),
-        )
-    elif run.state == State.RUNNING:
-        progress_bar(st, *run.job.last_progress())
-    elif heartbeats.is_served(database, queue):
-        st.progress(0, tr("Waiting for its turn"))
-    else:
-        st.progress(
-            0,
-            tr(
-                "No worker serves the {queue} queue yet. `medrounds worker` starts one.",
-                queue=queue,
-            ),
-        )
-
-
-def background_work(dataset: Dataset) -> None:
-    """A live bar for the data set's current run. The page reloads when that run ends."""
-    active = dataset.runs.active()
-
-    @st.fragment(run_every=REFRESH_SECONDS)
-    def watch() -> None:
-        run = dataset.runs.get(active[-1].id)
-        if not run.active:
-            st.rerun()
-        run_progress(dataset, run)
-
-    if active:
-        watch()
-
-
-def run_problems(dataset: Dataset) -> None:
-    """Say why the last run failed and offer to try again, or why a version is being replaced."""
-    runs = dataset.runs.all()
-    for run in runs:
-        if run.active and run.settings.get("succeeds") and run.settings["promote"]:
-            st.warning(
-                tr(
-                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
-                    "MedRounds, and is no longer used. Its successor goes live once it is trained.",
-                    version=run.settings["succeeds"],
-                )
-            )
-    if runs and (last := runs[0]).state == State.FAILED:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            cause = tr(last.error or "")
-            st.error(literal(tr("The last background job failed. {error}", error=cause)))
-            try_again_button(dataset, last)
-
-
-def try_again_button(dataset: Dataset, run: Run) -> None:
-    """A button that starts a failed run again, with the same settings."""
-    st.button(
-        tr("Try again"),
-        key=f"try_again_{run.id}",
-        disabled=not dataset.may(Role.OWNER if run.settings["promote"] else Role.REVIEWER),
-        on_click=attempt(lambda: dataset.runs.start_again(run.id)),
-    )
 
 
 def progress_bar(where: Any, stage: str, done: int, total: int) -> None:

@@ -3,11 +3,10 @@
 import streamlit as st
 
 from core.common.language import tr
+from medrounds.background.kinds import Fetch
 from medrounds.data.fetching import catalogue
-from medrounds.transfers import Order
-from pages.ui import controls
+from pages.ui import controls, jobs
 from pages.ui.text import literal
-from pages.ui.transfer import finished, own_transfer, show_dataset
 from pages.web import session
 
 COLUMNS = 4
@@ -40,23 +39,21 @@ def offer(name: str) -> None:
     if not workspace.is_admin:
         st.caption(tr("An administrator can download this."))
         return
-    transfer = own_transfer("fetch")
-    order = transfer.order
-    if order and order.path == name:
-        if (result := finished(transfer)) is None:
-            return
-        if result.error:
-            st.error(literal(result.error))
-        elif not result.dataset:
-            st.success(tr("Installed."), icon=":material/check:")
-        elif any(each.name == result.dataset for each in workspace.datasets()):
-            show_dataset(result)
+    latest = Fetch.latest(workspace)
+    if latest and latest[0].source == name:
+        if jobs.show_job(*latest):
+            if (saved := Fetch.result(latest[1])) is None:
+                st.success(tr("Installed."), icon=":material/check:")
+            elif any(each.name == saved.name for each in workspace.datasets()):
+                jobs.show_saved(saved)
+                return
+        elif latest[1].active:
             return
     size = catalogue.megabytes(name)
     st.button(
         tr("Agree and download ({size} MB)", size=size) if size else tr("Agree and download"),
         key=f"fetch_{name}",
         icon=":material/download:",
-        disabled=bool(order and transfer.result is None),
-        on_click=controls.attempt(lambda: transfer.start(Order(action="fetch", path=name))),
+        disabled=bool(latest and latest[1].active),
+        on_click=controls.attempt(lambda: jobs.start(Fetch(source=name))),
     )

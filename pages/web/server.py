@@ -6,7 +6,7 @@ import time
 import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 import medrounds
 from medrounds import logs
-from medrounds.jobs import worker
+from medrounds.background import worker
 from medrounds.settings import Settings
 from medrounds.tasks import TASKS
 from medrounds.team import accounts
@@ -100,7 +100,7 @@ async def _lifespan(_app: st.App) -> AsyncIterator[None]:
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
     if hasattr(psutil, "heap_trim"):
         threading.Thread(target=_give_memory_back, daemon=True).start()
-    with worker.start(workspace) if settings.start_worker else nullcontext():
+    with worker.beside_server(workspace, settings.start_worker):
         yield
 
 

@@ -43,11 +43,11 @@ def ward(workspace, tmp_path):
 def no_trainer(monkeypatch):
     """Runs go their whole way, but their trainer only writes a file."""
 
-    def train(workspace, run_id, job, progress):
+    def train(workspace, row, job, progress):
         write_files(job.model_folder, {"weights": "x"})
         return Outcome()
 
-    monkeypatch.setattr(supervisor, "_run_trainer", train)
+    monkeypatch.setattr(supervisor, "_run_process", train)
 
 
 def with_weights(dataset):
@@ -164,7 +164,7 @@ def test_a_worker_finishes_what_an_erasure_left_to_it(ward, no_trainer):
 
 def test_the_live_version_stays_if_its_retraining_fails(ward, no_trainer, monkeypatch):
     ward.train()
-    monkeypatch.setattr(supervisor, "_run_trainer", lambda *_: Outcome(error="No room."))
+    monkeypatch.setattr(supervisor, "_run_process", lambda *_: Outcome(error="No room."))
     with pytest.raises(UserError, match=r"is erased, but .* No room"):
         ward.erase("92", retrain=True)
     assert tainted.affected(ward) == [ward.models.live()]

@@ -8,10 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 from medrounds import UserError
-from medrounds.transfers import MAIN, Order, Transfer
+from medrounds.background.imports import MAIN, Import
+from medrounds.background.kinds import Fetch
+from medrounds.jobs import supervisor
 from medrounds.workspace import ForbiddenError
 from tests.data.files import Saved, png, write_files, write_zip
-from tests.support import Server, choose, click, eventually, real_data, settled, signed_in
+from tests.support import Server, choose, click, real_data, settled, signed_in
 from tests.team.people import cookie_for, join
 
 
@@ -125,17 +127,25 @@ def test_a_server_path_with_doubtful_dates_then_erasure_backup_and_fetch(
 
 
 def test_only_an_administrator_names_the_servers_files(drugs, tmp_path):
-    transfer = Transfer(join(drugs, "olga", "owner").workspace, "import")
+    olga = join(drugs, "olga", "owner").workspace
+
+    def check(sources):
+        Import.of(olga, "entities", "drugs", sources, {}).start(olga)
+
     upload = [("terms.txt", io.BytesIO(b"edoxaban"))]
     for sources in [{MAIN: str(tmp_path)}, {MAIN: upload, "images": str(tmp_path)}]:
         with pytest.raises(ForbiddenError):
-            transfer.check("entities", "drugs", sources, {})
+            check(sources)
     with pytest.raises(ForbiddenError):
-        transfer.start(Order(action="fetch", path="toyhom"))
+        Fetch(source="toyhom").start(olga)
     with pytest.raises(UserError, match="not a plain name"):
-        transfer.check("entities", "drugs", {MAIN: [("../../x.txt", io.BytesIO())]}, {})
-    assert transfer.order is None
+        check({MAIN: [("../../x.txt", io.BytesIO())]})
+    assert Import.latest(olga) is None
     pictures = write_zip(tmp_path / "p.zip", {"edoxaban.png": png(1)}).read_bytes()
-    transfer.check("entities", "drugs", {MAIN: [*upload, ("p.zip", io.BytesIO(pictures))]}, {})
-    found = eventually(lambda: transfer.result).preview
-    assert (found.new_items, found.images) == (1, 1)
+    check({MAIN: [*upload, ("p.zip", io.BytesIO(pictures))]})
+    supervisor.supervise(drugs.workspace, Import.latest(olga)[1].id)
+    spec, run = Import.latest(olga)
+    assert ((found := Import.result(run)).new_items, found.images) == (1, 1)
+    spec.cancel(olga)
+    assert Import.latest(olga) is None
+    assert not list(olga.folder.glob("incoming/**/terms.txt"))

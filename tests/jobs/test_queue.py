@@ -16,13 +16,14 @@ WORKER = """
 import sys, time
 import sqlalchemy as sa
 from medrounds import Workspace
-from medrounds.jobs import queue, supervisor, worker
+from medrounds.background import worker
+from medrounds.jobs import queue, records, supervisor
 from medrounds.store.schema import run
 
 def supervise(workspace, run_id, worker_id):
     def become(state):
         with workspace.database.write() as connection:
-            supervisor._update(connection, run_id, state=state, worker_id=worker_id)
+            records.update(connection, run.c.id == run_id, state=state, worker_id=worker_id)
 
     become("running")
     {then}

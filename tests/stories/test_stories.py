@@ -13,7 +13,10 @@ from core.kkbert.questions import LABEL
 from core.medst import measures
 from core.metrics import MODEL
 from medrounds import UserError, Workspace
+from medrounds.background import worker
+from medrounds.background.kinds import SampleStory
 from medrounds.contract.cases import Offer, Poll
+from medrounds.jobs import supervisor
 from medrounds.store import schema
 from medrounds.stories import feedback, sample, sharing
 from medrounds.stories import story as story_module
@@ -23,7 +26,7 @@ from medrounds.stories.story import Stories
 from medrounds.tasks.entities.story import ExpansionCase
 from medrounds.tasks.patients.pictures import from_data_url
 from medrounds.workspace import ForbiddenError
-from tests.support import MEDROUNDS, cancel_waiting_runs, cli, eventually
+from tests.support import MEDROUNDS, cancel_waiting_runs, cli
 from tests.team.people import join
 
 SECRETS = ["ZK-4471", "Abara", "Ngozi", "Okafor", "2021", "scan-2"]
@@ -308,8 +311,9 @@ def test_the_sample_story_is_made_once_all_three_models_are_live(samples_folder,
     assert Stories(workspace).all() == []
     pairs.promote(1)
     cancel_waiting_runs(workspace)
-    sample.make_when_due(workspace)
-    [story] = eventually(Stories(workspace).all, seconds=180)
+    worker.start_due_jobs(workspace, since=schema.now())
+    supervisor.supervise(workspace, SampleStory.latest(workspace)[1].id)
+    [story] = Stories(workspace).all()
     assert {case.task for case in story.cases()} == {"patients", "qa", "entities"}
     assert all(case.note and case.performance and case.is_held_out for case in story.cases())
     story.delete()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 import sqlalchemy as sa
-from filelock import FileLock
 
 from core.common.errors import UserError
 from core.common.files import file_digest, text_digest
@@ -17,6 +16,7 @@ from medrounds.admin import leftovers
 from medrounds.admin.erasure import corpora, imports, mentions, traces, unlearning
 from medrounds.data.exporting.places import files_by_name
 from medrounds.data.importing.saving import discard_unfinished
+from medrounds.jobs import records, slots
 from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import ACTIVE
 from medrounds.models import tainted
@@ -27,6 +27,7 @@ from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_lock
 from medrounds.task_scope import TaskDataset, TaskWorkspace
 from medrounds.terminal import progress_bar
+from training.job import Job
 
 ERASED = "erased"
 """The task of the empty, hidden row that an erased data set leaves, so that no id is reused."""
@@ -124,6 +125,7 @@ def _finish(workspace: TaskWorkspace, old_database: list[Path], progress: Progre
     """What can only follow the commit. If it is interrupted, the next erasure begins with it."""
     progress(tr_noop("Rewriting the database"), 0, 1)
     item_table.forget(workspace.cache)  # A reader may have written it again meanwhile.
+    slots.discard_data(workspace)
     leftovers.remove(workspace)  # Of the runs that the erasure stopped.
     traces.remove_spare_copies(workspace.folder, old_database)
     notes = _rewrite(workspace.database)
@@ -291,7 +293,7 @@ def _stopped_runs(dataset: TaskDataset) -> list[Path]:
             Runs(dataset).cancel(run.id)
     folders = [run.job.folder for run in runs if run.job.folder.exists()]
     for folder in folders:
-        with FileLock(folder / "supervisor.lock"):
+        with records.lock(Job(folder)):
             shutil.rmtree(folder / "checkpoints", ignore_errors=True)
     return folders
 

@@ -164,7 +164,7 @@ def old_database(workspace: TaskWorkspace) -> list[Path]:
 
 
 def remove_spare_copies(workspace: Path, others: list[Path]) -> None:
-    """Databases kept from before an upgrade, and files that wait to be imported."""
-    patterns = ["backups/annotations-*.db*", "incoming/*/import", "incoming/public"]
+    """Databases kept from before an upgrade, and downloads that wait to be imported."""
+    patterns = ["backups/annotations-*.db*", "incoming/public"]
     for path in [*others, *(path for pattern in patterns for path in workspace.glob(pattern))]:
         remove(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.common.language import tr_noop
+from core.common.progress import Progress
 from medrounds.task import ModelLoader, SampleWriter, Task
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class QATask(Task["QADataset"]):
     item_noun = tr_noop("pairs")
     identity = ("question", "answer")
     model_example = MODEL_EXAMPLE
+    has_backlog = True
 
     def reader(self) -> Callable[..., Imported]:
         from core.formats.qa.reader import read_qa
@@ -53,6 +55,9 @@ class QATask(Task["QADataset"]):
 
         # Its own graph is not read, since `live.live` gives it the data set's current one.
         return partial(Matcher.load, knowledge=KnowledgeGraph())
+
+    def score_backlog(self, dataset: QADataset, progress: Progress) -> None:
+        dataset.work_off_backlog(progress=progress)
 
     def dataset_class(self) -> type[QADataset]:
         from medrounds.tasks.qa.dataset import QADataset

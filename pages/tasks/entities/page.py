@@ -9,7 +9,7 @@ from medrounds.tasks.entities.live import is_long_wait
 from pages.task_view import ViewOf
 from pages.tasks.entities import class_editor, entity_view, map_view, picker, queues, senses
 from pages.tasks.entities.context import Context
-from pages.ui import controls, joining
+from pages.ui import controls, jobs, joining
 from pages.ui.pin import pin_control
 
 VIEWS = {
@@ -33,7 +33,7 @@ def render(task: Task[EntityDataset], view_of: ViewOf) -> None:
         controls.sample_badge(dataset)
         joining.origin(dataset)
     with main:
-        controls.run_problems(dataset)
+        jobs.run_problems(dataset)
     if is_long_wait(dataset, dataset.lookup().corpus):
         with main:
             _wait(dataset)
@@ -47,7 +47,7 @@ def render(task: Task[EntityDataset], view_of: ViewOf) -> None:
             asked = seeds if context.is_new else key
             pin_control(dataset, asked, method=context.method, exclusive=context.exclusive)
         picker.describe_ranking(ranker)
-        controls.background_work(dataset)
+        jobs.background_work(dataset)
     with main:
         view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
         VIEWS[view][1](context)
@@ -59,7 +59,7 @@ def _wait(dataset: EntityDataset) -> None:
             "So many entities are read in the background. They can be ranked once their names are read."
         )
     )
-    controls.background_work(dataset)
+    jobs.background_work(dataset)
     if not dataset.runs.active():
         st.button(
             tr("Read them now"), on_click=controls.attempt(lambda: dataset.runs.start("prepare"))

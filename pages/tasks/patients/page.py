@@ -11,7 +11,7 @@ from medrounds.task import Task
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.tasks.patients.cards import describe
 from pages.tasks.patients.viewer import patient_viewer
-from pages.ui import controls, joining, navigation
+from pages.ui import controls, jobs, joining, navigation
 from pages.ui.lineage import show_label_lineage
 from pages.ui.pin import pin_control
 
@@ -39,9 +39,9 @@ def render(task: Task[PatientDataset]) -> None:
         entities = st.container(width="content")
         controls.sample_badge(dataset)
         with st.container():
-            controls.background_work(dataset)
+            jobs.background_work(dataset)
         _training_link(dataset)
-    controls.run_problems(dataset)
+    jobs.run_problems(dataset)
 
     @st.fragment
     def workspace() -> str:

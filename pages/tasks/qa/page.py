@@ -6,7 +6,7 @@ from core.common.language import tr_noop
 from medrounds.task import Task
 from medrounds.tasks.qa.dataset import QADataset
 from pages.tasks.qa import asking, browsing, graph_editor, status
-from pages.ui import controls
+from pages.ui import controls, jobs
 
 VIEWS = {
     "pairs": (tr_noop("Pairs"), browsing.show),
@@ -23,6 +23,6 @@ def render(task: Task[QADataset]) -> None:
         view = controls.choose_view({name: label for name, (label, _) in VIEWS.items()})
     with right:
         status.show(dataset)
-    controls.run_problems(dataset)
+    jobs.run_problems(dataset)
     with controls.errors_shown():
         VIEWS[view][1](dataset)

@@ -11,7 +11,7 @@ from core.kkbert.segmenter import MODEL_VARIABLE, RJIEBA, medicine_folder, segme
 from core.kkbert.settings import Settings
 from medrounds.roles import Role
 from medrounds.tasks.qa.dataset import QADataset
-from pages.ui import controls, fetching, joining, navigation, scores
+from pages.ui import controls, fetching, jobs, joining, navigation, scores
 from pages.ui.text import literal
 
 
@@ -22,7 +22,7 @@ def show(dataset: QADataset) -> None:
         controls.sample_badge(dataset)
         if dataset.runs.active():
             with st.container(width=260):
-                controls.background_work(dataset)
+                jobs.background_work(dataset)
         elif version:
             st.caption(literal(scores.headline(version)), width="content")
         if version:

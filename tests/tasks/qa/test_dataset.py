@@ -13,10 +13,13 @@ from core.kkbert.graph import Triple
 from core.kkbert.settings import Settings
 from core.metrics import LIVE, MODEL
 from medrounds import Matcher, UserError
-from medrounds.jobs.backlog import Backlog
+from medrounds.background import worker
+from medrounds.background.kinds import Scoring
+from medrounds.jobs import supervisor
 from medrounds.labelling import Decision
+from medrounds.store import schema
 from pages.tasks.qa import cards
-from tests.support import ROOT, cancel_waiting_runs, cli, eventually
+from tests.support import ROOT, cancel_waiting_runs, cli
 from training.qa.data import QAData
 
 PORRIDGE = Triple("感冒", "宜吃", "粥")
@@ -198,13 +201,15 @@ def test_pairs_that_no_run_has_scored_are_scored_between_runs(trained, write_tab
     assert (trained.backlog(), "new" in set(trained.find("uncertain")["id"])) == (1, False)
     assert trained.ask("蜜蜂蜇了", top=1)["answer"][0] == rows[0][2]
 
-    backlog = Backlog(trained.workspace)
-    backlog.tend()
-    process, run = backlog._child, trained.runs.start("evaluate")
-    backlog.tend()
-    assert process.returncode < 0, "it gives way to a run"
+    def due():
+        worker.start_due_jobs(trained.workspace, since=schema.now())
+        return Scoring.latest(trained.workspace, str(trained.id))
+
+    assert due()[1].active
+    run = trained.runs.start("evaluate")
+    assert due() is None, "it gives way to a run"
     trained.runs.cancel(run.id)
-    eventually(lambda: backlog.tend() or not backlog._child, seconds=180)
+    supervisor.supervise(trained.workspace, due()[1].id)
     first = trained.find("uncertain", limit=1).iloc[0]
     assert (trained.backlog(), first["id"]) == (0, "new")
     assert first["probability"] == pytest.approx(
