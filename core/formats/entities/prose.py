@@ -32,10 +32,12 @@ SENTENCE_END = re.compile(
     + "".join(rf"(?<!\b{re.escape(word)})" for word in ABBREVIATIONS)
     + r"""[.!?]["')\]”’]*(?= +["'(\[“]?[^\Wa-z_])"""
 )
-# Each maps one character to one, so that offsets hold: full-width forms, dashes and apostrophes.
+# Each maps one character to one, so that offsets hold: full-width forms, dashes, spaces and so on.
 LOOK_ALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "‐‑–-’İ", "    'I"
+    "‐‑–-’İ\n\t\xa0", "    'I   "
 )
+# Notes often put the dose straight after a drug's name: 维生素K10mg.
+DOSE = re.compile(r"(?<=[^\W\d])\d+(?:\.\d+)? ?(?:(?:[mμµu]?g|mcg|ml|i?u)(?![a-z])|毫[克升]|单位)")
 LONGEST_ACRONYM = 5
 SHORTEST_WITH_PLURAL = 4
 
@@ -98,38 +100,55 @@ class TermFinder:
                 aliases[_folded(alias)][key] = alias
         usable = {form: owners for form, owners in aliases.items() if len(owners) == 1} | names
         self.shared_aliases = len(aliases.keys() - usable.keys())
-        self._owners = list(usable.values())
+        # For each pattern: its owners by their own spelling, and those that any spelling finds.
+        self._exactly: list[dict[str, list[str]]] = []
+        self._loosely: list[list[str]] = []
+        for owners in usable.values():
+            self._exactly.append(spellings := {})
+            for key, term in owners.items():
+                spellings.setdefault(_alike(term), []).append(key)
+            self._loosely.append([key for key, term in owners.items() if not _is_acronym(term)])
         self._automaton = AhoCorasick(list(usable), store_patterns=False)
 
-    def find(self, text: str) -> list[Span]:
+    def find(self, text: str, *, nested: bool = False) -> list[Span]:
         """The terms in a text, from left to right. Of those that overlap, the first and longest
-        wins.
+        wins, unless all are wanted as `nested`.
         """
-        folded = _folded(text)
+        alike = _alike(text)
+        folded = _lower(alike)
         matches = self._automaton.find_matches_as_indexes(folded, overlapping=True)
         spans, reach = [], 0
-        for pattern, start, end in sorted(matches, key=lambda match: (match[1], -match[2])):
-            if start < reach or _is_within_word(folded, start):
+        for pattern, start, stop in sorted(matches, key=lambda match: (match[1], -match[2])):
+            if start < reach or _WITHIN_WORD.match(folded, start):
                 continue
-            written = text[start:end].translate(LOOK_ALIKES)
-            if end - start >= SHORTEST_WITH_PLURAL and folded[end : end + 1] == "s":
-                end += _is_within_word(folded, end)
-            if _is_within_word(folded, end):
-                continue
-            owners = self._owners[pattern]
-            exact = [key for key, term in owners.items() if term.translate(LOOK_ALIKES) == written]
-            if found := exact or [key for key, term in owners.items() if not _is_acronym(term)]:
-                spans += [Span(start, end, key) for key in found]
-                reach = end
-        return spans
+            end = stop
+            if _WITHIN_WORD.match(folded, end):
+                end += folded[end] == "s" and end - start >= SHORTEST_WITH_PLURAL
+                if _WITHIN_WORD.match(folded, end) and not DOSE.match(folded, end):
+                    continue
+            for key in self._exactly[pattern].get(alike[start:stop]) or self._loosely[pattern]:
+                spans.append(Span(start, end, key))
+                reach = 0 if nested else end
+        return list(dict.fromkeys(spans)) if nested else spans
+
+
+_WITHIN_WORD = re.compile(f"(?<={WORD_CHARACTER.pattern}){WORD_CHARACTER.pattern}")
+_LOOK_ALIKE = re.compile(f"[{re.escape(''.join(map(chr, LOOK_ALIKES)))}]")
+
+
+def _alike(text: str) -> str:
+    # Beyond ASCII, `translate` looks every character up, which takes several times as long.
+    if text.isascii():
+        return text.translate(LOOK_ALIKES)
+    return _LOOK_ALIKE.sub(lambda found: chr(LOOK_ALIKES[ord(found[0])]), text)
+
+
+def _lower(text: str) -> str:
+    return text.lower().replace("ς", "σ")
 
 
 def _folded(text: str) -> str:
-    return text.translate(LOOK_ALIKES).lower().replace("ς", "σ")
-
-
-def _is_within_word(text: str, at: int) -> bool:
-    return at > 0 and bool(WORD_CHARACTER.match(text, at - 1) and WORD_CHARACTER.match(text, at))
+    return _lower(_alike(text))
 
 
 def _is_acronym(term: str) -> bool:

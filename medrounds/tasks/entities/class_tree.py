@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -14,12 +14,10 @@ from core.multiexpan.classes import EntityClass, effective_judgements, subtree
 from core.multiexpan.name_index import fold
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER
 from core.questions import QuestionKind
+from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.edits import record_edit
 from medrounds.tasks.entities.state import EntityState
-
-if TYPE_CHECKING:
-    from medrounds.tasks.entities.dataset import EntityDataset
 
 
 def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
@@ -29,7 +27,7 @@ def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
 class ClassTree:
     """The classes as they stood when this was made. A class is given by its name or its key."""
 
-    def __init__(self, dataset: "EntityDataset", state: EntityState) -> None:
+    def __init__(self, dataset: Dataset, state: EntityState) -> None:
         self._dataset, self._lookup = dataset, state.lookup
         self.classes = state.classes
 

@@ -13,9 +13,11 @@ from core.common.progress import Progress
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, JUDGEMENTS, MEMBER, NOT_MEMBER
+from core.multiexpan.tagging import Tagger
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.roles import Role
+from medrounds.tasks.entities import lexicon
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.lookup import EntityLookup, other_names
 from medrounds.tasks.entities.state import current_state
@@ -167,6 +169,10 @@ class EntityDataset(Dataset):
         return list(
             dict.fromkeys(term for e in members for term in [known.name(e), *known.aliases(e)])
         )
+
+    def tagger(self) -> Tagger:
+        """What finds the members of the saved classes in any text. It needs no model."""
+        return lexicon.tagger(self)
 
     def triplets(self, class_name: str | None = None) -> pd.DataFrame:
         """`class`, `anchor`, `positive`, `negative`: each hard negative with two members in turn."""

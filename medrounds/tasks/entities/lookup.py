@@ -64,9 +64,20 @@ class EntityLookup:
 
     def aliases(self, entity: str) -> list[str]:
         """Its other names, those of the entities merged into it included."""
-        rows = self.corpus.rows.among([entity, *self._sources.get(entity, [])]).values()
-        own = zip(self.corpus.names.take(rows), self.corpus.aliases.take(rows), strict=True)
-        return other_names(term for name, aliases in own for term in [name, *aliases])
+        return self.aliases_of([entity])[0]
+
+    def aliases_of(self, entities: Iterable[str]) -> list[list[str]]:
+        """The `aliases` of each of these entities."""
+        groups = [[entity, *self._sources.get(entity, [])] for entity in entities]
+        rows = self.corpus.rows.among(chain.from_iterable(groups))
+        names, aliases = (
+            dict(zip(rows, column.take(rows.values()), strict=True))
+            for column in (self.corpus.names, self.corpus.aliases)
+        )
+        return [
+            other_names(term for e in group if e in rows for term in [names[e], *aliases[e]])
+            for group in groups
+        ]
 
     def resolve(self, text: object) -> str:
         """The id of the entity with this id, or else this name, or else this alias.

@@ -40,7 +40,7 @@ class _StateTracker:
     lock: threading.Lock = field(default_factory=threading.Lock)
     mark: Mark | None = None
     judged: Judged = field(default_factory=dict)
-    current_state: EntityState | None = None
+    state: EntityState | None = None
 
     def current(self, dataset: Dataset) -> EntityState:
         with self.lock:
