@@ -21,7 +21,7 @@ from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.formats.xray.pixels import read_pixels
 from core.medst.geometry import Frame
-from core.medst.lexicon import units
+from core.medst.lexicon import CHINESE, units
 from core.medst.settings import Settings
 
 CACHED_TEXTS = 4096
@@ -258,25 +258,30 @@ class TextStem:
         encode = self._encode_cached if cached else self._encode
         states, owners = zip(*map(encode, texts), strict=True)
         padded, real = backbones.pad(states)
-        owner, _ = backbones.pad(owners, -1)
-        words = torch.arange(max(1, int(owner.max()) + 1))
-        return TextBatch(padded.float(), real, (owner[:, None] == words[:, None]).float())
+        pieces_of = torch.zeros(len(texts), max(1, *map(len, owners)), padded.shape[1])
+        for own, owner in zip(pieces_of, owners, strict=True):
+            own[: len(owner), : owner.shape[1]] = torch.from_numpy(owner)
+        return TextBatch(padded.float(), real, pieces_of)
 
     @torch.no_grad()
     def _encode(self, text: str) -> tuple[np.ndarray, np.ndarray]:
-        """The pieces' states, and the number of the word that each belongs to, or -1."""
-        limit = self._settings.word_pieces
-        read = units(text)[:limit]
+        """The pieces' states, and whether each word has each piece, [words, pieces].
+
+        Chinese is not split by spaces, so one piece may serve several of its characters.
+        """
+        limit, joined, spans = self._settings.word_pieces, "", []
+        for unit in units(text)[: 2 * limit]:
+            is_attached = not joined or (CHINESE.match(joined[-1]) and CHINESE.match(unit.text))
+            joined += unit.text if is_attached else f" {unit.text}"
+            spans += [(len(joined) - len(unit.text), len(joined))] * unit.is_word
         with self._tokenizing:  # A fast tokenizer refuses two threads at once.
             pieces = self._tokenizer(
-                [unit.text for unit in read] or ["."],
-                is_split_into_words=True,
-                truncation=True,
-                max_length=limit,
+                joined or ".", truncation=True, max_length=limit, return_offsets_mapping=True
             )
-        numbers = {at: n for n, at in enumerate(at for at, u in enumerate(read) if u.is_word)}
         states = self._model.embeddings(torch.tensor([pieces["input_ids"]], device=device()))
         for layer in self._model.encoder.layer[: self._settings.frozen_text_layers]:
             states = layer(states)
-        owners = np.array([numbers.get(at, -1) for at in pieces.word_ids()])
-        return states[0].half().cpu().numpy(), owners
+        starts, ends = np.array(pieces["offset_mapping"]).T
+        words = np.array(spans).reshape(-1, 2, 1)
+        owners = (starts < words[:, 1]) & (words[:, 0] < ends)
+        return states[0].half().cpu().numpy(), owners[: (words[:, 0] < ends.max()).sum()]

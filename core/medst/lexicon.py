@@ -1,9 +1,8 @@
-"""The words of reports, the findings that they name, and sentences made from labels."""
+"""The words of reports, the names of findings, and sentences made from labels."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,35 +26,32 @@ SYNONYMS = {
     "pneumonia": [],
     "pneumothorax": ["pneumothoraces"],
 }
+CHINESE_NAMES = {
+    "atelectasis": ["肺不张", "不张", "膨胀不全", "肺萎陷"],
+    "cardiomegaly": ["心影增大", "心脏增大", "心脏扩大", "心影扩大", "心脏肥大"],
+    "consolidation": ["实变", "肺实变", "实变影"],
+    "edema": ["肺水肿"],
+    "effusion": ["胸腔积液", "胸水", "胸膜腔积液"],
+    "emphysema": ["肺气肿"],
+    "fibrosis": ["肺纤维化", "纤维化", "纤维灶", "纤维条索影"],
+    "fracture": ["骨折"],
+    "ground glass": ["磨玻璃影", "磨玻璃", "毛玻璃", "磨玻璃密度影"],
+    "hernia": ["疝", "膈疝", "食管裂孔疝"],
+    "infiltration": ["浸润影", "浸润", "渗出", "渗出影"],
+    "mass": ["肿块", "肿物", "团块", "肿块影", "团块影", "占位"],
+    "nodule": ["结节", "肺结节", "结节影"],
+    "opacity": ["阴影", "斑片影", "片状影", "高密度影", "致密影", "密度增高影"],
+    "pleural thickening": ["胸膜增厚", "胸膜肥厚"],
+    "pneumonia": ["肺炎", "肺部感染", "肺部炎症", "肺感染"],
+    "pneumothorax": ["气胸", "胸腔积气"],
+}
 _NAMES = {term: name for name, terms in SYNONYMS.items() for term in (name, *terms)}
-_LONGEST_TERM = 4
+_STANDARD = {term: name for name, terms in CHINESE_NAMES.items() for term in terms}
+CHINESE = re.compile(r"[\u3400-\u9fff]")
 # A Chinese character, a decimal, a run of letters and digits, or the end of a clause.
 _UNIT = re.compile(r"[\u3400-\u9fff]|\d+\.\d+|[^\W_\u3400-\u9fff]+|[.;。]")
+_SPACE_IN_CHINESE = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 _STOPS = {".", ";", "。"}
-_DENIALS = {"no", "not", "without", "negative", "free", "absent", "nor", "neither"}
-_LATE_DENIALS = re.compile(r"\b(resolved|cleared|absent|not (seen|identified|present)|excluded)\b")
-_CHINESE = re.compile(r"[\u3400-\u9fff]")
-_CHINESE_DENIAL = re.compile(r"(无|未见|未发现|未显示|没有|否认)[^，。；,.;但]*$")
-_PLAIN_ENGLISH = {
-    *("the", "is", "are", "of", "and", "with", "without", "there", "left", "right", "heart"),
-    *("lung", "lungs", "chest", "clear", "acute", "unchanged", "stable", "negative", "findings"),
-}
-_FOREIGN = {
-    "kein",
-    "keine",
-    "ohne",
-    "und",
-    "sin",
-    "con",
-    "sans",
-    "pas",
-    "avec",
-    "sem",
-    "senza",
-    "geen",
-}
-_TURNS = {"but", "however", "although"}
-_NO_CHANGE = {"change", "changed", "increase", "decrease", "improvement"}
 
 AFFIRMING = ["{}.", "there is {}.", "{} is seen.", "findings suggest {}."]
 DENYING = ["no {}.", "there is no {}.", "no {} is seen.", "no evidence of {}."]
@@ -87,91 +83,36 @@ def words(text: str) -> list[str]:
     return [unit.text for unit in units(text) if unit.is_word]
 
 
+def spaced(text: str) -> str:
+    """The text's `words` between single spaces, which is how listed phrases are stored."""
+    return " ".join(words(text))
+
+
 @lru_cache(maxsize=4096)
 def finding_name(phrase: str) -> str:
-    """One name for all of a finding's spellings: Pleural_Effusion and effusions are `effusion`."""
-    plain = " ".join(words(phrase))
+    """One name for a finding's English spellings: Pleural_Effusion and effusions are `effusion`.
+
+    A Chinese name stays as it is written.
+    """
+    plain = _SPACE_IN_CHINESE.sub("", spaced(phrase))
     return _NAMES.get(plain, plain)
 
 
-class Mention(NamedTuple):
-    """A finding that a text names from `start` to `end`. `denied` is true in “no effusion”."""
-
-    finding: str
-    start: int
-    end: int
-    denied: bool
+def standard_name(phrase: str) -> str:
+    """`finding_name`, but a common finding's Chinese name gives its English one too."""
+    return _STANDARD.get(name := finding_name(phrase), name)
 
 
-def mentions(
-    text: str, findings: Collection[str] = (), phrases: Mapping[str, str] | None = None
-) -> Iterator[Mention]:
-    """Where the text names a common finding or one of `findings`. Denial is read by rule.
+def name_among(phrase: str, names: Iterable[str], phrases: Mapping[str, str] | None = None) -> str:
+    """What a data set or a model with these findings calls the phrase, in whichever language.
 
-    `phrases` gives further terms, each with its finding.
+    `phrases` are its listed terms, each with its finding.
     """
-    names = _NAMES | dict(phrases) if phrases else _NAMES
-    longest = max([_LONGEST_TERM, *(phrase.count(" ") + 1 for phrase in phrases or ())])
-    found, at = units(text), 0
-    while at < len(found):
-        for end in range(min(at + longest, len(found)), at, -1):
-            term = " ".join(unit.text for unit in found[at:end])
-            if term in names or term in findings:
-                denied = _is_denied(found, at, end) or _is_denied_in_chinese(text, found[at].start)
-                yield Mention(names.get(term, term), found[at].start, found[end - 1].end, denied)
-                at = end - 1
-                break
-        at += 1
-
-
-def affirmed(text: str, phrases: Mapping[str, str]) -> set[str]:
-    """The findings that a report affirms. A “calcified granuloma” is a “granuloma” too."""
-    found = [each for each in mentions(text, phrases=phrases) if not each.denied]
-    spoken = {" ".join(words(text[each.start : each.end])) for each in found} & phrases.keys()
-    terms = (_NAMES | dict(phrases)).items()
-    inner = (name for phrase in spoken for term, name in terms if f" {term} " in f" {phrase} ")
-    return {*(each.finding for each in found), *inner}
-
-
-def findings_in(report: str, phrases: Mapping[str, str]) -> dict[str, bool]:
-    """Whether the report affirms each finding that has a spelling in the report's language.
-
-    The others are left out, since the rule could not have seen them there.
-    """
-    present = affirmed(report, phrases)
-    if 4 * len(_CHINESE.findall(report)) > len(report):
-        names = present | {name for phrase, name in phrases.items() if _CHINESE.search(phrase)}
-    elif _is_english(report):
-        names = {
-            *SYNONYMS,
-            *(name for phrase, name in phrases.items() if not _CHINESE.search(phrase)),
-        }
-    else:
-        names = set()
-    return {name: name in present for name in sorted(names)}
-
-
-def _is_english(report: str) -> bool:
-    own = words(report)
-    if own == ["normal"] or not _PLAIN_ENGLISH.isdisjoint(own):
-        return True
-    # Some findings, such as pneumothorax, are spelt alike in several languages.
-    return _FOREIGN.isdisjoint(own) and any(mentions(report))
-
-
-def _is_denied_in_chinese(text: str, start: int) -> bool:
-    return not text.isascii() and bool(_CHINESE_DENIAL.search(text, 0, start))
-
-
-def _is_denied(found: Sequence[Unit], start: int, end: int) -> bool:
-    def clause(side: Sequence[Unit]) -> list[str]:
-        texts = [unit.text for unit in side]
-        return texts[: next((at for at, t in enumerate(texts) if t in _STOPS | _TURNS), None)]
-
-    earlier, after = clause(found[:start][::-1]), " ".join(clause(found[end : end + 4]))
-    denies = bool(_DENIALS.intersection(earlier)) and _NO_CHANGE.isdisjoint(earlier)
-    # `earlier` runs backwards, and "clear" denies only in "clear of".
-    return denies or ("of", "clear") in pairwise(earlier) or bool(_LATE_DENIALS.search(after))
+    name, standard = finding_name(phrase), standard_name(phrase)
+    if listed := (phrases or {}).get(spaced(name)):
+        return listed
+    same = [each for each in names if standard_name(each) == standard]
+    return name if name in same else next(iter(same), standard)
 
 
 def sentences_from_labels(present: Sequence[str], absent: Sequence[str], seed: int) -> str:

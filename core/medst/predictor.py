@@ -222,8 +222,7 @@ class PatientModel(nn.Module):
 
     def finding_name(self, phrase: str) -> str:
         """The standard name of the finding that a phrase stands for, or else the plain phrase."""
-        name = lexicon.finding_name(phrase)
-        return self.knowledge.phrases.get(name, name)
+        return lexicon.name_among(phrase, self.knowledge.findings, self.knowledge.phrases)
 
     def phrase(self, phrase: str) -> torch.Tensor:
         """The query vector of a phrase. All spellings of one finding get the same vector."""

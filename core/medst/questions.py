@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
-from core.medst.lexicon import finding_name
+from core.medst.lexicon import CHINESE, finding_name, spaced
 from core.questions import Question, QuestionKind, QuestionSet
 
 
@@ -82,7 +82,9 @@ _STORED_TEXT = re.compile(r"[0-9a-f]{64}\.txt")
 
 def title(finding: str) -> str:
     """In the reader's language. A finding that is not a common one stays as its set spells it."""
-    return tr(finding) if finding in TRANSLATED_FINDINGS else finding
+    if finding in TRANSLATED_FINDINGS:
+        return tr(finding)
+    return finding_name(finding) if CHINESE.search(finding) and is_name(finding) else finding
 
 
 def tag(item: str) -> str:
@@ -111,7 +113,8 @@ def is_stored_text(key: Any) -> bool:
 
 
 def is_name(key: str) -> bool:
-    return 0 < len(key) <= LONGEST_NAME and key == finding_name(key)
+    """Whether a key is a finding's name. The first release put spaces between Chinese characters."""
+    return 0 < len(key) <= LONGEST_NAME and key in (name := finding_name(key), spaced(name))
 
 
 def is_box(box: Any) -> bool:

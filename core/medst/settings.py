@@ -6,6 +6,15 @@ from core.common.saved import ModelSettings
 
 SMALL_IMAGE_SIZE, LARGE_IMAGE_SIZE = 224, 336
 FEWEST_LATERALS = 5
+MINILM, CLINICAL_BERT = "sentence-transformers/all-MiniLM-L6-v2", "emilyalsentzer/Bio_ClinicalBERT"
+FOR_CHINESE = {
+    MINILM: {
+        "text_backbone": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "frozen_text_layers": 12,
+    },
+    CLINICAL_BERT: {"text_backbone": "google-bert/bert-base-chinese"},
+}
+"""The settings that replace a profile's English text backbone where the reports are Chinese."""
 
 
 class Settings(ModelSettings, frozen=True):
@@ -28,7 +37,7 @@ class Settings(ModelSettings, frozen=True):
     pool_tokens: bool = True
 
     # Text. A BERT-like encoder.
-    text_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    text_backbone: str = MINILM
     frozen_text_layers: NonNegativeInt = 6
     trained_text_layers: NonNegativeInt = 0
     word_pieces: int = Field(default=112, ge=8, le=512)
@@ -79,6 +88,13 @@ class Settings(ModelSettings, frozen=True):
             }
         return self.model_copy(update=changes)
 
+    def for_chinese(self) -> "Settings":
+        """A copy whose text backbone reads Chinese. One that the user chose stays."""
+        changes = FOR_CHINESE.get(self.text_backbone, {})
+        if self.trained_text_layers:  # They need the layers above the frozen ones.
+            changes = {name: value for name, value in changes.items() if name == "text_backbone"}
+        return self.model_copy(update=changes)
+
     @property
     def size(self) -> int:
         """The side of the model's input in pixels, also while `image_size` is not chosen yet."""
@@ -96,7 +112,7 @@ PROFILES = {
         expert_blocks=12,
         train_blocks_without_laterals=True,
         pool_tokens=False,
-        text_backbone="emilyalsentzer/Bio_ClinicalBERT",
+        text_backbone=CLINICAL_BERT,
         frozen_text_layers=0,
         trained_text_layers=6,
         head_width=2048,

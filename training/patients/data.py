@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from core.formats.imported import WHOLE_DATASET
-from core.medst import lexicon, questions, visits
+from core.medst import lexicon, questions, reports, visits
 from core.medst.geometry import Box
 from core.medst.leads import Leads
-from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, MAP, PRESENT, VIEW
+from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, MAP, PRESENT, UNCERTAIN, VIEW
 from core.medst.visits import Progression, Radiograph, Visit
 from core.vocabulary import finding_phrases
 from training.patients.sampling import Choice, some_runs
@@ -34,8 +34,9 @@ class Region:
 
     @property
     def phrase(self) -> str:
-        """The phrase, under its finding's standard name if it has one."""
-        return lexicon.finding_name(self.image.text(self.key))
+        """The finding's name, or the phrase in its plain form."""
+        is_name = questions.is_name(self.key)
+        return self.key if is_name else lexicon.finding_name(self.image.text(self.key))
 
 
 def drawn_regions(visit: Visit) -> list[Region]:
@@ -87,6 +88,9 @@ class PatientData:
         is_imported = labels["source"] == "import"
         asked = labels["question"][is_imported & FINDING.mask(labels["question"])].unique()
         self._imported_findings = {FINDING.subject(question) for question in asked}
+        # The set may have its own name for a common finding, such as a Chinese one.
+        names = map(FINDING.subject, labels["question"][FINDING.mask(labels["question"])].unique())
+        self._own_names = {lexicon.standard_name(name): name for name in sorted(names)[::-1]}
         if not imported_boxes:
             labels = labels[~(is_imported & BOX.mask(labels["question"]))]
         if with_reference and (reference := snapshot.table("reference")) is not None:
@@ -125,10 +129,13 @@ class PatientData:
         }
         if report:
             # What the set has no labels for is read from the report. That is never scored against.
+            read = reports.findings_in(report, self.phrases)
             known |= {
-                name: is_present
-                for name, is_present in lexicon.findings_in(report, self.phrases).items()
-                if name not in self._imported_findings and name not in said
+                name: presence == PRESENT
+                for spelling, presence in read.items()
+                if presence != UNCERTAIN
+                if (name := self._own_names.get(spelling, spelling)) not in said
+                if name not in self._imported_findings
                 if not visit.is_disputed(FINDING.of(name))
             }
         present, absent = ([n for n in sorted(known) if known[n] == want] for want in (True, False))
@@ -162,6 +169,12 @@ def size_and_laterals(snapshot: Snapshot) -> tuple[int, int]:
     return int(items[["width", "height"]].max(axis=None)), int(laterals)
 
 
+def has_chinese_reports(snapshot: Snapshot) -> bool:
+    """Whether the training patients' reports are mostly in Chinese, going by the first thousand."""
+    texts = snapshot.items["report"][snapshot.items["split"] == "train"].dropna()
+    return reports.is_chinese("".join(texts[texts != ""][:1000]))
+
+
 def learnable_findings(examples: Sequence[TrainingExample]) -> list[str]:
     """The findings that have enough examples, both present and absent, to be learned."""
     counts = Counter(pair for example in examples for pair in example.findings.items())
@@ -182,7 +195,7 @@ def vocabulary(examples: Sequence[TrainingExample], findings: Sequence[str]) -> 
     """
     patients = defaultdict(set)
     for example in examples:
-        mentions = list(lexicon.mentions(example.text))
+        mentions = reports.mentions(example.text)
         named = [each.finding for each in mentions if not each.denied]
         denied = [each for each in mentions if each.denied]
         # A finding that is only ever denied has never been seen.

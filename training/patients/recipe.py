@@ -23,6 +23,7 @@ from training.patients import fitted_heads, sampling
 from training.patients.data import (
     PatientData,
     TrainingExample,
+    has_chinese_reports,
     learnable_findings,
     learnable_progressions,
     size_and_laterals,
@@ -60,6 +61,10 @@ def prepare(job: Job) -> None:
 def train(job: Job, output: Path) -> None:
     """Train in full, or continue from the live model, and write the model to `output`."""
     settings = job.settings(PROFILES).suited_to(*size_and_laterals(job.snapshot))
+    is_continued = job.request.quick and job.request.live
+    is_chosen = is_continued or "text_backbone" in job.request.options
+    if not is_chosen and has_chinese_reports(job.snapshot):
+        settings = settings.for_chinese()
     parent = job.parent(settings)
     if parent and not LearnedTerms.load(parent).vocabulary:  # It has learned nothing to start from.
         parent = None

@@ -68,6 +68,6 @@ def _names(profile: str) -> list[str]:
     entities, patients = ENTITIES[profile], PATIENTS[profile]
     choosers = entities.for_contexts, entities.for_names, entities.for_text
     texts = [choose(chinese) for choose in choosers for chinese in (False, True)]
-    texts += [QA[profile].backbone, patients.text_backbone]
+    texts += [QA[profile].backbone, patients.text_backbone, patients.for_chinese().text_backbone]
     images = entities.picture_backbone, entities.tile_backbone, patients.image_backbone
     return list(dict.fromkeys([*texts, *map(image_source, images)]))

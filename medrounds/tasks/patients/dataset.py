@@ -14,7 +14,7 @@ from core.common.language import tr
 from core.common.progress import Progress
 from core.formats import limits
 from core.medst import questions, visits
-from core.medst.lexicon import SYNONYMS, finding_name, words
+from core.medst.lexicon import SYNONYMS, name_among, words
 from core.medst.questions import ABSENT, BOX, FINDING, MAP, OF_VISIT, PRESENT, REPORT, VIEW
 from core.medst.visits import Radiograph, Visit
 from core.vocabulary import finding_phrases
@@ -95,8 +95,8 @@ class PatientDataset(Dataset):
         return finding_phrases(self.facts())
 
     def finding_name(self, phrase: str) -> str:
-        name = finding_name(phrase)
-        return self.phrases().get(name, name)
+        """This data set's name for a finding, in whichever spelling or language it is given."""
+        return name_among(phrase, self.finding_names(), self.phrases())
 
     def patients(
         self,
@@ -240,14 +240,9 @@ class PatientDataset(Dataset):
         """What stands for a phrase in the log: a finding's name, or else the name of stored text."""
         if not words(phrase):
             raise UserError(tr("A phrase needs at least one word."))
-        if (name := self.finding_name(phrase)) in SYNONYMS or self._is_finding(name):
+        if (name := self.finding_name(phrase)) in SYNONYMS or name in self.finding_names():
             return name
         return self.store_text(name) if store else questions.text_name(name)
-
-    def _is_finding(self, name: str) -> bool:
-        label = schema.label.c
-        asked = sa.exists().where(label.dataset_id == self.id, label.question == FINDING.of(name))
-        return name in self.phrases().values() or self._scalar(sa.select(asked))
 
     def store_text(self, text: str) -> str:
         """Keep text outside the log, where it can be erased, and return the name that points to it."""

@@ -7,7 +7,7 @@ import numpy as np
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop, trn
 from core.formats.entities.prose import SHORTEST_WITH_PLURAL
-from core.medst import lexicon, questions
+from core.medst import lexicon, questions, reports
 from core.medst.questions import FINDING, LATERAL, PRESENT
 from core.vocabulary import Vocabulary
 from medrounds.cache import ITEMS, cached_until
@@ -38,7 +38,7 @@ class ReportTexts(Texts[PatientDataset]):
 
     def labelled_with(self, documents: Documents, query: str) -> tuple[str, np.ndarray]:
         """Many patient sets have findings and no reports, so their labels are searched too."""
-        finding = lexicon.finding_name(query)
+        finding = self.dataset.finding_name(query)
         return finding, self._has_answer(documents, FINDING.of(finding), PRESENT)
 
     def is_denied(self, before: str, term: str, after: str) -> bool:
@@ -59,7 +59,7 @@ class ReportTexts(Texts[PatientDataset]):
             )
         phrases: dict[str, str] = {}
         for member in members:
-            own = list(filter(None, (" ".join(lexicon.words(term)) for term in member.terms)))
+            own = list(filter(None, map(lexicon.spaced, member.terms)))
             names = list(filter(questions.is_name, map(lexicon.finding_name, own)))
             if name := finding or next(iter(names), None):
                 plurals = [p + "s" for p in own if len(p) >= SHORTEST_WITH_PLURAL and p.isascii()]
@@ -68,7 +68,7 @@ class ReportTexts(Texts[PatientDataset]):
                     if lexicon.finding_name(phrase) not in lexicon.SYNONYMS:
                         phrases.setdefault(phrase, name)
                 if name not in lexicon.SYNONYMS:
-                    phrases[name] = name
+                    phrases[lexicon.spaced(name)] = name
         if not phrases:
             raise UserError(tr("Every member of this class is a finding phrase already."))
         return {"phrases": phrases, "finding": finding}
@@ -77,9 +77,8 @@ class ReportTexts(Texts[PatientDataset]):
 @lru_cache(maxsize=16_384)
 def _is_denied(before: str, term: str, after: str) -> bool:
     """By the rule that reads reports for training, as in “no pneumothorax”."""
-    phrase = " ".join(lexicon.words(term))
     start, end = len(before), len(before) + len(term)
-    found = lexicon.mentions(before + term + after, {phrase})
+    found = reports.mentions(before + term + after, [term])
     return any(each.denied and each.start < end and start < each.end for each in found)
 
 

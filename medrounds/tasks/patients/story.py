@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop, trn
-from core.medst import held_out, lexicon, measures, questions
+from core.medst import held_out, measures, questions, reports
 from core.medst.questions import ABSENT, BOX, CHANGES, FINDING, PRESENT
 from core.medst.visits import Visit, progressions, steps
 from medrounds.contract.cases import Case, Offer, Passage, Performance, Poll, stored_as
@@ -87,7 +87,7 @@ class PatientCase(Case, frozen=True):
             threshold=THRESHOLD,
         )
         change = _change(live, timeline, prior, visit, name) if prior else []
-        mentions = lexicon.mentions(visit.report, [name], dataset.phrases())
+        mentions = reports.mentions(visit.report, [name], dataset.phrases())
         marks = [(each.start, each.end) for each in mentions if each.finding == name]
         days = [each.day for each in (prior, visit) if each and each.day is not None]
         main, records = visit.main, dataset.lookup().records_of(visit.patient)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from core.common.text_search import TextSearch
-from core.medst.lexicon import finding_name
 from core.medst.questions import (
     ABSENT,
     BOX,
@@ -41,7 +40,7 @@ def patients(
     kept = (found["visits"] >= least_visits) & (found["lateral"] >= lateral)
     kept &= (found["report"] >= report) & (found["split"] == (split or found["split"]))
     if finding:
-        kept &= _having(dataset, finding_name(finding))
+        kept &= _having(dataset, dataset.finding_name(finding))
     if search:
         hits = _search(dataset).holding_any([search])
         kept &= known.patients_among(hits)

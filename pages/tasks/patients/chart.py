@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.common.language import tr, tr_noop
-from core.medst import lexicon, questions
+from core.medst import lexicon, questions, reports
 from core.medst.visits import Radiograph, Visit, clock_of
 from core.questions import Question
 from medrounds.tasks.patients.dataset import PatientDataset
@@ -115,7 +115,7 @@ def _words(report: str, phrases: dict[str, str]) -> list[dict[str, Any]]:
     """The report in pieces. Clicking a word of a finding's name selects from `first` to `last`."""
     words = [unit for unit in lexicon.units(report) if unit.is_word]
     terms: dict[int, tuple[int, int]] = {}
-    for mention in lexicon.mentions(report, phrases=phrases):
+    for mention in reports.mentions(report, phrases=phrases):
         own = [at for at, word in enumerate(words) if mention.start <= word.start < mention.end]
         terms |= dict.fromkeys(own, (own[0], own[-1]))
     ends = [word.start for word in words[1:]] + [len(report)]

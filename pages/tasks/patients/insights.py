@@ -10,7 +10,7 @@ import torch
 from core.common.errors import UserError
 from core.common.language import tr
 from core.formats.xray.pixels import read_pixels
-from core.medst import explain, lexicon, questions
+from core.medst import explain, lexicon, questions, reports
 from core.medst.geometry import Frame
 from core.medst.predictor import VisitOutput
 from core.medst.visits import Visit, steps
@@ -131,8 +131,8 @@ class Insights:
                 tr("This needs two or more visits in a known order, with reports or findings.")
             )
         images = np.stack([self._live.predict(visit).vector for visit in own])
-        reports = np.stack([self._model.report(self._text(visit))[0] for visit in own])
-        weights, errors = explain.alignment(images, reports)
+        texts = np.stack([self._model.report(self._text(visit))[0] for visit in own])
+        weights, errors = explain.alignment(images, texts)
         return {
             "titles": list(map(chart.when, own)),
             "weights": weights.tolist(),
@@ -172,7 +172,7 @@ class Insights:
         start, end = words[0].start, words[-1].end
         denied = any(
             m.denied and m.start < end and start < m.end
-            for m in lexicon.mentions(report, phrases=self._model.knowledge.phrases)
+            for m in reports.mentions(report, phrases=self._model.knowledge.phrases)
         )
         return report[start:end], explain.in_context(self._model, report, first, last), denied
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from core.common.language import tr, tr_noop, trn
-from core.medst import lexicon, measures, questions
+from core.medst import lexicon, measures, questions, reports
 from core.metrics import FEWEST_UNITS, LIVE, MODEL, Measure
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def of_map(live: "LivePatientModel", phrase: str, denied: bool) -> list[Sentence
         sentences.append(
             (tr("The report denies this. The map shows where the model would look."), "plain")
         )
-    named = [name, *(each.finding for each in lexicon.mentions(phrase, model.knowledge.findings))]
+    named = [name, *(each.finding for each in reports.mentions(phrase, model.knowledge.findings))]
     measure = next(filter(None, (live.measure(measures.POINTING, part) for part in named)), None)
     if measure is None:
         return [

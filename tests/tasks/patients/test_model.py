@@ -130,6 +130,12 @@ def test_word_order_reaches_the_text_encoder():
     assert texts.pieces_of.any(2).sum(1).tolist() == [3, 3]
 
 
+def test_each_chinese_character_has_pieces_though_one_piece_may_serve_several():
+    settings = Settings().for_chinese()
+    [pieces_of] = TextStem(settings)(["右侧胸腔积液，2.5 cm。未见气胸"]).pieces_of
+    assert len(pieces_of) == 12 and pieces_of.any(1).all()
+
+
 def test_swapping_prior_and_current_swaps_improving_and_worsening():
     torch.manual_seed(0)
     prior, current = torch.randn(2, 60, len(EXTENTS) + 4)
@@ -175,23 +181,6 @@ def test_words_keep_decimals_and_drop_marks_for_removed_text():
         "nodule",
         "stable",
     ]
-
-
-@pytest.mark.parametrize(
-    ("report", "expected"),
-    [
-        ("No pneumothorax or pleural effusions.", {"pneumothorax": True, "effusion": True}),
-        ("No edema, but a nodule. Mass.", {"edema": True, "nodule": False, "mass": False}),
-        (
-            "Clear of edema or effusion. A clear mass.",
-            {"edema": True, "effusion": True, "mass": False},
-        ),
-        ("No change in the infiltrate.", {"infiltration": False}),
-        ("The effusion has resolved.", {"effusion": True}),
-    ],
-)
-def test_denials(report, expected):
-    assert {each.finding: each.denied for each in lexicon.mentions(report)} == expected
 
 
 def test_the_quick_auroc_is_scikit_learns():

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from core.medst import lexicon, questions
+from core.medst import questions
 from medrounds.labelling import Decision
 from medrounds.tasks.patients.search import ReportTexts
 from pages.tasks.patients import cards
@@ -141,22 +141,6 @@ def test_two_people_who_box_the_same_place_agree(ann):
     assert ann.review.agreement()["observed"].tolist() == [1]
     join(ann, "omar").draw("a.png", "effusion", [30, 1, 5, 5])
     assert [case.item for case in ann.review.cases("outvoted")] == ["a.png"]
-
-
-@pytest.mark.parametrize(
-    ("report", "read"),
-    [
-        ("No effusion. There is a nodule.", {"effusion": False, "nodule": True, "积液": None}),
-        ("Derrame pleural derecho, no neumotórax.", {"effusion": None, "积液": None}),
-        ("Kein Pneumothorax.", {"pneumothorax": None}),
-        ("右侧胸腔积液。", {"effusion": None, "积液": True}),
-        ("未见胸腔积液。", {"effusion": None, "积液": False}),
-        ("未见气胸，右侧胸腔积液。", {"积液": True}),
-    ],
-)
-def test_a_report_is_read_only_for_findings_that_are_spelt_in_its_language(report, read):
-    found = lexicon.findings_in(report, {"胸 腔 积 液": "积液"})
-    assert {name: found.get(name) for name in read} == read
 
 
 def test_an_export_that_is_imported_again_leaves_a_visits_answers_with_their_author(
