@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from core.common.errors import UserError
@@ -26,6 +26,12 @@ class Settings(BaseSettings):
     oidc_client_secret: str | None = None
     mirror: str | None = None
     """A server with the same paths as the hosts that `fetch` reads."""
+    pacs_url: str | None = None
+    """The DICOMweb address of the PACS. Like its credentials, it is never stored."""
+    pacs_user: str | None = None
+    pacs_password: SecretStr | None = None
+    pacs_token: SecretStr | None = None
+    pacs_ca_file: Path | None = None
     log_details: bool = False
     """Let exceptions' messages into the log. They may quote patient text."""
 

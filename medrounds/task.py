@@ -59,6 +59,8 @@ class Task(ABC, Generic[D]):
     """
     has_patients = False
     """Whether an item's `group` is a patient's id, so that one patient can be erased."""
+    reads_dicom = False
+    """Whether its reader takes a folder of DICOM files, and gives each item its file's UID as id."""
     free_text: str | None = None
     """The column whose text may name other patients. An erased patient's id is masked in it.
 

@@ -1,6 +1,7 @@
 """`Workspace`, the public face of one database and the files, caches and models beside it."""
 
 import copy
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, overload
@@ -16,6 +17,7 @@ from core.common.scratch import private_folder
 from medrounds.admin import leftovers
 from medrounds.data import importing
 from medrounds.data.importing import history as import_history
+from medrounds.data.pacs.query import Day, Found, Query
 from medrounds.dataset import Dataset
 from medrounds.models import successors
 from medrounds.roles import Access, ForbiddenError, Role, SignedOutError
@@ -207,6 +209,42 @@ class Workspace(TaskWorkspace[Dataset]):
         else:
             self.require_admin()
         return importing.import_path(self, task, Path(path).expanduser(), name, options, progress)
+
+    def search_pacs(
+        self,
+        name: str,
+        *,
+        patients: str | Iterable[str] | None = None,
+        since: Day = None,
+        until: Day = None,
+        progress: Progress | None = None,
+    ) -> Found:
+        """Say what `import_from_pacs` would fetch, and fetch no image."""
+        from medrounds.data.pacs.importing import preview
+
+        self.require_admin()
+        with progress_bar(progress) as report:
+            return preview(self, name, Query.of(patients, since, until), report)
+
+    def import_from_pacs(
+        self,
+        name: str,
+        *,
+        patients: str | Iterable[str] | None = None,
+        since: Day = None,
+        until: Day = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "AnyDataset":
+        """Import the radiographs of these patients and days that the data set `name` lacks.
+
+        `MEDROUNDS_PACS_URL` names the PACS. `options` are those of `import_dataset`.
+        """
+        from medrounds.data.pacs.importing import import_query
+
+        self.require_admin()
+        with progress_bar(progress) as report:
+            return import_query(self, name, Query.of(patients, since, until), options, report)
 
     def imports(self, name: str) -> pd.DataFrame:
         """A row for each import into that data set, with how many items and labels it changed."""

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from medrounds import Workspace
 from tests.databases import both_databases, postgres  # noqa: F401
+from tests.pacs import orthanc, pacs  # noqa: F401
 from tests.support import cancel_waiting_runs, chromium
 from tests.tasks.patients.small import SMALL
 

@@ -26,6 +26,7 @@ from PIL import Image
 from typer.main import get_group
 
 from medrounds import cli
+from tests.pacs import radiograph
 from tests.support import MEDROUNDS, ROOT, Server
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -215,6 +216,9 @@ def has_examples(page):
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, demo_folder, request, monkeypatch):
     names = {}
+    if any("pacs" in block.text for block in blocks(page)):
+        visits = [("P17", "20240301"), ("P17", "20240314"), ("P18", "20240402")]
+        request.getfixturevalue("pacs").store(*(radiograph(*each) for each in visits))
     for block in blocks(page):
         if block.language == "python":
             run_python(block, names)

@@ -13,6 +13,7 @@ from medrounds.cli import (
     joining,
     models,
     opening,
+    pacs,
     serving,
     stories,
     team,
@@ -39,7 +40,7 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     app = new_app(help="See what a medical model does, correct it, and retrain it.")
-    for module in (admin, data, fetch, joining, models, serving, stories, team, worker):
+    for module in (admin, data, fetch, joining, models, pacs, serving, stories, team, worker):
         app.add_typer(module.app)
     for task in TASKS.values():
         if commands := task.commands():

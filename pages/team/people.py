@@ -45,6 +45,7 @@ ACTIONS = (
     tr_noop("rollback"),
     tr_noop("moved to PostgreSQL"),
     tr_noop("story export"),
+    tr_noop("PACS search"),
     tr_noop("story link"),
     tr_noop("story link withdrawn"),
     tr_noop("story deleted"),

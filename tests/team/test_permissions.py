@@ -121,6 +121,7 @@ def services(corpus, scratch):
             "workspace.sign_in_link_token": (),
             "workspace.backup": (scratch / "backup.zip",),
             "workspace.fetch": ("no such source",),
+            **{f"workspace.{name}": ("ward",) for name in ("search_pacs", "import_from_pacs")},
             "workspace.audit": ("backup",),
             "workspace.import_samples": ("entities",),
         },
@@ -139,6 +140,7 @@ PAST_THE_CHECK = {
     "review.undo_change": "has no change with the id",
     "review.undo_person": "nothing to undo",
     "rollback": "has no live model",
+    **dict.fromkeys(["workspace.search_pacs", "workspace.import_from_pacs"], "Name some patients"),
     "workspace.fetch": "nothing to fetch",
     "workspace.undo_import": "from the latest on",
 }

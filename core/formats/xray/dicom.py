@@ -33,7 +33,7 @@ def displayed(path: Path) -> np.ndarray:
     from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
     with _opened(path) as file:
-        _check(path, file)
+        check(path, file)
         values = _decoded(file)
         if file.PhotometricInterpretation == "PALETTE COLOR":
             values = apply_color_lut(values, file)
@@ -57,7 +57,7 @@ def displayed(path: Path) -> np.ndarray:
 def placing(path: Path) -> dict[str, Any]:
     """All that is kept of a header. It holds no name and no birth date."""
     with _opened(path, stop_before_pixels=True) as file:
-        _check(path, file)
+        check(path, file)
         study = text_digest(str(file.get("StudyInstanceUID") or path.parent))[:12]
         moment = _moment(file)
         projection, view = _view(file)
@@ -72,7 +72,8 @@ def placing(path: Path) -> dict[str, Any]:
         }
 
 
-def _check(path: Path, file: Any) -> None:
+def check(path: Path, file: Any) -> None:
+    """Raise a `FileError` that says why this header is not that of a radiograph to import."""
     if not file.get("Rows"):
         raise FileError(path, None, tr("holds no DICOM image."))
     if file.get("Modality") in _OTHER_MODALITIES:

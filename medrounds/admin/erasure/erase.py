@@ -16,6 +16,7 @@ from medrounds.admin import leftovers
 from medrounds.admin.erasure import corpora, imports, mentions, traces, unlearning
 from medrounds.data.exporting.places import files_by_name
 from medrounds.data.importing.saving import discard_unfinished
+from medrounds.data.pacs.erased import with_erased
 from medrounds.jobs import records, slots
 from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import ACTIVE
@@ -202,6 +203,7 @@ def _erase_patient(dataset: TaskDataset, patient: str, models: bool) -> Erased:
         pd.concat([dataset.items(), former], ignore_index=True), [patient]
     )
     tables = {name: scrubber.scrub_table(stored) for name, stored in dataset.table_names().items()}
+    tables = with_erased(workspace.files, tables, keys)
     with dataset.write(Role.OWNER, "erasure", items=len(keys), patients=1) as connection:
         _refuse_if_a_run_began(dataset, connection)
         named_before = traces.named_in_database(connection)
@@ -210,7 +212,9 @@ def _erase_patient(dataset: TaskDataset, patient: str, models: bool) -> Erased:
         imports.scrub_tables(
             connection,
             dataset,
-            lambda old: {name: of_the_past.scrub_table(old[name]) for name in old},
+            lambda old: with_erased(
+                workspace.files, {name: of_the_past.scrub_table(old[name]) for name in old}, keys
+            ),
         )
         elsewhere = _holding(workspace, connection, [patient])
         mentions.forget(workspace, connection, identifiers, own, stories, elsewhere)

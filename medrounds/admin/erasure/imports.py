@@ -35,10 +35,9 @@ def scrub_tables(
 ) -> None:
     """Replace the side tables that taking an import back would restore by what `scrub` gives."""
     records = sa.select(*dataset_import.c["id", "tables_before"]).filter_by(dataset_id=dataset.id)
-    for record_id, tables in connection.execute(records).all():
-        if tables:
-            record = dataset_import.update().filter_by(id=record_id)
-            connection.execute(record.values(tables_before=scrub(tables)))
+    for record_id, tables in connection.execute(records.filter_by(is_first=False)).all():
+        record = dataset_import.update().filter_by(id=record_id)
+        connection.execute(record.values(tables_before=scrub(tables)))
 
 
 def forget_all(connection: sa.Connection, dataset: DatasetScope) -> None:

@@ -34,6 +34,7 @@ class PatientTask(Task["PatientDataset"]):
     item_noun = tr_noop("images")
     identity = ("image",)
     has_patients = True
+    reads_dicom = True
     free_text = "report"
     caches_text = False
     model_example = MODEL_EXAMPLE
