@@ -117,7 +117,9 @@ def _tidy(workspace: WorkspaceScope, row: sa.Row[Any], job: Job) -> None:
     if row.kind != "train":
         doomed.append(job.folder / "snapshot")
     if row.settings.get("replaces"):
-        pruned = sa.select(run.c.folder).join(model_version).filter_by(dataset_id=row.dataset_id)
+        pruned = (
+            sa.select(run.c.folder).join(model_version).where(run.c.dataset_id == row.dataset_id)
+        )
         names = workspace.database.rows(pruned.where(model_version.c.pruned_at.is_not(None)))
         doomed += [workspace.folder / "models" / name for [name] in names]
     for folder in doomed:
