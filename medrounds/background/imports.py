@@ -87,7 +87,7 @@ class Import(JobSpec[Saved | Preview], frozen=True):
         }
         reads_server = any(isinstance(each, str) and each for each in sources.values())
         path = Path(paths.pop(MAIN))
-        options = {**paths, **flags}
+        options: dict[str, str | bool] = {**paths, **flags}
         return cls(task=task, name=name, path=path, options=options, reads_server=reads_server)
 
     def with_column(self, key: str, header: str) -> Self:

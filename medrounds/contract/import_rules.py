@@ -98,7 +98,7 @@ class Rules(Generic[D]):
             for name, rows in given.items()
         }
 
-    def _as_imported(self, imported: Imported, columns: list[str]) -> Imported:
+    def _as_imported(self, imported: Imported, columns: Sequence[str]) -> Imported:
         """Where these columns say what an export would say, put back what was imported."""
         items, stored = imported.items.copy(), self.dataset.items("id", *columns).set_index("id")
         exported = self.dataset.labelled_items().set_index("id")

@@ -38,8 +38,14 @@ def submit(
         job.reset()
         for name, text in files.items():
             job.write(name, text)
-        values = {"kind": kind, "state": State.WAITING, "settings": policy.model_dump()}
-        values |= {"folder": slot, "queued": True, "author_id": workspace.user.id}
+        values = {
+            "kind": kind,
+            "state": State.WAITING,
+            "settings": policy.model_dump(),
+            "folder": slot,
+            "queued": True,
+            "author_id": workspace.user.id,
+        }
         with workspace.database.write() as connection:
             # The row keeps its id, since the queue or a page may still ask for it.
             if last := connection.scalar(run.delete().filter_by(folder=slot).returning(run.c.id)):

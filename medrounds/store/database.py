@@ -134,9 +134,8 @@ def _connect_read_only(path: Path, options: dict[str, Any]) -> sqlite3.Connectio
     # the log and keeps its index in memory; a read-only file allows that only without locks.
     no_locks = "win32-none" if sys.platform == "win32" else "unix-none"
     how = f"vfs={no_locks}" if Path(f"{path}-wal").exists() else "immutable=1"
-    connection = sqlite3.connect(
-        f"{path.as_uri()}?mode=ro&{how}", **options | {"uri": True, "factory": _ReadOnlyConnection}
-    )
+    options = options | {"uri": True, "factory": _ReadOnlyConnection}
+    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro&{how}", **options)
     connection.execute("PRAGMA locking_mode=EXCLUSIVE")
     return connection
 

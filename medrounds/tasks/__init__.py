@@ -6,8 +6,4 @@ from medrounds.tasks.entities.task import EntityTask
 from medrounds.tasks.qa.task import QATask
 from medrounds.tasks.patients.task import PatientTask
 
-TASKS: dict[str, Task] = {
-    declared.name: declared()
-    for declared in list(globals().values())
-    if isinstance(declared, type) and Task in declared.__mro__[1:]
-}
+TASKS: dict[str, Task] = {declared.name: declared() for declared in Task.__subclasses__()}

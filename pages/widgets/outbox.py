@@ -6,12 +6,13 @@ from typing import Any
 from core.common.files import text_digest
 from core.common.language import tr
 from medrounds.dataset import Dataset
+from medrounds.scope import WorkspaceScope
 from medrounds.workspace import Workspace
 from pages.web import language
 from pages.widgets.component import component
 
 
-def outbox_scope(workspace: Workspace) -> str:
+def outbox_scope(workspace: WorkspaceScope) -> str:
     """Unsent decisions must reach neither another workspace on this port nor another user."""
     return text_digest(workspace.identity, str(workspace.user.id))
 

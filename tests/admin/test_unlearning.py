@@ -89,7 +89,7 @@ def test_an_erased_id_survives_in_nothing_that_people_typed(ward, drugs, no_trai
     assert (first.name, second.name) == ("Like ███████", "Like ███████ (2)")
     assert first.guidelines == "See ██████ at Fernhill."
     assert ward.notes.open()["text"].tolist() == ["Compare with ███████."]
-    assert feedback.waiting(ward)[0].said.comment == "as in ███████"
+    assert feedback.waiting(ward)[0].content.comment == "as in ███████"
 
 
 @on_both

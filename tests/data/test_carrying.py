@@ -20,7 +20,7 @@ FEW = ["sentence-transformers/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k", "faceb
 OFFLINE_MACHINE = f"""
 import sys
 from medrounds.cli import main
-from medrounds.fetching import backbones
+from medrounds.data.fetching import backbones
 
 def refuse(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo"):
@@ -32,9 +32,9 @@ backbones._names = lambda profile: {FEW}
 try:
     main()
 finally:
-    from core.backbones import load_image_model, load_text_model, load_tokenizer
+    from core.common.backbones import load_image_model, load_text_model, load_tokenizer
     from core.medst.settings import COMPACT
-    from core.medst.vision import ImageStem
+    from core.medst.backbone import ImageStem
 
     load_tokenizer("{FEW[0]}"), load_text_model("{FEW[0]}")
     load_image_model("resnet18.a1_in1k"), ImageStem(COMPACT).vit

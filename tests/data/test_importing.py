@@ -152,7 +152,7 @@ def test_what_a_killed_import_left_is_cleared_by_the_next(workspace, tmp_path):
     script = f"""
 import os
 from medrounds import Workspace
-from medrounds.importing import saving
+from medrounds.data.importing import saving
 saving.BATCH_ROWS = 4
 die = lambda stage, done, total: stage == "Saving" and done > 3 and os._exit(9)
 Workspace({str(workspace.folder)!r}).import_dataset("entities", {str(path)!r}, name="t", progress=die)

@@ -177,7 +177,7 @@ def _naming_links(
     connection: sa.Connection, mask_case: Mask, masker: Masker, where: sa.ColumnElement[bool]
 ) -> Iterator[int]:
     link, copy = schema.story_link, schema.shared_case
-    query = sa.select(*link.c["id", "title"], copy.c.content).join_from(link, copy, isouter=True)
+    query = sa.select(link.c.id, link.c.title, copy.c.content).join_from(link, copy, isouter=True)
     for link_id, title, content in connection.execute(query.where(where)).all():
         if masker.text(title) != title or (content and mask_case(content, masker) != content):
             yield link_id

@@ -241,7 +241,7 @@ def _withdraw(
     if not values:
         return None
     request = replace(_request(dataset), is_final=True)
-    entries = [log.Entry(*lane, value) for lane, value in values.items()]
+    entries = [log.Entry._make((*lane, value)) for lane, value in values.items()]
     tickets.settle(connection, request, log.append(connection, request, entries))
     return request.id
 
