@@ -1,0 +1,1 @@
+"""Learning curves: held-out quality against the corrections of a simulated annotator."""
