@@ -46,6 +46,10 @@ def import_(
     terms: Annotated[
         Path | None, _path("Entities: terms to find in the documents at PATH.")
     ] = None,
+    discover: Annotated[
+        bool,
+        typer.Option("--discover", help="Entities: PATH holds documents; discover their terms."),
+    ] = False,
     images: Annotated[Path | None, _path("A folder of images, if they lie elsewhere.")] = None,
     graph: Annotated[Path | None, _path("QA: a knowledge graph.")] = None,
     aliases: Annotated[Path | None, _path("QA: a table of synonyms.")] = None,
@@ -83,6 +87,7 @@ def import_(
     """
     options: dict[str, Any] = {
         "terms": terms,
+        "discover": discover,
         "images": images,
         "graph": graph,
         "aliases": aliases,

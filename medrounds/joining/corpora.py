@@ -4,13 +4,11 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from core.common.progress import Progress
-from core.formats.entities import prose
-from core.formats.entities.parsed import Parsed, Span
+from core.formats.entities.documents import Document, add_documents
+from core.formats.entities.parsed import Parsed
 from core.formats.entities.terms import read_terms
 from core.formats.imported import Imported
 from core.formats.reading import Reading
@@ -22,13 +20,15 @@ from medrounds.data.importing.comparing import compare
 from medrounds.data.importing.saving import save
 from medrounds.data.origins import Origin
 from medrounds.jobs.runs import Runs
-from medrounds.joining.discovery import recurring_terms
 from medrounds.joining.texts import texts_of
 from medrounds.roles import Role
 from medrounds.store.files import store_lock
 from medrounds.task_scope import TaskDataset
 from medrounds.terminal import progress_bar
 from medrounds.versions import Registry
+
+FEWEST_SOURCES = 5
+"""A phrase of fewer patients, or fewer QA texts, has too few contexts and might identify someone."""
 
 
 def make_corpus(
@@ -43,7 +43,7 @@ def make_corpus(
     """Make and return an entity data set. Made again under `name`, it keeps its classes.
 
     Its entities are those of the term list `terms` that the texts mention. To `discover` them, the
-    default without a list, adds the graph's terms or the findings, and the phrases that recur.
+    default without a list, adds the graph's terms or the findings, and the terms that recur.
     `texts` chooses a QA set's answers, questions or both.
     """
     workspace, name = source.workspace, name.strip()
@@ -97,22 +97,18 @@ def _read(terms: Path, reading: Reading, texts: Texts, made: Origin, discover: b
     if terms.is_file():
         read_terms(parsed, terms, [], [], terms.parent)
     if discover:
-        reading.progress(tr_noop("Looking for terms"), 0, 1)
         _add(parsed, texts.known_terms())
-        _add(parsed, recurring_terms(zip(rows["group"], rows["text"], strict=True)))
-    # An id goes into addresses, so a name does not serve as one.
-    ids = {k: made.handle(fold(k)) if k == e["name"] else k for k, e in parsed.entities.items()}
-    _add_sentences(parsed, rows, ids, made)
-    if not parsed.sentences and not reading.is_blocked:
+    _hide_names(parsed, made)
+    documents = [
+        Document(made.handle(item), tidy(text), source=group)
+        for item, group, text in rows[["item", "group", "text"]].to_numpy()
+    ]
+    add_documents(parsed, documents, discover, fewest_sources=FEWEST_SOURCES, id_of=made.handle)
+    parsed.remove_entities(parsed.entities.keys() - {mention[1] for mention in parsed.mentions})
+    if not parsed.entities and not reading.is_blocked:
         raise UserError(
             tr("None of the terms occurs in “{name}”. Give another term list.", name=source.name)
         )
-    mentioned = {mention[1] for mention in parsed.mentions}
-    kept = {key: ids[key] for key in parsed.entities if ids[key] in mentioned}
-    parsed.entities = {new: parsed.entities[old] | {"id": new} for old, new in kept.items()}
-    for found in parsed.classes.values():
-        found.judgements = {kept[e]: value for e, value in found.judgements.items() if e in kept}
-    parsed.classes = {key: found for key, found in parsed.classes.items() if found.judgements}
     reading.notes.append(
         tr(
             "Texts read: {texts:,}. Distinct sentences kept: {sentences:,}. Entities: {entities:,}.",
@@ -135,17 +131,9 @@ def _add(parsed: Parsed, terms: Aliases) -> None:
             known.add(fold(name))
 
 
-def _add_sentences(parsed: Parsed, rows: pd.DataFrame, ids: dict[str, str], made: Origin) -> None:
-    """Reports repeat their stock sentences, which would crowd out a term's other contexts."""
-    if not parsed.entities:
-        return
-    finder, seen = prose.TermFinder(parsed.entities), set()
-    for done, (item, written) in enumerate(zip(rows["item"], rows["text"], strict=True)):
-        if done % 1000 == 0:
-            parsed.reading.progress(tr_noop("Finding the terms in the texts"), done, len(rows))
-        text = prose.unwrapped(tidy(written))
-        spans = {Span(start, end, ids[key]) for start, end, key in finder.find(text)}
-        for sentence, own in prose.sentences(text, list(spans)):
-            if sentence not in seen:
-                seen.add(sentence)
-                parsed.add_sentence(sentence, own, made.handle(item))
+def _hide_names(parsed: Parsed, made: Origin) -> None:
+    """An id goes into addresses, so a name does not serve as one."""
+    ids = {k: made.handle(fold(k)) if k == e["name"] else k for k, e in parsed.entities.items()}
+    parsed.entities = {ids[key]: each | {"id": ids[key]} for key, each in parsed.entities.items()}
+    for found in parsed.classes.values():
+        found.judgements = {ids[entity]: value for entity, value in found.judgements.items()}

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.common.errors import UserError
 from core.formats.entities.reader import read_entities
 from core.formats.reading import BadRows, Reading
 from tests.data.files import encoded, png, ways_of_saving, write_files
@@ -178,7 +177,8 @@ def test_terms_are_found_as_a_reader_would_find_them(tmp_path):
     ]
     assert imported.tables["sentences"]["text"].tolist() == [
         "Dr. Lee saw Heart failure, i.e. CHF.",
-        *["ALL with tumors.", "Takes St. John’s wort.", "患者有新冠肺炎。", "查ＣＴ见肺炎！"],
+        *["All is well, and hearty.", "ALL with tumors.", "Nothing here."],
+        *["Takes St. John’s wort.", "患者有新冠肺炎。", "查ＣＴ见肺炎！"],
     ]
 
 
@@ -196,13 +196,6 @@ def test_images_go_to_the_term_or_document_whose_name_they_bear(tmp_path):
     assert found == [["Vitamin_K.png", "vitamin k_2.png"], ["any.png"], []]
     assert imported.files[imported.tables["mentions"]["image"][0]].name == "case1.png"
     assert any("stray.png" in note for note in imported.notes)
-
-
-def test_documents_without_a_term_list_are_told_what_is_missing(tmp_path):
-    write_files(tmp_path, {"a.txt": "One long note. " * 30, "b.txt": "Another."})
-    for path in (tmp_path, tmp_path / "a.txt"):
-        with pytest.raises(UserError, match="--terms"):
-            read(path)
 
 
 class Trap:

@@ -125,6 +125,7 @@ def _add_document(parsed: Parsed, doc: str, text: str, marks: Marks, concepts: _
             for concept, own in zip(map(str.strip, listed), wordings, strict=True):
                 key = concepts.count(None if concept in NO_CONCEPT else concept, own, kind)
                 spans.append(Span(start, end, key))
+    parsed.documents.append((doc, text))
     for sentence, held in prose.sentences(text, list(dict.fromkeys(spans))):
         parsed.add_sentence(sentence, held, doc)
 

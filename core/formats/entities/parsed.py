@@ -1,7 +1,7 @@
 """An entity corpus in any layout, checked, and the `Imported` that it becomes."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +56,7 @@ class Parsed:
 
     reading: Reading
     entities: dict[str, dict[str, Any]] = field(default_factory=dict)
+    documents: list[tuple[str, str]] = field(default_factory=list)
     sentences: list[tuple[str, str]] = field(default_factory=list)
     mentions: list[tuple[int, str, int, int, str]] = field(default_factory=list)
     classes: dict[str, Class] = field(default_factory=dict)
@@ -78,6 +79,15 @@ class Parsed:
                 raise FileError(
                     *place, tr("there is no entity with the id “{entity}”.", entity=entity)
                 )
+
+    def remove_entities(self, ids: Collection[str]) -> None:
+        """Leave these entities out, with their mentions and judgements, and any class left empty."""
+        self.entities = {key: each for key, each in self.entities.items() if key not in ids}
+        self.mentions = [mention for mention in self.mentions if mention[1] not in ids]
+        for key, found in list(self.classes.items()):
+            found.judgements = {e: value for e, value in found.judgements.items() if e not in ids}
+            if not found.judgements:
+                del self.classes[key]
 
     def add_sentence(self, text: str, spans: Sequence[Span], doc: str = "", image: str = "") -> int:
         """Add a sentence with its mentions, and return its row number."""
@@ -120,6 +130,8 @@ class Parsed:
                 MENTION_COLUMNS
             ),
         }
+        if self.documents:
+            tables["documents"] = pd.DataFrame(self.documents, columns=["id", "text"], dtype="str")
         items = pd.DataFrame(self.entities.values())
         unstated = {*LIST_COLUMNS} - {*items} | (set() if self.sentences else {*tables})
         if scored or (self.classes and self.sentences):

@@ -74,6 +74,13 @@ class Sentence(Record):
     image: ImagePath | None = None
 
 
+class DocumentRecord(Record):
+    """A line of `documents.jsonl`: the whole text that sentences with this `doc` come from."""
+
+    id: Word
+    text: str
+
+
 class ClassRecord(Record):
     """A line of `classes.jsonl`."""
 
@@ -112,6 +119,8 @@ def read_plain(parsed: Parsed, folder: Path) -> None:
     for place, sentence in _records(parsed, folder, "sentences", Sentence):
         with parsed.reading.row():
             _add_sentence(parsed, folder, sentence, place)
+    documents = _records(parsed, folder, "documents", DocumentRecord)
+    parsed.documents += {each.id: each.text for _, each in documents}.items()
     named_by_entities, parsed.classes = parsed.classes, {}
     for name, classes in {
         "classes": parsed.classes,

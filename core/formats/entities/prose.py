@@ -28,7 +28,7 @@ ABBREVIATIONS = (
     "i.e",
 )
 SENTENCE_END = re.compile(
-    r"[。！？]+[”’）」]*|\n|"
+    r"[。！？]+[”’）」]*|\n|(?=[.!?])"
     + "".join(rf"(?<!\b{re.escape(word)})" for word in ABBREVIATIONS)
     + r"""[.!?]["')\]”’]*(?= +["'(\[“]?[^\Wa-z_])"""
 )
@@ -49,7 +49,7 @@ def unwrapped(text: str) -> str:
 
 
 def sentences(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, list[Span]]]:
-    """The sentences that hold a mention, with offsets into each. None ends inside a mention."""
+    """The sentences, each with its mentions and their offsets in it. None ends inside a mention."""
     waiting = sorted(spans, reverse=True)
     start, reach, held = 0, 0, []
     for end in [*(match.end() for match in SENTENCE_END.finditer(text)), len(text)]:
@@ -58,9 +58,10 @@ def sentences(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, list[Span
             reach = max(reach, span.end)
         if reach > end:
             continue
-        if held:
-            piece = text[start:end]
-            start = min(start + len(piece) - len(piece.lstrip()), held[0].start)
+        piece = text[start:end]
+        if held or piece.strip():
+            start = min([end - len(piece.lstrip()), *(span.start for span in held[:1])])
+            reach = max(reach, start)
             sentence = text[start:reach] + text[reach:end].rstrip()
             yield sentence, [Span(a - start, b - start, entity) for a, b, entity in held]
         start, held = end, []
@@ -93,11 +94,11 @@ class TermFinder:
         aliases: dict[str, dict[str, str]] = defaultdict(dict)
         for key, entity in entities.items():
             name = " ".join(entity["name"].split())
-            names[_folded(name)][key] = name
+            names[folded(name)][key] = name
             for alias in filter(
                 None, (" ".join(each.split()) for each in entity.get("aliases", ()))
             ):
-                aliases[_folded(alias)][key] = alias
+                aliases[folded(alias)][key] = alias
         usable = {form: owners for form, owners in aliases.items() if len(owners) == 1} | names
         self.shared_aliases = len(aliases.keys() - usable.keys())
         # For each pattern: its owners by their own spelling, and those that any spelling finds.
@@ -115,16 +116,16 @@ class TermFinder:
         wins, unless all are wanted as `nested`.
         """
         alike = _alike(text)
-        folded = _lower(alike)
-        matches = self._automaton.find_matches_as_indexes(folded, overlapping=True)
+        lower = _lower(alike)
+        matches = self._automaton.find_matches_as_indexes(lower, overlapping=True)
         spans, reach = [], 0
         for pattern, start, stop in sorted(matches, key=lambda match: (match[1], -match[2])):
-            if start < reach or _WITHIN_WORD.match(folded, start):
+            if start < reach or _WITHIN_WORD.match(lower, start):
                 continue
             end = stop
-            if _WITHIN_WORD.match(folded, end):
-                end += folded[end] == "s" and end - start >= SHORTEST_WITH_PLURAL
-                if _WITHIN_WORD.match(folded, end) and not DOSE.match(folded, end):
+            if _WITHIN_WORD.match(lower, end):
+                end += lower[end] == "s" and end - start >= SHORTEST_WITH_PLURAL
+                if _WITHIN_WORD.match(lower, end) and not DOSE.match(lower, end):
                     continue
             for key in self._exactly[pattern].get(alike[start:stop]) or self._loosely[pattern]:
                 spans.append(Span(start, end, key))
@@ -147,7 +148,8 @@ def _lower(text: str) -> str:
     return text.lower().replace("ς", "σ")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """The form in which terms are compared. It is as long as the text."""
     return _lower(_alike(text))
 
 

@@ -7,8 +7,9 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.formats.archives import files_in
 from core.formats.entities import annotated, expansion_sets, plain
+from core.formats.entities.documents import holds_documents
 from core.formats.entities.parsed import Parsed
-from core.formats.entities.terms import find_term_list, is_image, read_terms
+from core.formats.entities.terms import NAME, find_term_list, is_image, read_terms
 from core.formats.imported import Imported
 from core.formats.reading import Reading
 from core.formats.tables.reader import table_stem
@@ -22,15 +23,19 @@ def read_entities(
     terms: Path | None = None,
     images: Path | None = None,
     reference: bool = False,
+    discover: bool = False,
 ) -> Imported:
-    """With `terms`, `path` holds documents. With `reference`, classes are for scoring alone."""
+    """With `terms` or `discover`, `path` holds documents. With `reference`, classes only score.
+
+    Documents that come with no term list have their terms discovered unasked.
+    """
     parsed = Parsed(reading)
     if images and not (images.is_dir() or is_image(images)):
         raise UserError(
             tr("The images must be a folder or a zip file, and {name} is not.", name=images.name)
         )
-    if terms or not _read_corpus_folder(parsed, path, images):
-        _read_loose_files(parsed, path, terms, images)
+    if terms or discover or not _read_corpus_folder(parsed, path, images):
+        _read_loose_files(parsed, path, terms, images, discover)
     return parsed.assemble(reference)
 
 
@@ -61,7 +66,9 @@ def _read_corpus_folder(parsed: Parsed, path: Path, images: Path | None) -> bool
     return bool(reading.layout)
 
 
-def _read_loose_files(parsed: Parsed, path: Path, terms: Path | None, images: Path | None) -> None:
+def _read_loose_files(
+    parsed: Parsed, path: Path, terms: Path | None, images: Path | None, discover: bool
+) -> None:
     folder, files = (path, files_in(path)) if path.is_dir() else (path.parent, [path])
     given = files if images is None else files_in(images) if images.is_dir() else [images]
     pictures = list(filter(is_image, given))
@@ -69,22 +76,17 @@ def _read_loose_files(parsed: Parsed, path: Path, terms: Path | None, images: Pa
     terms = terms or (find_term_list(texts, folder) if len(texts) > 1 else None)
     if (terms is None or terms in texts) and _read_annotated(parsed, texts):
         return
-    if terms is None and len(texts) == 1 and (path.is_file() or table_stem(texts[0])):
+    is_alone = terms is None and len(texts) == 1 and (path.is_file() or table_stem(texts[0]))
+    if is_alone and not (discover or holds_documents(texts[0], NAME)):
         terms = texts[0]
+    documents = [each for each in texts if not (terms and each.samefile(terms))]
     if terms is None:
-        raise UserError(
-            tr(
-                "No term list was found in “{name}”. Call it terms.txt, terms.csv or "
-                "terms.xlsx, or name it with --terms. Other layouts need entities.jsonl and "
-                "sentences.jsonl, entity2id.txt, ent2sents.json, or PubTator or CoNLL files.",
-                name=folder.name,
-            )
+        parsed.reading.layout = tr_noop("Documents, with their terms discovered")
+    else:
+        parsed.reading.layout = (
+            tr_noop("Documents and a term list") if documents else tr_noop("Term list")
         )
-    documents = [each for each in texts if not each.samefile(terms)]
-    parsed.reading.layout = (
-        tr_noop("Documents and a term list") if documents else tr_noop("Term list")
-    )
-    read_terms(parsed, terms, documents, pictures, folder)
+    read_terms(parsed, terms, documents, pictures, folder, discover or terms is None)
 
 
 def _read_annotated(parsed: Parsed, texts: list[Path]) -> bool:

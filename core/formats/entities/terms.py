@@ -9,14 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from core.common.errors import UserError
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from core.formats.archives import inside
-from core.formats.entities import prose
+from core.formats.entities.documents import (
+    add_documents,
+    holds_documents,
+    is_plain_text,
+    read_documents,
+)
 from core.formats.entities.parsed import Parsed, Place
-from core.formats.tables.cells import plain, tidy
+from core.formats.tables.cells import plain
 from core.formats.tables.reader import ID, Column, Table, read_table, table_stem
 from core.formats.tables.sheets import cell_text
-from core.formats.text import inner_name, read_text
 from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from core.vocabulary import LONGEST_TERM
 
@@ -41,17 +45,10 @@ TERM_COLUMNS = [
     Column("class_ids"),
 ]
 JUDGED_IN = {"not_member_of": NOT_MEMBER, "hard_negative_of": HARD_NEGATIVE, "classes": MEMBER}
-TEXT_HEADERS = ("content", "document", "body", "abstract", "note", "report", "sentence", "desc")
-DOCUMENT_COLUMNS = [
-    Column("text", (*TEXT_HEADERS, "description", "正文", "内容", "文本", "句子"), True, True),
-    Column("id", ("doc", "doc id", "document id", *ID.headers)),
-    Column("image", ("picture", "图片", "图像")),
-]
 TERM_LIST_NAME = re.compile(
     r"(?<![a-z])(terms?(_?list)?|terminology|vocab(ulary)?|lexicon|glossary|dictionary|entities)$"
     r"|^term.list|术语|词表|词典|词汇|实体"
 )
-TEXT_SUFFIXES = (".txt", ".md", ".text", "")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 STORED_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
 BETWEEN_NAMES = re.compile(r"[|;；、\n]")
@@ -69,8 +66,9 @@ def find_term_list(files: Sequence[Path], folder: Path) -> Path | None:
                 other=named[1].name,
             )
         )
-    spreadsheets = [path for path in tables if not _is_prose(path)]
-    return next(iter(named or (spreadsheets if len(spreadsheets) == 1 else [])), None)
+    spreadsheets = [path for path in tables if not is_plain_text(path)]
+    only = spreadsheets if len(spreadsheets) == 1 else []
+    return next(iter(named or [path for path in only if not holds_documents(path, NAME)]), None)
 
 
 def is_image(path: Path) -> bool:
@@ -79,25 +77,57 @@ def is_image(path: Path) -> bool:
 
 
 def read_terms(
-    parsed: Parsed, terms: Path, documents: Sequence[Path], images: Sequence[Path], folder: Path
+    parsed: Parsed,
+    terms: Path | None,
+    documents: Sequence[Path],
+    images: Sequence[Path],
+    folder: Path,
+    discover: bool = False,
 ) -> None:
-    """Read a term list into `parsed`, with its images and its mentions in the documents."""
-    pictures = _Pictures(parsed, images, terms.parent)
-    table = read_table(terms, TERM_COLUMNS, parsed.reading, positional=[NAME])
-    _add_terms(parsed, table, pictures)
-    if images and "images" not in table:
+    """Read a term list into `parsed`, with its images and its mentions in the documents.
+
+    To `discover` adds the terms that the documents use, and then there need be no list.
+    """
+    reading, pictures = parsed.reading, _Pictures(parsed, images, terms.parent if terms else folder)
+    table = terms and read_table(terms, TERM_COLUMNS, reading, positional=[NAME])
+    if table:
+        _add_terms(parsed, table, pictures)
+    if documents and (parsed.entities or discover):
+        listed = set(parsed.entities)
+        texts = list(read_documents(documents, folder, reading, pictures.of_document))
+        add_documents(parsed, texts, discover)
+        reading.notes += _mention_notes(parsed, listed, discover)
+    if images and not (table and "images" in table):
         for entity in parsed.entities.values():
             entity["images"] = pictures.named(
                 entity["id"], entity["name"], *entity.get("aliases", ())
             )
-    if documents and parsed.entities:
-        _find_mentions(parsed, documents, pictures, folder)
     pictures.report()
+
+
+def _mention_notes(parsed: Parsed, listed: set[str], discover: bool) -> Iterator[str]:
+    if listed:
+        yield tr(
+            "The documents mention {count:,} of the {total:,} terms.",
+            count=len(listed.intersection(mention[1] for mention in parsed.mentions)),
+            total=len(listed),
+        )
+    if discover:
+        if not parsed.entities and not parsed.reading.problems:
+            raise UserError(
+                tr(
+                    "No term recurs in these documents. Add more of them, or give a list with --terms."
+                )
+            )
+        yield tr(
+            "Terms discovered in the documents: {count:,}.",
+            count=len(parsed.entities) - len(listed),
+        )
 
 
 def _add_terms(parsed: Parsed, table: Table, pictures: "_Pictures") -> None:
     too_long = tr(
-        "“{{}}” is over {longest_term} characters long. If this is a document, add --terms.",
+        "“{{}}” is over {longest_term} characters long. If this is a document, add --discover.",
         longest_term=LONGEST_TERM,
     )
     table.reject(table.rows["name"].str.len() > LONGEST_TERM, too_long, "name")
@@ -167,55 +197,6 @@ def _class_ids(table: Table) -> dict[str, str]:
     }
 
 
-def _find_mentions(
-    parsed: Parsed, documents: Sequence[Path], pictures: "_Pictures", folder: Path
-) -> None:
-    finder, notes = prose.TermFinder(parsed.entities), parsed.reading.notes
-    for done, path in enumerate(documents):
-        parsed.reading.progress(tr_noop("Finding the terms in the documents"), done, len(documents))
-        for doc, written, image in _documents(parsed, path, pictures, folder):
-            text = prose.unwrapped(tidy(written))
-            for sentence, spans in prose.sentences(text, finder.find(text)):
-                parsed.add_sentence(sentence, spans, doc, image)
-    mentioned = {mention[1] for mention in parsed.mentions}
-    notes.append(
-        tr(
-            "The documents mention {count:,} of the {total:,} terms.",
-            count=len(mentioned),
-            total=len(parsed.entities),
-        )
-    )
-    if finder.shared_aliases:
-        notes.append(
-            tr(
-                "Aliases not looked for, since terms share them: {shared_aliases:,}.",
-                shared_aliases=finder.shared_aliases,
-            )
-        )
-
-
-def _documents(
-    parsed: Parsed, path: Path, pictures: "_Pictures", folder: Path
-) -> Iterator[tuple[str, str, str]]:
-    """The name, text and image of each document in a file."""
-    name = path.relative_to(folder).as_posix()
-    if _is_prose(path):
-        with parsed.reading.row():
-            yield name, read_text(path), pictures.of_document(path.stem)
-    elif table_stem(path):
-        rows = read_table(path, DOCUMENT_COLUMNS, parsed.reading, "documents").rows
-        rows = rows.reindex(columns=["id", "text", "image"], fill_value="")
-        for line, doc, text, written in rows.itertuples():
-            image = pictures.at(written, (path, line)) if written else pictures.of_document(doc)
-            yield doc or f"{name}:{line}", text, image
-    else:
-        parsed.reading.reject(path, None, tr("is not plain text or a table. Save it as .txt."))
-
-
-def _is_prose(path: Path) -> bool:
-    return Path(inner_name(path)).suffix in TEXT_SUFFIXES
-
-
 class _Pictures:
     """Images that a table names, or that are called after a term: aspirin_2.png, aspirin/a.png."""
 
@@ -236,7 +217,9 @@ class _Pictures:
         stored = [self._add(path, path.name, (path, None)) for path in dict.fromkeys(paths)]
         return list(dict.fromkeys(filter(None, stored)))
 
-    def of_document(self, name: str) -> str:
+    def of_document(self, name: str, written: str, place: Place) -> str:
+        if written:
+            return self.at(written, place)
         return next(iter(self.named(name)), "") if name and self._by_subject else ""
 
     def at(self, written: str, place: Place) -> str:

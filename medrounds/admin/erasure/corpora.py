@@ -31,6 +31,21 @@ class SentenceScrubber:
         self._reports = ReportMasker(self._files, patient)
 
     def scrub_tables(self, tables: dict[str, str]) -> dict[str, str]:
+        return self._without_sentences(self._without_documents(tables))
+
+    def _without_documents(self, tables: dict[str, str]) -> dict[str, str]:
+        if "documents" not in tables:
+            return tables
+        documents = pd.read_parquet(self._files.checked(tables["documents"]))
+        kept = documents[~documents["id"].isin(self._documents)].reset_index(drop=True)
+        kept = kept.assign(text=self._reports.in_texts(kept["text"]))
+        return (
+            tables
+            if kept.equals(documents)
+            else tables | {"documents": store_table(self._files, kept)}
+        )
+
+    def _without_sentences(self, tables: dict[str, str]) -> dict[str, str]:
         sentences, mentions = (
             pd.read_parquet(self._files.checked(tables[name])) for name in ("sentences", "mentions")
         )

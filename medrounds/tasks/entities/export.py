@@ -33,8 +33,8 @@ def write_corpus(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) 
 
     items = dataset.labelled_items().drop(columns=[*NOT_IN_A_CORPUS, "sense_of"], errors="ignore")
     items["images"] = [list(map(copied, images)) for images in items["images"]]
-    _write_lines(folder / "entities.jsonl", items.fillna("").to_dict("records"))
-    _write_lines(
+    write_lines(folder / "entities.jsonl", items.fillna("").to_dict("records"))
+    write_lines(
         folder / "sentences.jsonl",
         (
             {
@@ -49,10 +49,12 @@ def write_corpus(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) 
             for text, doc, mentions in _sentences(dataset)
         ),
     )
+    if (documents := dataset.table("documents")) is not None:
+        write_lines(folder / "documents.jsonl", documents.to_dict("records"))
     tree, present = dataset.classes, set(items["id"])
     classes = {each.key: each for each, _ in tree.walk()}
     lists = {"members": MEMBER, "not_members": NOT_MEMBER, "hard_negatives": HARD_NEGATIVE}
-    _write_lines(
+    write_lines(
         folder / "classes.jsonl",
         (
             {
@@ -81,10 +83,10 @@ def _write_reference(dataset: EntityDataset, folder: Path) -> None:
         return list(dict.fromkeys(merged.get(entity, entity) for entity in entities))
 
     classes = reference.groupby("class", sort=False)["entity"]
-    _write_lines(
+    write_lines(
         folder / "reference.jsonl", ({"id": key, "members": current(rows)} for key, rows in classes)
     )
-    _write_lines(
+    write_lines(
         folder / "queries.jsonl",
         ({"class": key, "seeds": current(seeds)} for key, seeds in queries.to_numpy()),
     )
@@ -96,7 +98,7 @@ def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -
     is_numbered = items.index.str.fullmatch(r"0|[1-9][0-9]{0,8}").all()
     numbers = {key: int(key) if is_numbered else at for at, key in enumerate(items.index)}
     names = {key: " ".join(name.split()) for key, name in items["name"].items()}
-    _write_text(folder / "entity2id.txt", (f"{names[key]}\t{at}" for key, at in numbers.items()))
+    write_text(folder / "entity2id.txt", (f"{names[key]}\t{at}" for key, at in numbers.items()))
     own_images = items["images"].to_dict()
 
     def samples() -> Iterator[dict[str, Any]]:
@@ -110,7 +112,7 @@ def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -
                     sample["image"] = f"image/{name}"
                 yield sample
 
-    _write_lines(folder / "sentences.json", samples())
+    write_lines(folder / "sentences.json", samples())
     tree, taken = dataset.classes, set[str]()
     for found, _ in tree.walk():
         if judged := {key: value for key, value in found.judgements.items() if key in numbers}:
@@ -118,13 +120,13 @@ def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -
             lines = (
                 f"{numbers[key]}\t{names[key]}\t{GRADES[value]}" for key, value in judged.items()
             )
-            _write_text(folder / "gt" / file, lines)
+            write_text(folder / "gt" / file, lines)
             members = [str(numbers[key]) for key, value in judged.items() if value == MEMBER]
             for name, size in QUERY_FOLDERS.items():
                 if len(members) > size:
                     draw = random.Random(file).sample
                     queries = [" ".join(draw(members, size)) for _ in range(QUERIES)]
-                    _write_text(folder / name / file, [*queries, "EXIT"])
+                    write_text(folder / name / file, [*queries, "EXIT"])
 
 
 def _sentences(dataset: EntityDataset) -> Iterator[tuple[str, str, list[Mention]]]:
@@ -133,9 +135,12 @@ def _sentences(dataset: EntityDataset) -> Iterator[tuple[str, str, list[Mention]
     ids = [known.merged.get(entity, entity) for entity in corpus.ids]
     mentions = corpus.mentions.sort_values("sentence", kind="stable")
     columns = (mentions[name].tolist() for name in ("sentence", "start", "end", "entity", "image"))
-    for row, held in groupby(zip(*columns, strict=True), key=lambda mention: mention[0]):
-        found = [(start, end, ids[entity], image) for _, start, end, entity, image in held]
-        yield corpus.sentences[row], docs[row], found
+    held = {
+        row: [(start, end, ids[entity], image) for _, start, end, entity, image in own]
+        for row, own in groupby(zip(*columns, strict=True), key=lambda mention: mention[0])
+    }
+    for row, (text, doc) in enumerate(zip(corpus.sentences, docs, strict=True)):
+        yield text, doc, held.get(row, [])
 
 
 def _tokenised(text: str, mentions: list[Mention]) -> Iterator[tuple[list[str], int, int, Mention]]:
@@ -160,11 +165,13 @@ def _file_name(title: str, taken: set[str]) -> str:
     return f"{name}.txt"
 
 
-def _write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
-    _write_text(path, (json.dumps(record, ensure_ascii=False) for record in records))
+def write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    """Write a JSON Lines file."""
+    write_text(path, (json.dumps(record, ensure_ascii=False) for record in records))
 
 
-def _write_text(path: Path, lines: Iterable[str]) -> None:
+def write_text(path: Path, lines: Iterable[str]) -> None:
+    """Write the lines as UTF-8, in a folder that is made if it is missing."""
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         stream.writelines(f"{line}\n" for line in lines)

@@ -23,6 +23,7 @@ CORPUS = ("sentences", "mentions")
 class EntityRules(Rules[EntityDataset]):
     question_columns: ClassVar = {"classes": CLASS}
     id_columns: ClassVar = {"mentions": "entity", "reference": "entity"}
+    table_keys: ClassVar = {"documents": ["id"]}
     labels_accumulate = True
 
     def content(self, items: pd.DataFrame) -> pd.Series:

@@ -24,8 +24,12 @@ class EntityView(TaskView["EntityDataset"]):
     import_wording = ImportWording(
         formats=[
             tr_noop(
-                "**Your documents and a term list.** Text files, or a table with a `text` column, and a "
-                "list called `terms` (or given under More files). Images named after a term are taken too."
+                "**Your documents.** Text, Word or PDF files, or a table with a text in each row. "
+                "Their terms are discovered."
+            ),
+            tr_noop(
+                "Documents with a list called `terms` (or given under More files). Images named "
+                "after a term are taken too."
             ),
             tr_noop(
                 "A term list alone, one a line, or a table with `name`, `aliases` and `class`."
@@ -35,9 +39,13 @@ class EntityView(TaskView["EntityDataset"]):
                 "The MESED, CGExpan or UltraWiki folders, or `entities.jsonl` with `sentences.jsonl`."
             ),
         ],
-        options={"terms": tr_noop("The term list")},
+        options={
+            "terms": tr_noop("The term list"),
+            "discover": tr_noop("These are documents: discover their terms, also beside a list"),
+        },
         columns={"classes": tr_noop("Classes"), "documents": tr_noop("Documents")},
         tables={
+            "documents": tr_noop("Documents: {count:,}."),
             "sentences": tr_noop("Sentences: {count:,}."),
             "mentions": tr_noop("Mentions: {count:,}."),
         },
