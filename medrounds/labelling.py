@@ -63,7 +63,13 @@ def record(
     return request.id
 
 
-def undo(dataset: DatasetScope, target: str | None, request_id: str | None) -> str:
+def undo(
+    dataset: DatasetScope, target: str | None, request_id: str | None, keep_later: bool = False
+) -> str:
+    """Undo one of the user's own requests, and return the undo's id.
+
+    It is refused if any of its answers has changed since, unless `keep_later` leaves those alone.
+    """
     with dataset.write(Role.ANNOTATOR) as connection:
         found = connection.scalar(_own_requests(dataset, target))
         if found is None:
@@ -71,7 +77,14 @@ def undo(dataset: DatasetScope, target: str | None, request_id: str | None) -> s
         if connection.scalar(sa.select(_reaches_beyond_own_lane(dataset, found))):
             dataset.workspace.access.require(connection, dataset.id, Role.REVIEWER)
         request = _request(dataset, request_id, undoes=found)
-        tickets.settle(connection, request, log.undo(connection, request))
+        changed = sa.exists().where(label_event.c.request_id == found)
+        has_work = connection.scalar(sa.select(changed)) and not log.is_recorded(
+            connection, request.id
+        )
+        written = log.undo(connection, request, keep_later)
+        if keep_later and has_work and not written:
+            raise _nothing_stands()
+        tickets.settle(connection, request, written)
     return request.id
 
 
@@ -150,11 +163,15 @@ def _conclude_revert(
     **detail: str,
 ) -> int:
     if not written:
-        raise UserError(tr("Nothing of that work still stands, so there is nothing to undo."))
+        raise _nothing_stands()
     tickets.settle(connection, request, written)
     entry = {"dataset": dataset.name, "answers": len(written)} | detail
     audit.record(connection, request.author_id, "undo", dataset.id, entry)
     return len(written)
+
+
+def _nothing_stands() -> UserError:
+    return UserError(tr("Nothing of that work still stands, so there is nothing to undo."))
 
 
 def _request(dataset: DatasetScope, request_id: str | None, **details: Any) -> log.Request:

@@ -1,7 +1,7 @@
 """The scopes that know their task. Shared services take these, and ask `dataset.task`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Generic
 
 import sqlalchemy as sa
@@ -111,6 +111,14 @@ class TaskDataset(Contents):
         """Whether training learns from this item's labels, which it never does if it is held out."""
         split = sa.select(schema.item.c.split).filter_by(dataset_id=self.id, key=item)
         return self._scalar(split) == "train"
+
+    def only_tests(self, items: Collection[str]) -> bool:
+        """Whether these are a few items that are all held out, so that their labels teach nothing."""
+        return (
+            0 < len(items) < 10
+            and WHOLE_DATASET not in items
+            and not any(map(self.trains_on, items))
+        )
 
 
 D = TypeVar("D", bound=TaskDataset, covariant=True, default=TaskDataset)

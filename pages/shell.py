@@ -8,14 +8,14 @@ from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.store.database import Unavailable
 from medrounds.workspace import SignedOutError
-from pages import menu
+from pages import history, menu
 from pages.ui import navigation
 from pages.ui.text import literal
 from pages.web import language, session, single_sign_on
 from pages.widgets.outbox import outbox_status
 
 ICON = Path(__file__).with_name("icon.svg")
-STYLE = Path(__file__).with_name("shell.css")
+STYLE = Path(__file__).with_name("shell.css").read_text(encoding="utf-8")
 
 
 def main() -> None:
@@ -24,10 +24,10 @@ def main() -> None:
     try:
         workspace = session.workspace()
         st.logo(str(ICON), size="large")
-        st.html(STYLE)
         with st.container(key="corner", horizontal=True, vertical_alignment="center"):
-            outbox_status(workspace)
-            st.html(language.switch_link(), width="content")
+            outbox_status(workspace, history.latest_report(workspace))
+            # A style sheet by itself would share its place with toasts, and be replaced by one.
+            st.html(f"{language.switch_link()}<style>{STYLE}</style>", width="content")
         navigation.run(menu.pages_for(workspace))
     except SignedOutError as error:
         _signed_out(error)

@@ -8,7 +8,7 @@ when it starts, so each method imports what it needs when it is called.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Any, Generic
 
 from pydantic import TypeAdapter
 from starlette.routing import Route
@@ -17,8 +17,10 @@ from typing_extensions import TypeVar
 from core.questions import Question
 from medrounds.dataset import Dataset
 from medrounds.task import Task
+from medrounds.team.actions import Change
 from pages.widgets.labeler import Choice, Row
 
+TITLE_CHARACTERS = 40
 D = TypeVar("D", bound=Dataset, default=Dataset)
 
 
@@ -65,7 +67,10 @@ class TaskView(ABC, Generic[D]):
 
     @abstractmethod
     def address(self, dataset: D, item: str, question: str) -> dict[str, str]:
-        """The query parameters that open the task's page on this item. `question` may be empty."""
+        """The query parameters that open the task's page on this item. `question` may be empty.
+
+        For an edit to the data set's structure, `item` is `WHOLE_DATASET`.
+        """
 
     @abstractmethod
     def topics(self, dataset: D) -> list[Topic]:
@@ -103,9 +108,38 @@ class TaskView(ABC, Generic[D]):
         """
         return Question.of(kind, TypeAdapter(str | None).validate_python(subject))
 
+    def item_titles(self, dataset: D, items: Sequence[str]) -> list[str]:
+        """A short name for each item, or its id if it is not there. It must give no label away."""
+        rows = dataset.rows_of(items)
+        names = dataset.items(self.task.identity[0]).iloc[:, 0].take(rows).tolist()
+        return [
+            item if row < 0 else shortened(str(name))
+            for item, row, name in zip(items, rows, names, strict=True)
+        ]
+
+    def question_title(self, dataset: D, question: str, item: str) -> str | None:
+        """Words for a logged question that is none of the `topics`. `item` may be empty."""
+        return None
+
+    def answer_title(self, dataset: D, question: str, value: Any) -> str | None:
+        """Words for a logged value that is none of a topic's choices, such as a list of boxes."""
+        return None
+
+    def describe(self, dataset: D, changes: Sequence[Change]) -> str | None:
+        """One action in a line of the person's history, such as “Merged A into B”.
+
+        None gives “item · question → answer”, which suits any plain answer.
+        """
+        return None
+
     def term_title(self, term: str) -> str:
         """The name of a class, finding or group of items, in the reader's language."""
         return term
+
+
+def shortened(text: str) -> str:
+    """The start of a text, to stand for it in a title."""
+    return text if len(text) <= TITLE_CHARACTERS else f"{text[:TITLE_CHARACTERS]}…"
 
 
 ViewOf = Callable[[Task], TaskView]

@@ -1,12 +1,14 @@
 """The Queue page: labelling the items that a work queue hands out."""
 
+import uuid
+
 import streamlit as st
 
-from core.common.language import tr
+from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.team.queues import WorkQueue
 from pages.tasks import topics_of
-from pages.ui import controls
+from pages.ui import actions, controls
 from pages.web import session
 from pages.web.routes import claim_url
 from pages.widgets.labeler import Queue, labeler
@@ -23,7 +25,7 @@ def render() -> None:
         dataset, queue = queues[_choose(queues)]
         controls.sample_badge(dataset)
         _guidelines(queue)
-        st.button(tr("Bring back what I skipped"), on_click=_bring_back, args=[dataset, queue])
+        _bring_back(dataset, queue)
     with main:
         topic = topics_of(dataset).get(queue.question)
         if topic is None:
@@ -33,7 +35,8 @@ def render() -> None:
             st.text(topic.title)
         labeler(
             dataset,
-            f"queue {queue.id} {st.session_state.get('skips_brought_back', 0)}",
+            # Under a new name the browser forgets what it has skipped.
+            f"queue {queue.id} {actions.result('work.bring_back')}",
             topic.choices,
             lambda: Queue([], empty=tr("Nothing is left for you in this queue.")),
             layout="card",
@@ -44,13 +47,14 @@ def render() -> None:
 
 def _choose(queues: dict[int, tuple[Dataset, WorkQueue]]) -> int:
     asked = st.query_params.get("queue")
-    st.session_state["queue"] = next((key for key in queues if str(key) == asked), min(queues))
+    key = actions.selector("queue")
+    st.session_state[key] = next((each for each in queues if str(each) == asked), min(queues))
     return st.selectbox(
         tr("Queue"),
         queues,
-        format_func=lambda key: f"{queues[key][1].name} · {queues[key][0].name}",
-        key="queue",
-        on_change=lambda: st.query_params.update(queue=st.session_state["queue"]),
+        format_func=lambda each: f"{queues[each][1].name} · {queues[each][0].name}",
+        key=key,
+        on_change=lambda: st.query_params.update(queue=st.session_state[key]),
         label_visibility="collapsed",
     )
 
@@ -66,5 +70,14 @@ def _guidelines(queue: WorkQueue) -> None:
 
 
 def _bring_back(dataset: Dataset, queue: WorkQueue) -> None:
-    controls.attempt(lambda: dataset.queues.bring_back_skipped(queue))()
-    st.session_state["skips_brought_back"] = st.session_state.get("skips_brought_back", 0) + 1
+    actions.button(
+        "work.bring_back",
+        tr("Bring back what I skipped"),
+        lambda: (dataset.queues.bring_back_skipped(queue), uuid.uuid4().hex),
+        about=queue.id,
+        done=lambda result: trn(
+            "Brought back {count:,} skipped item.",
+            "Brought back {count:,} skipped items.",
+            result[0],
+        ),
+    )

@@ -31,7 +31,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         group = item.path.stem if folder == "tests" else folder
-        item.add_marker(pytest.mark.xdist_group("stories" if group == "test_docs" else group))
+        item.add_marker(
+            pytest.mark.xdist_group("stories" if group in ("test_docs", "controls") else group)
+        )
 
 
 @pytest.fixture(scope="session")

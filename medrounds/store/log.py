@@ -7,6 +7,8 @@ updated or deleted: a change, an undo included, is the next event in its lane.
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -26,6 +28,7 @@ UNCHECKED = "<unchecked>"
 """As an entry's `expected`: write whatever the lane holds. It is not JSON, so it is no value."""
 
 _ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, allow_nan=False)
+_noted: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
 # Built once: making a statement takes longer than running it.
 _ITEMS: sa.BindParameter[Any] = sa.bindparam("items", expanding=True)
@@ -105,6 +108,16 @@ def resolve(lanes: Lanes) -> tuple[str | None, str] | None:
     return (answers[IMPORT], IMPORT) if answers else None
 
 
+@contextmanager
+def requests_noted() -> Iterator[list[str]]:
+    """Collects the ids of the requests that change anything within the block, whichever service."""
+    token = _noted.set(requests := [])
+    try:
+        yield requests
+    finally:
+        _noted.reset(token)
+
+
 def is_recorded(connection: sa.Connection, request_id: str) -> bool:
     return connection.scalar(_RECORDED, {"request": request_id}) is not None
 
@@ -130,7 +143,7 @@ def append(
             continue
         if is_stale:
             raise UserError(
-                tr("This was changed in another tab since it was shown here. Look again.")
+                tr("This was changed in another tab, or by someone else, since it was shown here.")
             )
         lanes[item_id, question][lane] = Head(seq + 1, value)
         row = {"item_id": item_id, "question": question, "lane": lane, "seq": seq + 1}
@@ -139,6 +152,8 @@ def append(
     if events:
         connection.execute(label_event.insert(), events)
         _refresh_labels(connection, request, lanes)
+        if (noted := _noted.get()) is not None:
+            noted.append(request.id)
     return written
 
 

@@ -150,6 +150,7 @@ label_request = sa.Table(
     _created(),
     sa.Index(None, "created_at"),
     sa.Index(None, "dataset_id", "created_at", "id", unique=True),
+    sa.Index(None, "author_id", "created_at"),
 )
 
 # Append-only. Values are canonical JSON, and NULL withdraws the lane's answer.

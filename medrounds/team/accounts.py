@@ -198,6 +198,8 @@ class Authenticator:
                 return found.id
             # An unknown name is not kept: it is often a password typed into the wrong field.
             self._record(connection, found.id if found else None, "sign-in refused", by="password")
+        if right:  # Only someone who knows the password learns that the account exists.
+            raise SignedOutError(tr("This account is disabled. Ask an administrator to enable it."))
         raise SignedOutError(tr("The name or the password is wrong."))
 
     def _admit_with_new_password(

@@ -15,7 +15,7 @@ from medrounds.settings import Settings
 from medrounds.store import audit, tickets
 from medrounds.store.schema import audit as audit_table
 from medrounds.store.schema import dataset as dataset_table
-from medrounds.store.schema import login, membership, now, ticket, user
+from medrounds.store.schema import login, membership, now, ticket, user, work_queue
 from medrounds.store.users import find, fold, person
 from medrounds.team import accounts
 
@@ -168,13 +168,20 @@ class Members:
             return {name: role and Role.named(role) for name, role in connection.execute(query)}
 
     def set_role(self, name: str, role: Role | str | None) -> None:
-        """None takes the person out of the data set. Their labels stay."""
+        """None takes the person out of the data set. Their labels stay.
+
+        Someone who may no longer label hands their queue items back.
+        """
         given = None if role is None else str(Role.named(role))
         with self._dataset.write(Role.OWNER, "role set", of=name, role=given) as connection:
             key = {"dataset_id": self._dataset.id, "user_id": person(connection, name).id}
             connection.execute(membership.delete().filter_by(**key))
             if given:
                 connection.execute(membership.insert().values(role=given, **key))
+            if given is None or Role.named(given) < Role.ANNOTATOR:
+                queues = sa.select(work_queue.c.id).filter_by(dataset_id=self._dataset.id)
+                here = ticket.c.work_queue_id.in_(queues)
+                tickets.release(connection, here, ticket.c.holder_id == key["user_id"])
 
     def record(self, limit: int | None = None) -> pd.DataFrame:
         """This data set's audit record, newest first."""

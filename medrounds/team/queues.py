@@ -170,11 +170,14 @@ class Queues:
                 held = tickets.held(connection, found.id, self._user_id)
         return Hand(found, [each.key for each in held], progress)
 
-    def bring_back_skipped(self, queue: WorkQueue | str | int) -> None:
+    def bring_back_skipped(self, queue: WorkQueue | str | int) -> int:
+        """Let the queue hand this user what they skipped. Return how many skips that ends."""
         with self._dataset.write(Role.ANNOTATOR) as connection:
             own = note.update().filter_by(dataset_id=self._dataset.id, author_id=self._user_id)
             skips = own.filter_by(kind=tickets.SKIP, question=self._get(connection, queue).question)
-            connection.execute(skips.values(is_closed=True))
+            return connection.execute(
+                skips.where(~note.c.is_closed).values(is_closed=True)
+            ).rowcount
 
     def progress(self, queue: WorkQueue | str | int) -> QueueProgress:
         with self._dataset.reading() as connection:

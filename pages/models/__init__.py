@@ -1,12 +1,14 @@
 """The Models page: training, and whether the corrections helped."""
 
+from functools import partial
+
 import streamlit as st
 
 from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from pages.models import runs, upkeep, versions
-from pages.ui import controls
+from pages.ui import actions, controls
 
 
 def render() -> None:
@@ -27,21 +29,36 @@ def render() -> None:
         runs.show(dataset)
 
 
+def _is_training(dataset: Dataset) -> bool:
+    return any(run.kind == "train" for run in dataset.runs.active())
+
+
 def _start_buttons(dataset: Dataset) -> None:
-    training = any(run.kind == "train" for run in dataset.runs.active())
-    st.button(
-        tr("Quick retrain"),
-        type="primary",
-        disabled=training or not dataset.may(Role.REVIEWER),
-        help=tr("Teaches the live model the corrections, in about a minute."),
-        on_click=controls.attempt(lambda: dataset.runs.start("train", quick=True)),
-    )
-    st.button(
-        tr("Full training"),
-        disabled=training or not dataset.may(Role.REVIEWER),
-        help=tr("Trains a new model with the whole recipe. It takes minutes."),
-        on_click=controls.attempt(lambda: dataset.runs.start("train")),
-    )
+    training = _is_training(dataset)
+    kinds = {
+        True: (
+            tr("Quick retrain"),
+            tr("Teaches the live model the corrections, in about a minute."),
+        ),
+        False: (
+            tr("Full training"),
+            tr("Trains a new model with the whole recipe. It takes minutes."),
+        ),
+    }
+    for quick, (label, explanation) in kinds.items():
+        actions.button(
+            "models.train",
+            label,
+            partial(dataset.runs.start, "train", quick=quick),
+            about=(dataset.id, quick),
+            shown=training,
+            now=partial(_is_training, dataset),
+            needs=(dataset, Role.REVIEWER),
+            done=lambda run: tr("Started run {id}.", id=run.id),
+            type="primary" if quick else "secondary",
+            disabled=training,
+            help=tr("A training is under way.") if training else explanation,
+        )
     unlearned = dataset.models.unlearned_corrections()
     st.text(
         trn(

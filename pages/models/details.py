@@ -8,9 +8,10 @@ from core.metrics import Measure
 from medrounds.dataset import Dataset
 from medrounds.models.card import model_card
 from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
+from medrounds.roles import Role
 from medrounds.versions import Version
 from pages.tasks import item_link, view_of
-from pages.ui import controls, scores
+from pages.ui import actions, controls, scores
 from pages.web.downloads import download
 
 HEIGHT = 390
@@ -106,9 +107,13 @@ def _curve(dataset: Dataset) -> None:
         st.plotly_chart(figure, config=controls.SAVE_AS_PNG)
     if len(curve) < sum(version.is_usable for version in dataset.models.versions()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
+            actions.button(
+                "models.score_all",
                 tr("Score every version"),
-                on_click=controls.attempt(lambda: score_all_versions(dataset)),
+                lambda: score_all_versions(dataset),
+                about=dataset.id,
+                needs=(dataset, Role.REVIEWER),
+                done=tr("Scoring every version on today's held-out labels."),
             )
             st.caption(
                 tr("Only versions that were scored on the same held-out labels are drawn together.")

@@ -7,49 +7,67 @@ from medrounds.admin import pruning
 from medrounds.dataset import Dataset
 from medrounds.models import tainted
 from medrounds.roles import Role
-from pages.ui import controls
+from pages.ui import actions
 
 UNUSED_DAYS = 30
 
 
 def show(dataset: Dataset) -> None:
     """Draw the Settings popover: automatic retraining, the data's licence, and pruning."""
-    after, licence = f"retrain_after_{dataset.id}", f"licence_{dataset.id}"
     with st.popover(tr("Settings"), icon=":material/settings:"):
+        _settings(dataset)
+        _pruning(dataset)
+
+
+def _settings(dataset: Dataset) -> None:
+    def stored() -> tuple[int, str]:
+        return dataset.runs.retrain_after or 0, dataset.models.data_licence or ""
+
+    def save(after: int, licence: str) -> None:
+        dataset.runs.set_retrain_after(after)
+        dataset.models.set_data_licence(licence)
+
+    after, licence = shown = stored()
+    with actions.form("models.settings", about=dataset.id, shown=shown, now=stored) as form:
         st.number_input(
             tr("Retrain by itself after this many corrections (0: never)"),
             0,
             1_000_000,
-            dataset.runs.retrain_after or 0,
+            after,
             step=10,
-            key=after,
+            key=form.field("after"),
             help=tr("The new version is scored and waits. Only a person promotes it."),
-            on_change=controls.attempt(
-                lambda: dataset.runs.set_retrain_after(st.session_state[after]), tr("Saved.")
-            ),
         )
         st.text_input(
-            tr("The data's licence and credit, for model cards"),
-            dataset.models.data_licence or "",
-            key=licence,
-            on_change=controls.attempt(
-                lambda: dataset.models.set_data_licence(st.session_state[licence]), tr("Saved.")
-            ),
+            tr("The data's licence and credit, for model cards"), licence, key=form.field("licence")
         )
-        keep = st.number_input(
-            tr("Newest versions to keep, besides the live one and the one before it"), 0, value=3
+        form.submit(tr("Save"), save, done=tr("Saved the settings of “{name}”.", name=dataset.name))
+
+
+def _pruning(dataset: Dataset) -> None:
+    def versions() -> tuple[int, int | None]:
+        return len(dataset.models.versions()), dataset.models.live_number()
+
+    def prune(keep: int) -> int:
+        freed = pruning.prune_versions(dataset, keep)
+        if dataset.workspace.is_admin:
+            freed += pruning.prune_caches(dataset.workspace, UNUSED_DAYS)
+        return freed
+
+    with actions.form("models.prune", about=dataset.id, shown=versions(), now=versions) as form:
+        label = tr("Newest versions to keep, besides the live one and the one before it")
+        st.number_input(label, 0, value=3, key=form.field("keep"))
+        form.submit(
+            tr("Prune older versions and unused caches"),
+            prune,
+            done=lambda freed: tr("Freed {freed:,.0f} MB.", freed=freed / 1000000.0),
         )
-        if st.button(tr("Prune older versions and unused caches")):
-            with controls.errors_shown():
-                freed = pruning.prune_versions(dataset, keep)
-                if dataset.workspace.is_admin:
-                    freed += pruning.prune_caches(dataset.workspace, UNUSED_DAYS)
-                st.success(tr("Freed {freed:,.0f} MB.", freed=freed / 1000000.0))
 
 
 def erased_patients(dataset: Dataset) -> None:
     """Draw a notice for as long as any version has learned from an erased patient."""
-    if not (numbers := ", ".join(map(str, tainted.affected(dataset)))):
+    affected = tainted.affected(dataset)
+    if not (numbers := ", ".join(map(str, affected))):
         return
     if any(run.settings.get("replaces") for run in dataset.runs.active()):
         st.info(
@@ -62,9 +80,14 @@ def erased_patients(dataset: Dataset) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning(tr("These versions learned from an erased patient: {numbers}.", numbers=numbers))
-        st.button(
+        actions.button(
+            "models.unlearn",
             tr("Retrain and remove them"),
-            disabled=not dataset.may(Role.OWNER),
+            lambda: dataset.unlearn(wait=False),
+            about=dataset.id,
+            shown=affected,
+            now=lambda: tainted.affected(dataset),
+            needs=(dataset, Role.OWNER),
+            done=tr("Removing these versions: {numbers}.", numbers=numbers),
             help=tr("If one of them is live, a full training replaces it first."),
-            on_click=controls.attempt(lambda: dataset.unlearn(wait=False)),
         )

@@ -1,7 +1,10 @@
 """Two versions side by side, and promoting or rolling back."""
 
+from typing import Any
+
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr
 from core.metrics import LIVE
 from medrounds.dataset import Dataset
@@ -9,7 +12,7 @@ from medrounds.models.comparison import Comparison, latest_comparison
 from medrounds.roles import Role
 from medrounds.versions import Version
 from pages.models import details
-from pages.ui import controls, scores
+from pages.ui import actions, controls, scores
 
 NO_MODEL = 0
 
@@ -22,7 +25,7 @@ def show(dataset: Dataset) -> None:
             tr("No model has been trained yet. Make some corrections, then press Quick retrain.")
         )
         return
-    live, owns = dataset.models.live_number(), dataset.may(Role.OWNER)
+    live = dataset.models.live_number()
 
     def describe(number: int) -> str:
         if number == NO_MODEL:
@@ -41,7 +44,7 @@ def show(dataset: Dataset) -> None:
             versions,
             format_func=describe,
             label_visibility="collapsed",
-            key=f"version_{key}",
+            key=actions.selector(f"version_{key}"),
         )
         version = versions[number]
         others = [*(other for other in versions if other != number), NO_MODEL]
@@ -52,18 +55,19 @@ def show(dataset: Dataset) -> None:
             others.index(usual or NO_MODEL),
             lambda other: tr("Against: {other}", other=describe(other)),
             label_visibility="collapsed",
-            key=f"against_{key}_{number}",
+            key=actions.selector(f"against_{key}_{number}"),
         )
-        if st.button(
-            tr("Promote"),
-            type="primary",
-            disabled=number == live or not (version.is_usable and owns),
-        ):
-            _promote(dataset, version, live)
-        st.button(
+        _promote_button(dataset, version, live)
+        actions.button(
+            "models.roll_back",
             tr("Roll back"),
-            disabled=live is None or not owns,
-            on_click=controls.attempt(dataset.rollback),
+            dataset.rollback,
+            about=dataset.id,
+            shown=live,
+            now=dataset.models.live_number,
+            needs=(dataset, Role.OWNER),
+            done=_now_live,
+            disabled=live is None,
         )
     st.markdown(
         tr("No version is live.") if live is None else tr("**Version {live} is live.**", live=live)
@@ -75,10 +79,15 @@ def show(dataset: Dataset) -> None:
     comparison = latest_comparison(dataset, number, against or None)
     if comparison is None:
         st.info(tr("These two have not been scored on the same held-out items yet."))
-        st.button(
+        actions.button(
+            "models.compare",
             tr("Compare them"),
-            disabled=not dataset.may(Role.REVIEWER),
-            on_click=controls.attempt(lambda: _compare(dataset, number, against)),
+            lambda: _compare(dataset, number, against),
+            about=(dataset.id, number, against),
+            shown=True,
+            now=lambda: latest_comparison(dataset, number, against or None) is None,
+            needs=(dataset, Role.REVIEWER),
+            done=tr("Scoring both on today's held-out labels."),
         )
     elif comparison.run.active:
         st.info(tr("Scoring both on today's held-out labels."))
@@ -103,22 +112,42 @@ def _doubt(comparison: Comparison | None, live: int | None) -> str | None:
     return None
 
 
-def _promote(dataset: Dataset, version: Version, live: int | None) -> None:
-    @st.dialog(tr("Promote version {version}?", version=version))
-    def ask(doubt: str) -> None:
-        st.warning(doubt)
-        with st.form("reason", border=False):
-            reason = st.text_input(
-                tr("Why should it go live? Your reason is kept with the promotion.")
-            )
-            if st.form_submit_button(tr("Promote it"), type="primary"):
-                if reason.strip():
-                    dataset.promote(version, reason)
-                    st.rerun()
-                st.error(tr("Give a reason."))
+def _now_live(version: Version | None) -> str:
+    if version is None:
+        return tr("No version is live.")
+    return tr("Version {version} is live now.", version=version.number)
 
-    if doubt := _doubt(latest_comparison(dataset, version.number, live), live):
-        ask(doubt)
-    else:
-        dataset.promote(version)
-        st.rerun()
+
+def _promote_button(dataset: Dataset, version: Version, live: int | None) -> None:
+    """A version that may be worse than the live one goes live only with a reason."""
+
+    def promote_for(reason: str) -> Version:
+        if not reason.strip():
+            raise UserError(tr("Give a reason."))
+        return dataset.promote(version, reason)
+
+    target: dict[str, Any] = {"about": (dataset.id, version.number), "shown": live}
+    target["now"] = dataset.models.live_number
+    is_possible = version.number != live and version.is_usable
+    doubt = is_possible and _doubt(latest_comparison(dataset, version.number, live), live)
+    if not (doubt and dataset.may(Role.OWNER)):
+        actions.button(
+            "models.promote",
+            tr("Promote"),
+            lambda: dataset.promote(version),
+            **target,
+            needs=(dataset, Role.OWNER),
+            done=_now_live,
+            type="primary",
+            disabled=not is_possible,
+        )
+        return
+    with (
+        st.popover(tr("Promote"), type="primary", key=f"promote_{dataset.id}_{version.number}"),
+        actions.form("models.promote_with_reason", **target) as form,
+    ):
+        st.subheader(tr("Promote version {version}?", version=version), anchor=False)
+        st.warning(doubt)
+        why = tr("Why should it go live? Your reason is kept with the promotion.")
+        st.text_input(why, key=form.field("reason"))
+        form.submit(tr("Promote it"), promote_for, done=_now_live, type="primary")

@@ -6,8 +6,8 @@ from core.common.language import tr, tr_noop
 from medrounds.roles import Role
 from pages.present import feedback
 from pages.review import agreement, cases, history
-from pages.review.wording import Wording
 from pages.ui import controls
+from pages.wording import Wording
 
 VIEWS = {
     "disputes": (tr_noop("Disputes"), cases.show),

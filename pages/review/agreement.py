@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.common.language import tr
 from medrounds.dataset import Dataset
-from pages.review.wording import TIME, Wording
+from pages.wording import TIME, Wording
 
 SHARE = st.column_config.NumberColumn(format="percent")
 SCORE = st.column_config.NumberColumn(format="%.2f")

@@ -10,10 +10,10 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
-from pages.review.wording import TIME, Wording
 from pages.tasks import view_of
 from pages.ui import controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
+from pages.wording import TIME, Wording
 
 ROWS = 20
 MOST_RULED = 200

@@ -9,8 +9,8 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.store import log
-from pages.review.wording import TIME, Wording
 from pages.ui import controls
+from pages.wording import TIME, Wording
 
 EVENTS = 1000
 SOURCES = {log.IMPORT: tr_noop("Import"), log.RULING: tr_noop("Ruling or edit")}

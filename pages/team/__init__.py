@@ -4,18 +4,18 @@ import streamlit as st
 
 from core.common.language import tr, tr_noop
 from medrounds.roles import Role
-from pages.team import people, queues
+from pages.team import people, queues, record
 from pages.ui import controls
 from pages.web import session
 
 FOR_A_DATASET = {
     "queues": (tr_noop("Queues"), Role.REVIEWER, queues.show),
     "roles": (tr_noop("Roles"), Role.OWNER, people.roles),
-    "record": (tr_noop("Record"), Role.OWNER, people.dataset_record),
+    "record": (tr_noop("Record"), Role.OWNER, record.dataset_record),
 }
 FOR_THE_WORKSPACE = {
     "accounts": (tr_noop("Accounts"), people.accounts),
-    "sign-ins": (tr_noop("Workspace record"), people.workspace_record),
+    "sign-ins": (tr_noop("Workspace record"), record.workspace_record),
 }
 
 

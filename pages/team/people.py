@@ -1,75 +1,48 @@
-"""Accounts, roles and the audit record."""
+"""Accounts and roles. A person's name never changes, so it serves as their id."""
 
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 import pandas as pd
 import streamlit as st
 
-from core.common.language import tr, tr_noop
+from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.settings import Settings
-from medrounds.team.people import People, invitation_link
+from medrounds.team.accounts import OWNER
+from medrounds.team.people import People, clean_name, invitation_link
 from medrounds.workspace import Workspace
-from pages.review.wording import TIME
-from pages.ui import controls
+from pages.ui import actions
+from pages.wording import TIME
 
-ENTRIES = 2000
 NO_ROLE = "none"
-# What services put on record. Any other action is shown under its own name.
-ACTIONS = (
-    tr_noop("sign-in"),
-    tr_noop("sign-in refused"),
-    tr_noop("sign-out"),
-    tr_noop("password set"),
-    tr_noop("account created"),
-    tr_noop("account disabled"),
-    tr_noop("account enabled"),
-    tr_noop("invitation"),
-    tr_noop("email set"),
-    tr_noop("administrator set"),
-    tr_noop("sessions revoked"),
-    tr_noop("role set"),
-    tr_noop("queue created"),
-    tr_noop("queue opened"),
-    tr_noop("queue closed"),
-    tr_noop("undo"),
-    tr_noop("import"),
-    tr_noop("export"),
-    tr_noop("model export"),
-    tr_noop("erasure"),
-    tr_noop("backup"),
-    tr_noop("promotion"),
-    tr_noop("rollback"),
-    tr_noop("moved to PostgreSQL"),
-    tr_noop("story export"),
-    tr_noop("PACS search"),
-    tr_noop("story link"),
-    tr_noop("story link withdrawn"),
-    tr_noop("story deleted"),
-    tr_noop("sample story"),
-)
 
 
 def accounts(workspace: Workspace) -> None:
     """Draw the table of accounts, and the forms that add and manage them."""
     people = workspace.people
-    listing, actions = st.columns([2, 1], gap="large")
-    with actions:
-        _add(people)
+    # Changed in place, so that no rerun can come between making a link and keeping it.
+    links: dict[str, str] = st.session_state.setdefault("invitation_links", {})
+    listing, forms = st.columns([2, 1], gap="large")
     table = people.table()
-    with actions, st.container(border=True):
+    with forms:
+        _add(people, links)
+    with forms, st.container(border=True):
         name = st.selectbox(
-            tr("Account"), table["name"], index=None, placeholder=tr("Choose someone")
+            tr("Account"),
+            table["name"],
+            index=None,
+            placeholder=tr("Choose someone"),
+            key=actions.selector("account"),
         )
         if name is not None:
-            _manage(people, table.set_index("name", drop=False).loc[name])
+            _manage(workspace, name, links)
     with listing:
-        if invitation := st.session_state.pop("invitation", None):
-            st.text(tr("Send {name} this link. It works once, within 7 days.", name=invitation[0]))
-            st.code(invitation[1], language=None, wrap_lines=True)
+        for name, link in links.items():
+            st.text(tr("Send {name} this link. It works once, within 7 days.", name=name))
+            st.code(link, language=None, wrap_lines=True)
         held = [
             ", ".join(
                 tr("{role} of {name}", role=Role.named(role).shown, name=name)
@@ -91,44 +64,105 @@ def accounts(workspace: Workspace) -> None:
         )
 
 
-def _add(people: People) -> None:
-    with st.form("add_person", clear_on_submit=True):
-        name = st.text_input(tr("Name of a new person"), max_chars=100)
-        email = st.text_input(tr("Email"), placeholder=tr("Only for single sign-on"))
-        if st.form_submit_button(tr("Add and invite"), type="primary"):
-            with controls.errors_shown():
-                _keep_invitation(name, people.add(name, email=email))
+def _add(people: People, links: dict[str, str]) -> None:
+    def add(name: str, email: str) -> str:
+        return _keep_link(links, clean_name(name), people.add(name, email=email))
+
+    with actions.form("team.add_person", about=None, border=True) as form:
+        st.text_input(tr("Name of a new person"), max_chars=100, key=form.field("name"))
+        only = tr("Only for single sign-on")
+        st.text_input(tr("Email"), placeholder=only, key=form.field("email"))
+        form.submit(
+            tr("Add and invite"),
+            add,
+            done=lambda name: tr("Added {name}. Send them the link.", name=name),
+            type="primary",
+        )
 
 
-def _manage(people: People, account: pd.Series) -> None:
-    name, admin, disabled = account["name"], account["is_admin"], account["is_disabled"]
-    actions: dict[str, Callable[[], object]] = {
-        tr("New invitation"): lambda: _keep_invitation(name, people.invite(name)),
-        tr("Sign out everywhere"): partial(people.sign_out, name),
-        tr("Enable") if disabled else tr("Disable"): partial(
-            people.set_disabled, name, not disabled
-        ),
-        tr("End administrator rights") if admin else tr("Make administrator"): partial(
-            people.set_admin, name, not admin
-        ),
-    }
-    with st.container(horizontal=True, gap="xsmall"):
-        for label, action in actions.items():
-            st.button(label, on_click=controls.attempt(action, tr("Done.")))
-    key = f"email_{name}"
-    save = controls.attempt(lambda: people.set_email(name, st.session_state[key]), tr("Saved."))
-    email = "" if pd.isna(account["email"]) else account["email"]
-    st.text_input(tr("Their email"), email, key=key, on_change=save)
-
-
-def _keep_invitation(name: str, token: str) -> None:
+def _keep_link(links: dict[str, str], name: str, token: str) -> str:
     here = urlsplit(st.context.url or "")
     site = Settings().public_url or f"{here.scheme}://{here.netloc}"
-    st.session_state["invitation"] = name, invitation_link(token, site)
+    links.clear()
+    links[name] = invitation_link(token, site)
+    return name
+
+
+def _manage(workspace: Workspace, name: str, links: dict[str, str]) -> None:
+    people = workspace.people
+
+    def stored(column: str) -> Any:
+        value = people.table().set_index("name").loc[name, column]
+        return "" if pd.isna(value) else value
+
+    def switch(column: str) -> dict[str, Any]:
+        is_fixed = name in (OWNER, workspace.user.name)
+        why = tr("This cannot be done to the workspace's owner, or to yourself.")
+        state = {"about": name, "shown": stored(column), "now": partial(stored, column)}
+        return state | {"disabled": is_fixed, "help": why if is_fixed else None}
+
+    disabled, admin = switch("is_disabled"), switch("is_admin")
+    with st.container(horizontal=True, gap="xsmall"):
+        actions.button(
+            "team.invite",
+            tr("New invitation"),
+            lambda: _keep_link(links, name, people.invite(name)),
+            about=name,
+            done=tr("Made a new invitation for {name}.", name=name),
+        )
+        _sign_out(workspace, name, stored("has_password"))
+        actions.button(
+            "team.disable",
+            tr("Enable") if disabled["shown"] else tr("Disable"),
+            partial(people.set_disabled, name, not disabled["shown"]),
+            done=tr("Enabled {name}.", name=name)
+            if disabled["shown"]
+            else tr("Disabled {name}.", name=name),
+            **disabled,
+        )
+        actions.button(
+            "team.set_admin",
+            tr("End administrator rights") if admin["shown"] else tr("Make administrator"),
+            partial(people.set_admin, name, not admin["shown"]),
+            done=tr("{name} is no longer an administrator.", name=name)
+            if admin["shown"]
+            else tr("{name} is an administrator now.", name=name),
+            **admin,
+        )
+    email = stored("email")
+    with (
+        actions.form("team.email", about=name, shown=email, now=partial(stored, "email")) as form,
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.text_input(tr("Their email"), email, key=form.field("email"))
+        saved = tr("Saved the email address of {name}.", name=name)
+        form.submit(tr("Save"), partial(people.set_email, name), done=saved)
+
+
+def _sign_out(workspace: Workspace, name: str, has_password: bool) -> None:
+    label, place = tr("Sign out everywhere"), st.container(width="content")
+    if name == workspace.user.name:
+        place, label = place.popover(label), tr("Yes, sign me out")
+        place.warning(
+            tr("This signs you out here too. You will need your password to come back.")
+            if has_password
+            else tr(
+                "This signs you out here too, and you have no password. Set one first, under your "
+                "name at the top right, or you may be locked out until the server is restarted."
+            )
+        )
+    with place:
+        actions.button(
+            "team.sign_out",
+            label,
+            partial(workspace.people.sign_out, name),
+            about=name,
+            done=tr("Signed {name} out everywhere.", name=name),
+        )
 
 
 def roles(dataset: Dataset) -> None:
-    """Draw each person's role in the data set. A click changes it at once."""
+    """Draw each person's role in the data set. A click changes it at once, unless it is one's own."""
     held = dataset.members.roles()
     if not held:
         st.info(tr("Nobody else has an account yet. An administrator adds people under Accounts."))
@@ -140,57 +174,56 @@ def roles(dataset: Dataset) -> None:
         )
     )
     for name, role in held.items():
-        key = f"role_{dataset.id}_{name}"
-        st.session_state[key] = str(role or NO_ROLE)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(name, width=240)
-            st.segmented_control(
-                tr("Role"),
-                [NO_ROLE, *map(str, Role)],
-                format_func=_role_name,
-                key=key,
-                required=True,
-                on_change=controls.attempt(partial(_set_role, dataset, name, key)),
-                label_visibility="collapsed",
+            if name == dataset.workspace.user.name:
+                _own_role(dataset, name)
+                continue
+            saving = actions.on_change(
+                "team.role",
+                partial(_set_role, dataset, name),
+                about=(dataset.id, name),
+                shown=role,
+                now=partial(_role_of, dataset, name),
+                done=str,
             )
+            _role_choice(role, **saving)
+
+
+def _own_role(dataset: Dataset, name: str) -> None:
+    st.text(_role_name(str(Role.OWNER)))
+    with (
+        st.popover(tr("Change my own role")),
+        actions.form("team.own_role", about=dataset.id) as form,
+    ):
+        st.warning(tr("Only another owner or an administrator can make you an owner again."))
+        _role_choice(Role.OWNER, key=form.field("role"))
+        form.submit(tr("Yes, change it"), partial(_set_role, dataset, name), done=str)
+
+
+def _role_choice(role: Role | None, **options: Any) -> None:
+    st.segmented_control(
+        tr("Role"),
+        [NO_ROLE, *map(str, Role)],
+        default=str(role or NO_ROLE),
+        format_func=_role_name,
+        required=True,
+        label_visibility="collapsed",
+        **options,
+    )
+
+
+def _role_of(dataset: Dataset, name: str) -> Role | None:
+    return dataset.members.roles().get(name)
 
 
 def _role_name(role: str) -> str:
     return (tr("no role") if role == NO_ROLE else Role.named(role).shown).capitalize()
 
 
-def _set_role(dataset: Dataset, name: str, key: str) -> None:
-    chosen = st.session_state[key]
-    dataset.members.set_role(name, None if chosen == NO_ROLE else chosen)
-
-
-def dataset_record(dataset: Dataset) -> None:
-    """Draw the latest audit entries of one data set."""
-    _record(dataset.members.record(ENTRIES))
-
-
-def workspace_record(workspace: Workspace) -> None:
-    """Draw the latest audit entries of the whole workspace."""
-    _record(workspace.people.record(ENTRIES))
-
-
-def _record(entries: pd.DataFrame) -> None:
-    if entries.empty:
-        st.info(tr("Nothing is on record yet."))
-        return
-    entries = entries.assign(action=entries["action"].map(tr))
-    if actions := st.multiselect(
-        tr("Only these actions"), sorted(set(entries["action"])), placeholder=tr("Every action")
-    ):
-        entries = entries[entries["action"].isin(actions)]
-    details = [
-        ", ".join(f"{name}: {value}" for name, value in detail.items() if value not in ("", []))
-        for detail in entries["detail"]
-    ]
-    table = entries.assign(detail=details).fillna({"person": "", "dataset": ""})
-    names = [tr("Time (UTC)"), tr("Person"), tr("Action"), tr("Data set"), tr("Details")]
-    st.dataframe(
-        table.set_axis(names, axis=1), hide_index=True, height=490, column_config={names[0]: TIME}
+def _set_role(dataset: Dataset, name: str, role: str) -> str:
+    """Returns the report."""
+    dataset.members.set_role(name, None if role == NO_ROLE else role)
+    return tr(
+        "{person} in “{name}”: {role}.", person=name, name=dataset.name, role=_role_name(role)
     )
-    if len(entries) == ENTRIES:
-        st.caption(tr("The latest {most:,}. `medrounds audit` prints more.", most=ENTRIES))

@@ -1,5 +1,8 @@
 """Starting, watching and closing work queues."""
 
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from core.common.language import tr, trn
@@ -7,7 +10,7 @@ from medrounds.dataset import Dataset
 from medrounds.team.queues import MOST_COPIES, MOST_GUIDELINES, WorkQueue
 from pages.task_view import Topic
 from pages.tasks import topics_of, view_of
-from pages.ui import controls, navigation
+from pages.ui import actions, navigation
 
 
 def show(dataset: Dataset) -> None:
@@ -33,29 +36,29 @@ def _new_queue(dataset: Dataset, topics: dict[str, Topic]) -> None:
             tr("There is no question to ask yet. Save a class on the data set's own page first.")
         )
         return
-    with st.form("new_queue"):
-        name = st.text_input(tr("Name of a new queue"), max_chars=100)
-        question = st.selectbox(tr("Question"), topics, format_func=lambda key: topics[key].title)
+
+    def create(name: str, question: str, most: int, percent: int, **options: Any) -> WorkQueue:
+        items = view_of(dataset.task).candidates(dataset, question)[:most]
+        return dataset.queues.create(name, question, items, overlap=percent / 100, **options)
+
+    with actions.form("team.start_queue", about=dataset.id, border=True) as form:
+        st.text_input(tr("Name of a new queue"), max_chars=100, key=form.field("name"))
+        st.selectbox(
+            tr("Question"), topics, 0, lambda key: topics[key].title, key=form.field("question")
+        )
         with st.container(horizontal=True):
-            most = st.number_input(tr("Items, at most"), 1, value=1000, step=100)
-            percent = st.number_input(
-                tr("Shared, in %"), 0, 100, 20, 5, help=tr("For measuring agreement.")
-            )
-            copies = st.number_input(tr("People on those"), 2, MOST_COPIES, 2)
-        hides_model = st.toggle(tr("Hide the model's view"), True)
-        guidelines = st.text_area(tr("Guidelines"), max_chars=MOST_GUIDELINES, height=150)
-        if st.form_submit_button(tr("Start the queue"), type="primary"):
-            with controls.errors_shown():
-                dataset.queues.create(
-                    name,
-                    question,
-                    view_of(dataset.task).candidates(dataset, question)[:most],
-                    overlap=percent / 100,
-                    copies=copies,
-                    hides_model=hides_model,
-                    guidelines=guidelines,
-                )
-                st.rerun()
+            st.number_input(tr("Items, at most"), 1, value=1000, step=100, key=form.field("most"))
+            why = tr("For measuring agreement.")
+            st.number_input(tr("Shared, in %"), 0, 100, 20, 5, help=why, key=form.field("percent"))
+            st.number_input(tr("People on those"), 2, MOST_COPIES, 2, key=form.field("copies"))
+        st.toggle(tr("Hide the model's view"), True, key=form.field("hides_model"))
+        st.text_area(tr("Guidelines"), "", 150, MOST_GUIDELINES, key=form.field("guidelines"))
+        form.submit(
+            tr("Start the queue"),
+            create,
+            done=lambda queue: tr("Started the queue “{name}”.", name=queue.name),
+            type="primary",
+        )
 
 
 def _queue(dataset: Dataset, queue: WorkQueue, topics: dict[str, Topic]) -> None:
@@ -86,17 +89,33 @@ def _queue(dataset: Dataset, queue: WorkQueue, topics: dict[str, Topic]) -> None
     )
     st.caption(f"{shared} {model}")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            tr("Close") if queue.is_open else tr("Open again"),
-            key=f"open_{queue.id}",
-            on_click=controls.attempt(lambda: dataset.queues.set_open(queue, not queue.is_open)),
-        )
-        with st.popover(tr("Guidelines")):
-            key = f"guidelines_{queue.id}"
-            st.text_area(tr("Shown beside the labeler"), queue.guidelines, 250, key=key, width=460)
-            save = controls.attempt(
-                lambda: dataset.queues.set_guidelines(queue, st.session_state[key]), tr("Saved.")
-            )
-            st.button(tr("Save"), key=f"save_{key}", on_click=save)
+        _open_or_close(dataset, queue)
+        with st.popover(tr("Guidelines"), key=f"guidelines_{queue.id}"):
+            _guidelines(dataset, queue)
         if queue.is_open:
             navigation.link("work", tr("Work on it"), queue=str(queue.id))
+
+
+def _open_or_close(dataset: Dataset, queue: WorkQueue) -> None:
+    closed = tr("Closed the queue “{name}”.", name=queue.name)
+    actions.button(
+        "team.close_queue",
+        tr("Close") if queue.is_open else tr("Open again"),
+        lambda: dataset.queues.set_open(queue, not queue.is_open),
+        about=queue.id,
+        shown=queue.is_open,
+        now=lambda: dataset.queues.get(queue).is_open,
+        done=closed if queue.is_open else tr("Opened the queue “{name}” again.", name=queue.name),
+    )
+
+
+def _guidelines(dataset: Dataset, queue: WorkQueue) -> None:
+    # The last to save wins: refusing would throw away a long text that was just typed.
+    with actions.form("team.guidelines", about=queue.id, shown=queue.guidelines) as form:
+        key = form.field("guidelines")
+        st.text_area(tr("Shown beside the labeler"), queue.guidelines, 250, key=key, width=460)
+        form.submit(
+            tr("Save"),
+            partial(dataset.queues.set_guidelines, queue),
+            done=tr("Saved the guidelines of “{name}”.", name=queue.name),
+        )

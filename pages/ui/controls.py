@@ -11,7 +11,7 @@ from core.common.language import tr, tr_parts
 from core.common.progress import Progress
 from medrounds.dataset import Dataset
 from medrounds.task import Task
-from pages.ui import navigation
+from pages.ui import actions, navigation
 from pages.ui.text import literal
 from pages.web import session
 
@@ -31,13 +31,22 @@ def choose_dataset(of: Task | None = None) -> Dataset:
     """
     task = of.name if of else None
     datasets = {dataset.id: dataset for dataset in session.workspace().datasets(task)}
+    if not datasets and session.workspace().datasets(task, blinded=True):
+        st.info(
+            tr(
+                "This page is closed to annotators while a blind queue is open, since it shows the "
+                "model and your colleagues' answers. Your work is in the queue."
+            )
+        )
+        navigation.link("work", tr("Queue"))
+        st.stop()
     if not datasets:
         invite_import()
         st.stop()
     remembered = st.session_state.setdefault("chosen_datasets", {})
     asked = st.query_params.get("dataset", "")
     wishes = [int(asked) if asked.isdecimal() else None, remembered.get(task), *datasets]
-    key = f"dataset_{task}"
+    key = actions.selector(f"dataset_{task}")
 
     def switch() -> None:
         st.query_params.from_dict({"dataset": st.session_state[key]})
@@ -66,9 +75,14 @@ def invite_import() -> None:
         tr("There is no data here yet. Import your own files, or start with the built-in sample.")
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(tr("Load the sample"), type="primary"):
-            session.workspace().import_samples()
-            st.rerun()
+        actions.button(
+            "home.load_sample",
+            tr("Load the sample"),
+            session.workspace().import_samples,
+            about=None,
+            done=tr("Loaded the sample."),
+            type="primary",
+        )
         navigation.link("data", tr("Import data"))
 
 
@@ -136,15 +150,5 @@ def choose_view(labels: dict[str, str]) -> str:
 
 
 def attempt(action: Callable[[], object], done: str | None = None) -> Callable[[], None]:
-    """Wrap `action` as a widget's callback. A `UserError`, or else `done`, is shown as a toast."""
-
-    def callback() -> None:
-        try:
-            action()
-        except UserError as error:
-            st.toast(literal(str(error)), icon=":material/error:", duration="long")
-        else:
-            if done:
-                st.toast(done, icon=":material/check:")
-
-    return callback
+    """A callback for a control that does not use `pages.ui.actions` yet."""
+    return lambda: actions.perform("attempt", action, done=done or tr("Done."))

@@ -15,7 +15,7 @@ from medrounds.jobs import heartbeats, records
 from medrounds.jobs.records import Run
 from medrounds.jobs.states import SERVER, State
 from medrounds.roles import Role
-from pages.ui import controls, navigation
+from pages.ui import actions, controls, navigation
 from pages.ui.text import literal
 from pages.web import language, session
 
@@ -56,14 +56,23 @@ def show(
         follow() if live else _progress(run)
     if run.active and cancel:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(tr("Cancel"), key=f"cancel_{run.id}", on_click=controls.attempt(cancel))
+            actions.button(
+                "jobs.cancel",
+                tr("Cancel"),
+                cancel,
+                about=run.id,
+                shown=True,
+                now=lambda: records.reread(session.workspace(), run).active,
+                done=tr("Cancelled run {id}.", id=run.id),
+            )
             st.caption(tr("You can leave this page and come back."))
     if run.error or (retry and run.state == State.CANCELLED):
         with st.container(horizontal=True, vertical_alignment="center"):
             if run.error:
                 st.error(literal(run.error))
             if retry:
-                st.button(tr("Try again"), key=f"retry_{run.id}", on_click=controls.attempt(retry))
+                started = tr("Started it again.")
+                actions.button("jobs.retry", tr("Try again"), retry, about=run.id, done=started)
     return run.state == State.DONE
 
 

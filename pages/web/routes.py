@@ -13,6 +13,7 @@ from starlette.routing import Route
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.questions import Question
+from medrounds import labelling
 from medrounds.data.importing.history import check_not_replaced
 from medrounds.dataset import Dataset
 from medrounds.jobs import heartbeats
@@ -71,19 +72,24 @@ async def save_decisions(request: Request) -> Response:
     The answer comes after the commits. If the request fails, the browser sends everything again.
     """
     outbox = await _list_of(dict, request)
-    refused = await run_in_threadpool(_save, _sender(request), outbox)
+    refused, held_out = await run_in_threadpool(_save, _sender(request), outbox)
     # As ASCII, since a reason may quote text that is not valid Unicode.
-    answer = json.dumps({"refused": refused, "time": time.time()})
+    answer = json.dumps({"refused": refused, "heldOut": held_out, "time": time.time()})
     return Response(answer, media_type="application/json")
 
 
-def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
-    """A bad entry is refused alone, or it would hold up those behind it for good."""
-    refused = {}
+def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> tuple[dict[str, str], list[str]]:
+    """The reasons for refusals by id, and the last entry's id if it only tests the model.
+
+    A bad entry is refused alone, or it would hold up those behind it for good.
+    """
+    refused, held_out = {}, []
     for entry in outbox:
         try:
             sent = Sent.model_validate(entry)
-            _carry_out(workspace.dataset_by_id(sent.dataset), sent)
+            _carry_out(dataset := workspace.dataset_by_id(sent.dataset), sent)
+            if entry is outbox[-1] and dataset.only_tests({each.item for each in sent.decisions}):
+                held_out.append(sent.id)
         except SignedOutError:
             raise
         except UserError as error:
@@ -91,7 +97,7 @@ def _save(workspace: Workspace, outbox: list[dict[str, Any]]) -> dict[str, str]:
         except ValidationError as error:
             first = error.errors()[0]
             refused[str(entry.get("id"))] = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    return refused
+    return refused, held_out
 
 
 def _carry_out(dataset: Dataset, sent: Sent) -> None:
@@ -102,7 +108,7 @@ def _carry_out(dataset: Dataset, sent: Sent) -> None:
     if sent.read_at is not None:
         check_not_replaced(dataset, {each.item for each in decisions}, sent.read_at, sent.id)
     if sent.undo:
-        dataset.undo(sent.undo, request_id=sent.id)
+        labelling.undo(dataset, sent.undo, sent.id, keep_later=True)
     elif sent.note:
         dataset.notes.add(**dict(sent.note), note_id=sent.id)
     elif sent.ruling:

@@ -23,10 +23,10 @@ from medrounds.background import worker
 from medrounds.settings import Settings
 from medrounds.tasks import TASKS
 from medrounds.team import accounts
-from pages import shell
+from pages import history, shell
 from pages.present import routes as story_routes
 from pages.tasks import view_of
-from pages.web import images, language, session, single_sign_on
+from pages.web import host_config, images, language, session, single_sign_on
 from pages.web.guard import Guard
 from pages.web.routes import ROUTES
 from pages.widgets import scripts
@@ -50,6 +50,7 @@ def app_options() -> dict[str, Any]:
             Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
             Middleware(language.LanguageOfRequest),
             Middleware(Guard),
+            Middleware(host_config.HostConfig),
             Middleware(scripts.PreloadModules),
         ],
         "lifespan": _lifespan,
@@ -69,6 +70,7 @@ def serve(host: str, port: int | None) -> None:
 def routes() -> Iterator[Route]:
     """Every address that the server answers beside Streamlit's own."""
     yield from (*ROUTES, *images.ROUTES, *scripts.ROUTES, *language.ROUTES, *story_routes.ROUTES)
+    yield from history.ROUTES
     for task in TASKS.values():
         yield from view_of(task).routes()
 

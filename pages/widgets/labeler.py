@@ -34,6 +34,7 @@ class Row:
     Rows that ask about the same item need an `id` each. `figures` are large images, each an
     address and a caption, that the card layout shows side by side. `aside` is set apart from the
     item, such as people's votes on it. `options` gives this row its own values for each choice.
+    `name` stands for the item in the report of a decision, if its `title` does not say which it is.
     """
 
     item: str
@@ -48,13 +49,14 @@ class Row:
     figures: Sequence[tuple[str, str]] = ()
     aside: Sequence[Sequence[Run]] = ()
     options: Sequence[Sequence[Any]] | None = None
+    name: str = ""
 
 
 @dataclass(frozen=True)
 class Queue:
     """The rows to show, best first. A few dozen keep ahead of the fastest hands.
 
-    `opening` is recorded just before the first decision, such as the seeds of a new class.
+    `opening` is recorded with the first decision, such as the seeds of a new class.
     """
 
     rows: Sequence[Row]
@@ -89,18 +91,21 @@ def labeler(
     queue = load()
     queue_id = text_digest(context["scope"], str(dataset.id), name)
     opening = [{"item": d.item, "question": d.question, "value": d.value} for d in queue.opening]
+    place = st.session_state.get(key, {}).get("place") or {}
+    followed = place.get("item") if place.get("queue") == queue_id else None
+    if followed is None and queue.rows:
+        followed = queue.rows[0].item
     data = context | {
         "queue": queue_id,
         "choices": [asdict(choice) | {"label": tr(choice.label)} for choice in choices],
         "rows": list(map(row_data, queue.rows)),
         "summary": queue.summary,
         "empty": tr(queue.empty),
-        "opening": {"id": text_digest(queue_id, str(opening)), "decisions": opening}
-        if opening
-        else None,
+        "opening": opening,
         "layout": layout,
         "height": height,
         "follow": follow,
+        "followed": followed,
         "readOnly": not dataset.may(Role.ANNOTATOR),
         "ruling": ruling,
         "source": source,
@@ -108,10 +113,7 @@ def labeler(
         "words": _words() | (_queue_words() if source else {}),
     }
     component(__file__, "labeler")(key=key, data=data, on_place_change=lambda: None)
-    place = st.session_state[key].get("place") or {}
-    if place.get("queue") == queue_id and place.get("item") is not None:
-        return place["item"]
-    return queue.rows[0].item if queue.rows else None
+    return followed
 
 
 def row_data(row: Row) -> dict[str, Any]:
@@ -143,7 +145,9 @@ def _queue_words() -> dict[str, Any]:
 def _words() -> dict[str, Any]:
     return {
         "undo": tr("Undo"),
-        "undone": tr("Undid the last decision."),
+        "undoes": tr("Undo: {action}"),
+        "several": tr("{count} items"),
+        "id": tr("Id: {id}"),
         "skip": tr("Skip"),
         "keys": tr("Keys"),
         "select": tr("Select"),

@@ -27,8 +27,11 @@ def outbox_context(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def outbox_status(workspace: Workspace) -> None:
-    """Mounted on every page, so that unsent decisions go out wherever the user is."""
+def outbox_status(workspace: Workspace, report: dict[str, Any] | None) -> None:
+    """Draw the status, the history, and the `report` of the latest action.
+
+    It is on every page, so that unsent decisions go out wherever the user is.
+    """
     words = {
         "saved": tr("Saved"),
         "unsent": tr("{count} unsent"),
@@ -37,11 +40,26 @@ def outbox_status(workspace: Workspace) -> None:
         "serverError": tr("the server cannot save, will retry"),
         "account": tr("Your password, and signing out"),
         "refused": tr("Not saved."),
+        "dismiss": tr("Dismiss"),
+        "heldOut": tr("Held out: this only tests the model, and training will not learn it."),
+        "history": tr("My history"),
+        "historyHelp": tr("What you have changed. Anything that still stands can be undone alone."),
+        "none": tr("You have not changed any label yet."),
+        "offered": tr("Press Z again to undo the marked action, or Esc to keep it."),
+        "more": tr("Show earlier ones"),
+        "lost": tr("The server cannot be reached for now."),
+        "undo": tr("Undo"),
+        "undid": tr("Undid: {action}"),
+        "undone": tr("undone"),
+        "replaced": tr("changed since"),
     }
     data = {
         "scope": outbox_scope(workspace),
         "words": words,
+        "report": report,
         "person": workspace.user.name,
         "language": language.current(),
     }
-    component(__file__, "outbox_status")(key="outbox", data=data, width="content")
+    component(__file__, "outbox_status")(
+        key="outbox", data=data, width="content", on_undone_change=lambda: None
+    )

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -84,7 +86,12 @@ def test_undo_works_by_key_and_after_a_refresh(page, entities):
     page.reload()
     page.wait_for_selector(".row")
     settled(page)
+    # Its row has left the list, so the first Z only says what a second would undo.
     page.keyboard.press("z")
+    expect(page.locator(".offered")).to_contain_text(entities.lookup().name(first))
+    assert len(own_events(entities)) == 3
+    page.keyboard.press("z")
+    expect(page).to_have_url(re.compile(f"entity={first}"))
     eventually(lambda: own_events(entities)[-1] == (first, None))
     assert entities.own_answers("class:Anticoagulants") == {}
 

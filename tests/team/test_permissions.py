@@ -61,6 +61,7 @@ def services(corpus, scratch):
             "item_table": (),
             "text_search": ("name",),
             "trains_on": ("0",),
+            "only_tests": (["0"],),
             "holds_file": ("x.png",),
         },
         "annotator": {

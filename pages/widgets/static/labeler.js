@@ -1,19 +1,21 @@
 // The labeler moves on in the browser at once; the outbox delivers the decision behind it.
 
+import { historyFor, reversed } from "./history.js";
 import { labelerView, valuesOf } from "./labeler_view.js";
-import { outboxFor } from "./outbox.js";
 import { Latest } from "./requests.js";
 import { isAnswered, Rows } from "./rows.js";
-import { isTyping, Widget } from "./widget.js";
+import { format, isTyping, Widget } from "./widget.js";
 import { WorkQueue } from "./work_queue.js";
 
-const UNDO_DEPTH = 200;
 const RERUN_GAP_MS = 120;
+const TITLE_CHARACTERS = 40;
 const STEPS = { arrowdown: 1, j: 1, arrowup: -1, k: -1 };
 
-const undoKey = ({ queue }) => `medrounds-undo:${queue}`;
-const reversed = (decisions) =>
-  decisions.map((each) => ({ ...each, value: each.previous ?? null, previous: each.value }));
+/** What a row is called in the history: its name, or else its title. */
+function nameOf({ name, title }) {
+  const text = name || title;
+  return text.length > TITLE_CHARACTERS ? `${text.slice(0, TITLE_CHARACTERS)}…` : text;
+}
 
 class Labeler extends Widget {
   queueSignals = new Latest(this.signal);
@@ -21,7 +23,10 @@ class Labeler extends Widget {
 
   constructor(parent, { scope }) {
     super(parent);
-    this.outbox = outboxFor(scope);
+    this.history = historyFor(scope);
+    this.outbox = this.history.outbox;
+    this.history.showIn(this);
+    this.listen(this.history, "change", () => this.set());
     this.listen(document, "keydown", (event) => this.onKey(event), { capture: true });
     this.listen(document, "focusin", (event) => this.set({ typing: isTyping(event) }));
     this.listen(document, "focusout", () => this.set({ typing: false }));
@@ -40,7 +45,8 @@ class Labeler extends Widget {
         this.pointedAt,
       );
     }
-    this.set({ ...state, data });
+    this.set({ ...state, data, opening: data.opening.length ? data.opening : state.opening });
+    if (this.isAhead && this.told !== state.rows.current.item) this.rerunSoon();
     // Decisions from before a refresh may have been saved while this page was being made.
     if (isNewQueue && (data.source || this.outbox.saved.at(-1)?.savedAt >= data.readAt)) this.rerunSoon();
   }
@@ -49,9 +55,14 @@ class Labeler extends Widget {
   start(data) {
     const signal = this.queueSignals.next();
     this.workQueue = data.source ? new WorkQueue(this, signal) : null;
-    const undoable = JSON.parse(sessionStorage.getItem(undoKey(data)) ?? "[]");
-    const ofWorkQueue = { isWaiting: true, isPaused: false, progress: null, note: null };
-    return { rows: new Rows(), undoable, opened: null, message: null, ...ofWorkQueue };
+    this.told = null;
+    const ofWorkQueue = { isWaiting: true, isPaused: false, wanted: null, progress: null, note: null };
+    return { rows: new Rows(), opening: [], isReopened: false, message: null, ...ofWorkQueue };
+  }
+
+  get isAhead() {
+    const { data, rows } = this.state;
+    return Boolean(data?.follow && rows.current) && rows.current.item !== data.followed;
   }
 
   view(state) {
@@ -74,7 +85,6 @@ class Labeler extends Widget {
     if (this.state.isPaused) return this.workQueue.resume();
     const choice = this.state.data.choices[Number(key) - 1];
     const other = {
-      z: () => this.undo(),
       x: () => this.toggle(this.state.rows.current),
       a: () => this.selectShown(),
       escape: () => this.select([]),
@@ -97,11 +107,12 @@ class Labeler extends Widget {
 
   /** Give the choice with this index to the `clicked` row, or else the selection, or else the current row. */
   decide(choice, clicked) {
-    const { rows, data, opened, undoable, isPaused } = this.state;
+    const { rows, data, opening, isReopened, isPaused, wanted } = this.state;
     if (isPaused) return this.workQueue.resume();
     const selection = rows.all.filter((row) => rows.selected.has(row.id));
     const targets = clicked ? [clicked] : selection.length ? selection : [rows.current].filter(Boolean);
-    if (data.readOnly || !targets.length || !targets.every((row) => valuesOf(data.choices, choice, row))) return;
+    const isOffered = targets.length > 0 && targets.every((row) => valuesOf(data.choices, choice, row));
+    if (data.readOnly || wanted || !isOffered) return;
     const decisions = targets.flatMap((row) =>
       row.questions.map((question, at) => ({
         item: row.item,
@@ -110,39 +121,49 @@ class Labeler extends Widget {
         previous: row.answers[at],
       })),
     );
-    const { dataset, version, ruling, opening } = data;
-    if (opening && opened !== opening.id) this.set({ opened: this.outbox.send({ ...opening, dataset }) });
+    const { dataset, version, ruling, source, words } = data;
     const readAt = Math.min(...targets.map((row) => row.readAt));
-    const id = this.outbox.send({ dataset, version, ruling, readAt, decisions });
+    const subject = targets.length > 1 ? format(words.several, { count: targets.length }) : nameOf(targets[0]);
+    // The opening goes with the first decision, and again once that has been undone.
+    const opens = data.opening.length > 0 || isReopened;
+    this.history.record(
+      { dataset, version, ruling, readAt, decisions: [...(opens ? opening : []), ...decisions] },
+      { words: `${subject} → ${data.choices[choice].label}`, place: { source, opens } },
+    );
     rows.apply(decisions);
     rows.advance(targets);
     if (!clicked) rows.selected.clear();
-    this.moved(!clicked, this.storeUndoable([...undoable, { id, decisions }]));
+    this.moved(!clicked, { isReopened: false });
   }
 
-  undo() {
-    const { rows, data, undoable } = this.state;
-    const last = undoable.at(-1);
-    if (!last) return;
-    const decisions = reversed(last.decisions);
-    this.outbox.send({ dataset: data.dataset, undo: last.id, ruling: data.ruling, decisions });
-    rows.apply(decisions);
-    const at = rows.indexOf(decisions[0]);
+  /** The index of the row that shows this history entry's item, or -1. */
+  rowOf({ dataset, ruling, reversal }) {
+    const { rows, data } = this.state;
+    if (dataset !== data.dataset || ruling !== data.ruling) return -1;
+    // Beside a labeler that is followed, a pane shows everything about the item.
+    const shows = (row, { item, question }) =>
+      item === row.item && (row.questions.includes(question) || (data.follow && item));
+    return rows.all.findIndex((row) => reversal.some((decision) => shows(row, decision)));
+  }
+
+  canShow(entry) {
+    return this.rowOf(entry) >= 0 || Boolean(this.workQueue && entry.place?.source === this.state.data.source);
+  }
+
+  showUndone(entry) {
+    const { rows } = this.state;
+    const at = this.rowOf(entry);
+    rows.apply(entry.reversal);
     if (at >= 0) rows.moveTo(at);
-    this.moved(true, { ...this.storeUndoable(undoable.slice(0, -1)), message: data.words.undone });
+    // After a reload a work queue has to fetch the card again. No key counts until it has.
+    const wanted = at < 0 ? entry.reversal[0].item : null;
+    this.moved(true, { wanted, isReopened: Boolean(entry.place?.opens) });
   }
 
   onRefused(entry) {
-    const { rows, data, undoable } = this.state;
+    const { rows, data } = this.state;
     if (entry.dataset === data.dataset) rows.apply(reversed(entry.decisions));
-    this.set(this.storeUndoable(undoable.filter(({ id }) => id !== entry.id)));
-  }
-
-  /** Keep the undo list across a refresh, and return it as a change to the state. */
-  storeUndoable(all) {
-    const undoable = all.slice(-UNDO_DEPTH);
-    sessionStorage.setItem(undoKey(this.state.data), JSON.stringify(undoable));
-    return { undoable };
+    this.set();
   }
 
   move(step) {
@@ -197,7 +218,8 @@ class Labeler extends Widget {
       const { rows, data } = this.state;
       this.rerunTimer = null;
       this.lastRerun = Date.now();
-      this.tellPython("place", { queue: data.queue, item: rows.current?.item, at: this.lastRerun });
+      this.told = rows.current?.item;
+      this.tellPython("place", { queue: data.queue, item: this.told, at: this.lastRerun });
     }, wait);
   }
 }

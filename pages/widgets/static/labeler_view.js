@@ -9,13 +9,14 @@ const CARDS_LOADED_AHEAD = 2;
 export const valuesOf = (choices, at, row) => (row.options ? row.options[at] : choices[at].values);
 
 export function labelerView(state, labeler) {
-  const { data, rows, undoable, note } = state;
+  const { data, rows, note } = state;
   const { choices, words, layout } = data;
-  const { workQueue } = labeler;
+  const { workQueue, history } = labeler;
+  const undoes = history.latest?.words && format(words.undoes, { action: history.latest.words });
   const passOver =
     layout === "list"
       ? button(words.selectShown, () => labeler.selectShown(), { shortcut: "A" })
-      : button(words.skip, () => labeler.move(1), { shortcut: "↓" });
+      : button(words.skip, () => labeler.move(1), { shortcut: "↓", repeats: true });
   const queueButton = ([key, act]) => button(words.hand[key], act, { shortcut: key.toUpperCase() });
   const choiceButton = ({ label, tone }, at) =>
     button(label, () => labeler.decide(at), { shortcut: at + 1, class: tone });
@@ -26,7 +27,7 @@ export function labelerView(state, labeler) {
         ${choices.map(choiceButton)}
         <span class="gap" />
         ${workQueue ? Object.entries(workQueue.keys).map(queueButton) : passOver}
-        ${button(words.undo, () => labeler.undo(), { shortcut: "Z", disabled: !undoable.length })}
+        ${button(words.undo, () => history.undoLatest(), { shortcut: "Z", title: undoes, disabled: data.readOnly })}
         ${button(words.keys, () => labeler.toggleHelp(), { shortcut: "?" })}
       </div>
       <div class="hint muted" aria-live="polite">${hint(state)}</div>
@@ -62,13 +63,13 @@ function noteForm({ kind }, words, workQueue) {
     </form>`;
 }
 
-function list({ data, rows, isPaused, isWaiting }, labeler) {
+function list({ data, rows, isPaused, isWaiting, wanted }, labeler) {
   const { layout, height, words, choices } = data;
-  const current = isPaused ? null : rows.current;
+  const current = isPaused || wanted ? null : rows.current;
   const row = (each) => html`
-    <${Row} key=${each.id} ...${{ labeler, layout, row: each, choices, selectLabel: words.select }}
+    <${Row} key=${each.id} ...${{ labeler, layout, row: each, choices, selectLabel: words.select, idLabel: words.id }}
       answers=${JSON.stringify(each.answers)} isCurrent=${each === rows.current} isSelected=${rows.selected.has(each.id)} />`;
-  const expectsMore = data.source && (isWaiting || labeler.outbox.unsent.length > 0);
+  const expectsMore = data.source && (isWaiting || wanted || labeler.outbox.unsent.length > 0);
   const notice = html`
     <p class="empty muted" role="listitem" onClick=${() => labeler.workQueue?.resume()}>
       ${isPaused ? words.paused : expectsMore ? words.waiting : data.empty}
@@ -92,7 +93,7 @@ const figure = ([src, caption]) => html`
   <figure><img src=${src} alt=${caption} /><figcaption class="muted">${caption}</figcaption></figure>`;
 
 // `answers` comes as JSON, because a row's own list is changed in place.
-const Row = memo(({ labeler, layout, row, choices, selectLabel, answers, isCurrent, isSelected }) => {
+const Row = memo(({ labeler, layout, row, choices, selectLabel, idLabel, answers, isCurrent, isSelected }) => {
   const choiceButton = ({ label, tone }, at) => {
     const pressed = JSON.stringify(valuesOf(choices, at, row)) === answers;
     return button(label, () => labeler.decide(at, row), { class: tone, tabIndex: -1, pressed });
@@ -107,6 +108,7 @@ const Row = memo(({ labeler, layout, row, choices, selectLabel, answers, isCurre
       <div class="body">
         <div class="heading">
           <strong class="title">${row.title}</strong>
+          ${layout === "card" && row.item && html`<span class="id muted">${format(idLabel, { id: row.item })}</span>`}
           ${row.badges.map((badge) => html`<span class="badge">${badge}</span>`)}
           <span class="note muted" title=${row.note}>${row.note}</span>
           <div class="choices">${choices.map(choiceButton)}</div>

@@ -76,14 +76,14 @@ export class Outbox extends EventTarget {
     }
   }
 
-  settle(entries, { refused, time }) {
+  settle(entries, { refused, heldOut, time }) {
     this.unsent.splice(0, entries.length);
     for (const entry of entries) {
       localStorage.removeItem(this.prefix + entry.id);
       if (entry.id in refused) {
         this.dispatchEvent(Object.assign(new Event("refused"), { entry, reason: refused[entry.id] }));
       } else {
-        this.saved.push({ ...entry, savedAt: time });
+        this.saved.push({ ...entry, savedAt: time, isHeldOut: heldOut?.includes(entry.id) });
       }
     }
     this.saved = this.saved.slice(-MOST_IN_ONE_POST);

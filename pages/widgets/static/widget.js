@@ -11,6 +11,14 @@ if (window.medroundsRelease !== import.meta.url) location.reload();
 /** Tags a template of markup. Values become text or attributes, so users' text never becomes markup. */
 export const html = htm.bind(h);
 
+const mounted = new Set();
+
+/** Tell the page's style and `clicks.js` whether Python has yet to catch up with a widget's cursor. */
+function markLag() {
+  const isBehind = [...mounted].some((widget) => widget.isAhead);
+  document.documentElement.toggleAttribute("data-behind", isBehind);
+}
+
 /** A subclass has `view(state)`, and `update(data)`, which is given Python's data at each rerun. */
 export class Widget {
   state = {};
@@ -35,6 +43,12 @@ export class Widget {
 
   constructor(parent) {
     this.root = parent.appendChild(document.createElement("div"));
+    mounted.add(this);
+  }
+
+  /** Whether the cursor is on another item than the one that Python draws in `actions.following`. */
+  get isAhead() {
+    return false;
   }
 
   /** Is aborted when the widget leaves the page. */
@@ -46,6 +60,8 @@ export class Widget {
     this.#lifetime.abort();
     clearTimeout(this.rerunTimer);
     this.root.remove();
+    mounted.delete(this);
+    markLag();
   }
 
   /** Add an event listener for as long as the widget is on the page. */
@@ -61,6 +77,7 @@ export class Widget {
     this.#isDrawing = true;
     try {
       render(this.view(this.state), this.root);
+      markLag();
     } finally {
       this.#isDrawing = false;
     }
@@ -80,10 +97,13 @@ export function memo(view) {
   };
 }
 
-/** A button that shows its `shortcut` key, and is a switch if `pressed` is given. */
-export function button(label, onClick, { shortcut, pressed, ...properties } = {}) {
+/**
+ * A button that shows its `shortcut` key, and is a switch if `pressed` is given.
+ * A double click counts once, unless it `repeats`, as a button that only steps or zooms may.
+ */
+export function button(label, onClick, { shortcut, pressed, repeats, ...properties } = {}) {
   return html`
-    <button onClick=${onClick} aria-pressed=${pressed} ...${properties}>
+    <button onClick=${onClick} aria-pressed=${pressed} data-repeats=${repeats} ...${properties}>
       ${shortcut && html`<kbd>${shortcut}</kbd>`}${label}
     </button>`;
 }

@@ -26,9 +26,12 @@ export class WorkQueue {
     this.isAsking = true;
     while (this.isDue) {
       this.isDue = false;
+      const isAllSaved = !labeler.outbox.unsent.length;
+      const { wanted } = labeler.state;
       const claim = labeler.outbox.post(labeler.state.data.source, [...this.held.keys()], signal);
       const reply = await unlessAborted(claim, signal);
       if (reply) this.take(reply);
+      if (reply && wanted && isAllSaved) this.showWanted(wanted);
       const { progress, isPaused } = labeler.state;
       labeler.set({ isWaiting: !reply, progress: reply?.progress ?? progress, isPaused: isPaused && !this.isResuming });
       this.isResuming = false;
@@ -36,7 +39,8 @@ export class WorkQueue {
     this.isAsking = false;
     clearTimeout(this.retry);
     // Colleagues' leases lapse and connections come back, so a labeler with no rows asks again.
-    if (!labeler.state.rows.current) this.retry = setTimeout(() => this.refresh(), ASK_AGAIN_MS);
+    if (!labeler.state.rows.current || labeler.state.wanted)
+      this.retry = setTimeout(() => this.refresh(), ASK_AGAIN_MS);
   }
 
   take({ held, rows: fresh, readAt, safeSeconds }) {
@@ -51,15 +55,24 @@ export class WorkQueue {
     this.lapse = setTimeout(() => labeler.set({ isPaused: Boolean(rows.current) }), 1000 * safeSeconds);
   }
 
+  /** Put the item whose answer was undone under the cursor. */
+  showWanted(item) {
+    const { rows, wanted } = this.labeler.state;
+    if (item !== wanted) return;
+    const at = rows.all.findIndex((row) => row.item === item);
+    if (at > rows.cursor) rows.all.splice(rows.cursor, 0, ...rows.all.splice(at, 1));
+    this.labeler.set({ wanted: null });
+  }
+
   resume() {
     this.isResuming = true;
     this.refresh();
   }
 
   skip() {
-    const { rows, data, isPaused } = this.labeler.state;
+    const { rows, data, isPaused, wanted } = this.labeler.state;
     const row = rows.current;
-    if (!row || isPaused) return;
+    if (!row || isPaused || wanted) return;
     if (isAnswered(row)) return this.labeler.move(1);
     this.send(row, "skip", "");
     this.skipped.add(row.id);
@@ -68,8 +81,8 @@ export class WorkQueue {
   }
 
   openNote(kind) {
-    const { rows, isPaused } = this.labeler.state;
-    if (!rows.current || isPaused) return;
+    const { rows, isPaused, wanted } = this.labeler.state;
+    if (!rows.current || isPaused || wanted) return;
     this.labeler.set({ note: { row: rows.current, kind } });
     this.labeler.root.querySelector(".note-form input").focus();
   }

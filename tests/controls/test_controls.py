@@ -1,0 +1,54 @@
+"""Every control that writes lands on what the screen showed, once."""
+
+import importlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+from medrounds import Workspace
+from tests.controls.harness import Control, World, try_control
+from tests.support import Server, cancel_waiting_runs, settled
+from tests.team.people import cookie_for
+
+TABLES = [
+    importlib.import_module(f"tests.controls.tables.{path.stem}")
+    for path in sorted(Path(__file__).with_name("tables").glob("*.py"))
+]
+ROWS = {
+    f"{table.__name__.rpartition('.')[2]}-{title}": row
+    for table in TABLES
+    for title, row in vars(table).items()
+    if isinstance(row, type) and issubclass(row, Control) and row.__module__ == table.__name__
+    if hasattr(row, "name")
+}
+
+
+@pytest.fixture(scope="module")
+def world(browser, trained_samples_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("controls") / "workspace"
+    workspace = Workspace(shutil.copytree(trained_samples_folder, folder, symlinks=True))
+    cancel_waiting_runs(workspace)
+    for name in ("ann", "bob"):
+        workspace.people.add(name, admin=True)
+    laptop = {"width": 1366, "height": 768}
+    with Server(folder, worker=False) as server, browser.new_context(viewport=laptop) as context:
+        faults = []
+        context.set_default_timeout(30_000)
+        context.on("weberror", lambda event: faults.append(event.error))
+        context.add_cookies([cookie_for(workspace, "ann")])
+        page = context.new_page()
+        page.goto(f"{server.url}/team")
+        page.wait_for_selector(".account", timeout=90_000)
+        settled(page)
+        yield World(workspace.acting_as("ann"), workspace.acting_as("bob"), page)
+        assert not faults and "Traceback" not in server.output, server.output
+
+
+@pytest.mark.parametrize("row", ROWS.values(), ids=ROWS)
+def test_it_lands_on_what_was_shown_once(world, row, tmp_path):
+    try:
+        try_control(row(world))
+    except Exception as error:
+        world.page.screenshot(path=tmp_path / "screen.png")
+        raise AssertionError(f"The screen is in {tmp_path / 'screen.png'}") from error
