@@ -21,9 +21,10 @@ SHOWN = set(
     """badge button caption checkbox dialog download error expander file_uploader
     form_submit_button header info link_button markdown metric multiselect number_input pills popover
     radio segmented_control select_slider selectbox slider spinner subheader success text text_area
-    text_input title toast toggle warning write date_input Choice literal""".split()  # noqa: SIM905
+    text_input title toast toggle warning write date_input submit Choice literal""".split()  # noqa: SIM905
 )
 SHOWN_KEYWORDS = {
+    "done",
     "help",
     "placeholder",
     "label",
@@ -112,7 +113,9 @@ def unmarked(path):
         shown = []
         if package == "pages":
             is_log = ast.unparse(call.func).startswith(("logging", "_LOG"))
-            shown += call.args[:1] * (name in SHOWN and not is_log)
+            # An action's first argument is its name, and its label comes second.
+            first = int(ast.unparse(call.func) == "actions.button")
+            shown += call.args[first : first + 1] * (name in SHOWN and not is_log)
             shown += [keyword.value for keyword in call.keywords if keyword.arg in SHOWN_KEYWORDS]
         if name in ("UserError", "ForbiddenError", "FileError"):
             shown += call.args[-1:]
