@@ -66,7 +66,7 @@ def show(dataset: Dataset) -> None:
             shown=live,
             now=dataset.models.live_number,
             needs=(dataset, Role.OWNER),
-            done=_now_live,
+            done=_rolled_back,
             disabled=live is None,
         )
     st.markdown(
@@ -112,10 +112,10 @@ def _doubt(comparison: Comparison | None, live: int | None) -> str | None:
     return None
 
 
-def _now_live(version: Version | None) -> str:
+def _rolled_back(version: Version | None) -> str:
     if version is None:
-        return tr("No version is live.")
-    return tr("Version {version} is live now.", version=version.number)
+        return tr("Rolled back to having no model.")
+    return tr("Rolled back to version {version}.", version=version.number)
 
 
 def _promote_button(dataset: Dataset, version: Version, live: int | None) -> None:
@@ -128,6 +128,7 @@ def _promote_button(dataset: Dataset, version: Version, live: int | None) -> Non
 
     target: dict[str, Any] = {"about": (dataset.id, version.number), "shown": live}
     target["now"] = dataset.models.live_number
+    done = tr("Promoted version {version}.", version=version.number)
     is_possible = version.number != live and version.is_usable
     doubt = is_possible and _doubt(latest_comparison(dataset, version.number, live), live)
     if not (doubt and dataset.may(Role.OWNER)):
@@ -137,7 +138,7 @@ def _promote_button(dataset: Dataset, version: Version, live: int | None) -> Non
             lambda: dataset.promote(version),
             **target,
             needs=(dataset, Role.OWNER),
-            done=_now_live,
+            done=done,
             type="primary",
             disabled=not is_possible,
         )
@@ -150,4 +151,4 @@ def _promote_button(dataset: Dataset, version: Version, live: int | None) -> Non
         st.warning(doubt)
         why = tr("Why should it go live? Your reason is kept with the promotion.")
         st.text_input(why, key=form.field("reason"))
-        form.submit(tr("Promote it"), promote_for, done=_now_live, type="primary")
+        form.submit(tr("Promote it"), promote_for, done=done, type="primary")

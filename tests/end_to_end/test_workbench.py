@@ -58,7 +58,7 @@ def test_each_view_records_what_was_asked(browser, entities):
         page.get_by_role("button", name="Does not belong").click()
         eventually(lambda: list(judged().values()).count("not_member") == selected)
         settled(page)
-        page.get_by_role("button", name="Undo").click()
+        page.get_by_role("button", name="Undo", exact=True).click()
         eventually(lambda: "not_member" not in judged().values())
 
         open_view(page, "Synonyms")
