@@ -9,7 +9,7 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.store import log
-from pages.ui import controls
+from pages.ui import actions
 from pages.wording import TIME, Wording
 
 EVENTS = 1000
@@ -107,6 +107,8 @@ def _one_persons_work(dataset: Dataset) -> None:
 
 
 def _reporting(action: Callable[[], int]) -> Callable[[], None]:
-    return controls.attempt(
-        lambda: st.toast(trn("Undid {count:,} answer.", "Undid {count:,} answers.", action()))
+    return lambda: actions.perform(
+        "review.undo",
+        action,
+        done=lambda count: trn("Undid {count:,} answer.", "Undid {count:,} answers.", count),
     )
