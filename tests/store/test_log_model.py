@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import nullcontext
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -118,11 +118,16 @@ def test_the_log_agrees_with_its_model(workspace, write_corpus):
         def merge(self, who, names):
             (source, target), labels, started = names, self.model.labels(), schema.now()
             self.people[who].classes.merge(source, target)
-            changes = [
-                ((item, target, who), value)
-                for (item, name), value in labels.items()
-                if name == source and (value == "member" or (item, target) not in labels)
-            ]
+            changes = []
+            for item in "01":
+                value, before = labels.get((item, source)), labels.get((item, target))
+                joins = value == "member" != before
+                if joins or (value and not before):
+                    changes.append(((item, target, who), value))
+                # A member that moves overrules whatever said otherwise.
+                for whose in {*"abc", "ruling"} - {who} if joins else ():
+                    if self.model.head(lane := (item, target, whose)) not in (None, "member"):
+                        changes.append((lane, "member" if whose == "ruling" else None))
             self.note("merge", started, None, who, changes)
             assert self.dataset.classes.classes[source].archived
 
@@ -213,5 +218,7 @@ def test_the_log_agrees_with_its_model(workspace, write_corpus):
                 if events
             }
 
-    run_state_machine_as_test(Machine, settings=settings(max_examples=25, stateful_step_count=25))
+    # Shrinking a failure would take many minutes.
+    quick = settings(max_examples=25, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(Machine, settings=quick)
     assert set(seen) == {"edit", "ruling", "merge", "undo", "revert", "person", "snapshot"}
