@@ -123,7 +123,8 @@ class Contents(DatasetScope):
     def labelled_items(self) -> pd.DataFrame:
         """The table that `export` writes: the items, with a column for each question."""
         answers = self.labels().pivot(index="item", columns="question", values="value")
-        return self.items().join(answers, on="id", lsuffix="_in_file")
+        # The reader works out `group` again, and would keep an exported one as a further column.
+        return self.items().drop(columns="group").join(answers, on="id", lsuffix="_in_file")
 
     def label_changes(
         self, since: change_feed.Mark | None
