@@ -7,7 +7,7 @@ from training import recipe
 
 
 def test_an_unexpected_error_is_quoted_until_a_patient_is_erased(drugs, monkeypatch):
-    def fail(_job):
+    def fail(*_):
         raise KeyError("Amina Abara")
 
     monkeypatch.setattr(recipe, "_perform", fail)
