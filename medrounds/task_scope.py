@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 from core.common.errors import UserError
 from core.common.language import tr
+from core.formats.account import Account
 from core.formats.imported import WHOLE_DATASET
 from core.questions import Question
 from medrounds import labelling
@@ -51,6 +52,8 @@ class TaskDataset(Contents):
         self.task = task
         self.import_notes: list[str] = []
         """What the import that returned this object has to tell the user."""
+        self.import_account = Account()
+        """What that import made of each file, column and row, and what it assumed."""
 
     @property
     def models(self) -> Registry:

@@ -202,7 +202,8 @@ class Workspace(TaskWorkspace[Dataset]):
         """Import all of `path` or nothing. Under an existing name, add to that data set.
 
         Where the files disagree with it, this raises and says how, unless `add=True` keeps what it
-        holds or `replace=True` lets the files win.
+        holds or `replace=True` lets the files win. The result's `import_account` says what
+        became of each file, column and row.
         """
         if existing := self.find_dataset(name):
             existing.require(Role.OWNER)
@@ -245,6 +246,14 @@ class Workspace(TaskWorkspace[Dataset]):
         self.require_admin()
         with progress_bar(progress) as report:
             return import_query(self, name, Query.of(patients, since, until), options, report)
+
+    def check_import(
+        self, task: str, path: str | Path, *, name: str, **options: Any
+    ) -> importing.Preview:
+        """What `import_dataset` would do, with the `account` of the files. Nothing changes."""
+        if self.find_dataset(name) is None:
+            self.require_admin()
+        return importing.preview(self, task, Path(path).expanduser(), name, options)
 
     def imports(self, name: str) -> pd.DataFrame:
         """A row for each import into that data set, with how many items and labels it changed."""

@@ -25,14 +25,19 @@ def inside(folder: Path, relative: str) -> Path | None:
     return path if path.is_relative_to(folder.resolve()) else None
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or is one that a system leaves behind."""
+    return name.startswith((".", "~$", "__MACOSX")) or name in ("Thumbs.db", "desktop.ini")
+
+
 def files_in(folder: Path) -> list[Path]:
     """All the files below a folder, in order, but for hidden ones. A link may not lead out."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
         for name in sorted(names):
             path = Path(parent, name)
-            if name.startswith((".", "~$")) or name in ("Thumbs.db", "desktop.ini"):
+            if is_hidden(name):
                 continue
             if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
                 raise FileError(

@@ -9,6 +9,7 @@ WHOLE_DATASET = ""
 """The item id under which facts about the data set itself are logged, such as class names."""
 
 LABEL_COLUMNS = ["item", "question", "value"]
+VOTE_COLUMNS = [*LABEL_COLUMNS, "annotator"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Imported:
     notes: what the user should be told, such as rows that were left out.
     placeholders: columns and tables that the files say nothing of. They do not replace what an
         earlier import brought.
+    votes: `VOTE_COLUMNS`; answers that stay apart under each annotator's name.
     """
 
     items: pd.DataFrame
@@ -31,3 +33,4 @@ class Imported:
     files: dict[str, Path] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     placeholders: frozenset[str] = frozenset()
+    votes: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=VOTE_COLUMNS))

@@ -9,6 +9,8 @@ FILE_BYTES = 2 * 1024**3
 ROWS = 20_000_000
 COLUMNS = 2_000
 CELLS = 200_000_000
+SHEET_CELLS = 100_000_000
+"""The spreadsheet reader's own limit, on a worksheet's whole rectangle."""
 CELL_CHARACTERS = 1_000_000
 JSON_DEPTH = 50
 ARCHIVE_BYTES = 1024**4
@@ -31,10 +33,10 @@ def check_table(path: Path, rows: int, columns: int) -> None:
     check_cells(path, rows * columns)
 
 
-def check_cells(path: Path, cells: int) -> None:
+def check_cells(path: Path, cells: int, limit: int | None = None) -> None:
     """Raise a `FileError` if a table has too many cells."""
     cause = tr_noop("has more than the limit of {limit:,} cells, empty ones counted.")
-    _check(path, cells, CELLS, cause)
+    _check(path, cells, limit or CELLS, cause)
 
 
 def _check(path: Path, size: int, limit: int, cause: str) -> None:

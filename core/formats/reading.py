@@ -12,7 +12,9 @@ from core.common.errors import FileError, UserError
 from core.common.files import FileStore
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
+from core.formats.account import Account
 from core.formats.imported import Imported
+from core.formats.ledger import Ledger
 
 DATE_ORDERS = {
     "dmy": tr_noop("day, month, year"),
@@ -59,6 +61,36 @@ class AmbiguousDates(NeedsChoice):
     """Dates that only a `date_order` can settle."""
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """A question about the files, which `--assume KEY=ANSWER` settles.
+
+    `answers` says what each answer means. Without any, the answer is a name that the user types.
+    Mark the texts with `tr_noop`.
+    """
+
+    key: str
+    question: str
+    answers: dict[str, str] = field(default_factory=dict)
+
+    def options(self, besides: str | None = None) -> str:
+        """The options that answer it, as they are typed."""
+        offered = [
+            f"--assume {self.key}={answer} ({tr(meaning)})"
+            for answer, meaning in self.answers.items()
+            if answer != besides
+        ]
+        return "; ".join(offered) or f"--assume {self.key}=NAME"
+
+
+@dataclass(frozen=True)
+class Settled:
+    """A doubt that these files raised, and the answer that was used, if there is one."""
+
+    doubt: Doubt
+    answer: str | None
+
+
 class Correction(NamedTuple):
     """A user's `columns` for one table. It holds for any later table that has these `headers`."""
 
@@ -88,11 +120,13 @@ class Reading:
     columns: corrections to the mapping, from a column's key to the file's header, or to "" for
         none. The key is the column's name, or `role.name` in a side table such as a graph.
     remembered: the corrections of earlier imports, the latest first. `columns` outranks them.
+    assumptions: the user's answers to doubts, by their keys.
     stored: the images that the workspace holds already, which an exported table refers to.
     """
 
     columns: dict[str, str] = field(default_factory=dict)
     remembered: list[Correction] = field(default_factory=list)
+    assumptions: dict[str, str] = field(default_factory=dict)
     date_order: str | None = None
     skip_bad_rows: bool = False
     progress: Progress = silent
@@ -102,6 +136,10 @@ class Reading:
     mappings: list[Mapping] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    assumed: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, Settled] = field(default_factory=dict)
+    ledger: Ledger = field(default_factory=Ledger)
+    account: Account = field(default_factory=Account)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
@@ -115,6 +153,41 @@ class Reading:
     def reject(self, path: Path, line: int | None, cause: str) -> None:
         """List a row, or a whole file such as an image, that the reader leaves out."""
         self.problems.append(Problem(path, line, cause))
+
+    def used(self, path: Path, as_what: str) -> None:
+        """Record that a file was read. The account lists any that no reader claims."""
+        self.ledger.record(path, "read", as_what)
+
+    def leave_out(self, path: Path, why: str) -> None:
+        """Record why a file is not read, although nothing is wrong with it."""
+        self.ledger.record(path, "left out", why)
+
+    def assume(self, sentence: str, doubt: Doubt | None = None) -> None:
+        """State what the files do not say. With a `doubt`, also say how to choose otherwise."""
+        self.assumed[sentence] = ""
+        if doubt and doubt.key not in self.assumptions:
+            self.assumed[sentence] = doubt.options(besides=self.doubts[doubt.key].answer)
+
+    def answer(self, doubt: Doubt, default: str | None = None) -> str | None:
+        """The user's answer, or else the default, which the caller then states with `assume`."""
+        given = self.assumptions.get(doubt.key) or None
+        if given and doubt.answers and given not in doubt.answers:
+            raise UserError(
+                tr(
+                    "“{given}” does not settle “{key}”. Choose: {options}.",
+                    given=given,
+                    key=doubt.key,
+                    options=doubt.options(),
+                )
+            )
+        self.doubts[doubt.key] = Settled(doubt, given or default)
+        return given or default
+
+    def ask(self, doubt: Doubt, path: Path, cause: str, line: int | None = None) -> str:
+        """The user's answer. Without one the import stops, and gives `cause` as its doubt."""
+        if given := self.answer(doubt):
+            return given
+        raise NeedsChoice(path, line, cause, tr("Choose: {options}.", options=doubt.options()))
 
     @contextmanager
     def row(self) -> Iterator[None]:
@@ -149,10 +222,22 @@ class Reading:
             raise UserError(f"{absent} {choices}".rstrip())
         listed = dict.fromkeys(self.problems)
         self.problems = sorted(listed, key=lambda problem: (problem.path.name, problem.line or 0))
+        given = [path, *(each for each in options.values() if isinstance(each, Path))]
+        entries = self.ledger.entries(given, self.problems, imported.items.columns)
+        self.account = Account(self.layout, entries, list(self.assumed), self.assumed)
+        omissions = self.account.omissions()
         if imported.items.empty:
             empty = tr("{name} holds nothing to import.", name=path.name)
-            raise UserError(" ".join([empty, *map(str, self.problems[:1])]))
-        return replace(imported, notes=list(dict.fromkeys([*self.notes, *imported.notes])))
+            causes = [*map(str, self.problems[:1])] or omissions[:PROBLEMS_IN_MESSAGE]
+            raise UserError(
+                " ".join([empty, *causes, *self.account.assumptions()[:1] * (not self.problems)])
+            )
+        needless = [
+            tr("These files leave no doubt called “{key}”, so its answer was not used.", key=key)
+            for key in sorted(self.assumptions.keys() - self.doubts.keys())
+        ]
+        notes = [*self.notes, *imported.notes, *needless, *self.account.assumptions(), *omissions]
+        return replace(imported, notes=list(dict.fromkeys(notes)))
 
     @property
     def corrections(self) -> list[Correction]:

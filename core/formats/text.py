@@ -86,6 +86,16 @@ def read_text(path: Path) -> str:
         raise FileError(path, None, cause) from error
 
 
+def beginning(path: Path, size: int = 200_000) -> str:
+    """The ASCII of a file's first bytes, in any of the encodings, for a quick look at its layout."""
+    if path.suffix.lower() in (".gz", ".zip"):
+        start = read_bytes(path)[:size]
+    else:
+        with path.open("rb") as stream:
+            start = stream.read(size)
+    return start.replace(b"\0", b"").decode("ascii", "replace").lstrip("\ufffd")
+
+
 def lines_of(utf8: bytes) -> io.TextIOWrapper:
     """Not splitlines(), which also splits at U+2028 and the like inside a sentence."""
     return io.TextIOWrapper(io.BytesIO(utf8), "utf-8")
@@ -110,25 +120,31 @@ def json_lines(
         except FileError as error:
             if reject is None:
                 raise
-            reject(path, number, error.cause)
+            reject(path, error.line or number, error.cause)
         else:
             yield number, record
 
 
 def _json_records(path: Path) -> Iterator[tuple[int, str]]:
-    """The file's lines or, if it is one array of objects, each of those with its first line."""
+    """The file's lines or, if it is one array of objects, each of those with its first line.
+
+    Objects that share a line are numbered on from it, so that each has a number of its own.
+    """
     lines = numbered_lines(path)
     first = next(lines, None)
+    if first and first[1].strip() == "{":  # One object, laid out over many lines.
+        yield 1, read_text(path)
+        return
     if first is None or not re.match(r"\s*\[\s*(\{|$)", first[1]):
         yield from chain([first] if first else [], lines)
         return
     parse_json(text := read_text(path), path)
-    line, start, end = 1, 0, 0
+    line, number, start, end = 1, 0, 0, 0
     while following := NEXT_IN_ARRAY.match(text, end):
         line += text.count("\n", start, following.end())
         start = following.end()
         _, end = json.JSONDecoder().raw_decode(text, start)
-        yield line, text[start:end]
+        yield (number := max(line, number + 1)), text[start:end]
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:

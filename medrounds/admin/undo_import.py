@@ -4,7 +4,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
 from medrounds.admin.erasure.erase import erase
-from medrounds.data.importing import history, labels
+from medrounds.data.importing import history, votes
 from medrounds.data.origins import corpora_of
 from medrounds.task_scope import TaskDataset
 
@@ -17,7 +17,7 @@ def undo_import(dataset: TaskDataset, number: int | None, progress: Progress) ->
 def _remove(dataset: TaskDataset, progress: Progress) -> list[str]:
     """Take back the import that made the data set, unless work would go with it."""
     with dataset.reading() as connection:
-        is_labelled = len(labels.people_events(connection, dataset.id)) > 0
+        is_labelled = votes.has_own_work(connection, dataset.id)
     if is_labelled or dataset.models.versions() or corpora_of(dataset):
         raise UserError(
             tr(

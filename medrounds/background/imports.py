@@ -60,6 +60,7 @@ class Import(JobSpec[Saved | Preview], frozen=True):
     path: Path
     options: dict[str, str | bool]
     columns: dict[str, str] = Field(default_factory=dict)
+    assume: dict[str, str] = Field(default_factory=dict)
     date_order: str | None = None
     reads_server: bool
     upload_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
@@ -93,6 +94,10 @@ class Import(JobSpec[Saved | Preview], frozen=True):
     def with_column(self, key: str, header: str) -> Self:
         """The job that checks the same files again, reading `key` from another column."""
         return self.model_copy(update={"columns": self.columns | {key: header}})
+
+    def with_answer(self, key: str, answer: str) -> Self:
+        """The job that checks the same files again, with one of their doubts settled."""
+        return self.model_copy(update={"assume": self.assume | {key: answer}})
 
     def with_dates(self, date_order: str) -> Self:
         """The job that checks the same files again, with dates read in that order."""
@@ -139,7 +144,7 @@ class Import(JobSpec[Saved | Preview], frozen=True):
             _checked.popitem()[1].close()
         (folder / PROBLEMS).unlink(missing_ok=True)
         options: dict[str, object] = {**self.options, "problems": folder / PROBLEMS}
-        options |= {"columns": self.columns, "date_order": self.date_order}
+        options |= {"columns": self.columns, "assume": self.assume, "date_order": self.date_order}
         read = importing.Import(workspace, self.task, self.path, self.name, options, progress)
         return _checked.setdefault(self.model_dump_json(exclude={"choice"}), read)
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Callable
 
@@ -39,6 +40,9 @@ def main() -> None:
     # load, and once more at the exit: together a quarter of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A terminal set to ASCII must not fail a command.
+            stream.reconfigure(errors="backslashreplace")
     app = new_app(help="See what a medical model does, correct it, and retrain it.")
     for module in (admin, data, fetch, joining, models, pacs, serving, stories, team, worker):
         app.add_typer(module.app)

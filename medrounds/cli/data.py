@@ -1,6 +1,7 @@
 """Commands that move data in and out."""
 
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -63,6 +64,12 @@ def import_(
         list[str] | None,
         typer.Option(metavar="KEY=HEADER", help="Read a column from this header. Repeatable."),
     ] = None,
+    assume: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=ANSWER", help="Settle a doubt that the import names. Repeatable."
+        ),
+    ] = None,
     date_order: Annotated[
         str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read 03/04/2021.")
     ] = None,
@@ -96,7 +103,8 @@ def import_(
         "reference": reference,
         "problems": problems,
         "overwrite": overwrite,
-        "columns": _mapping(column or []),
+        "columns": _pairs(column, "--column takes KEY=HEADER, such as question=提问"),
+        "assume": _pairs(assume, "--assume takes KEY=ANSWER, such as finding=pneumonia"),
         "date_order": date_order,
         "skip_bad_rows": skip_bad_rows,
         "add": add,
@@ -151,23 +159,27 @@ def show_imported(dataset: Any, as_json: bool) -> None:
     items, notes = dataset.item_count(), dataset.import_notes
     result = {"name": dataset.name, "task": dataset.task.name, "items": items, "notes": notes}
     held = f"“{dataset.name}” holds {items:,} {dataset.task.item_noun}."
-    show(result, "\n".join([held, *notes]), as_json)
+    account = dataset.import_account
+    lines = [held, *account.other_notes(notes), *[str(account)] * bool(account.entries)]
+    show(result | {"account": asdict(account)}, "\n".join(lines), as_json)
 
 
-def _mapping(pairs: list[str]) -> dict[str, str]:
+def _pairs(typed: list[str] | None, form: str) -> dict[str, str]:
+    pairs = typed or []
     if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise UserError(f"--column takes KEY=HEADER, such as question=提问, and not “{wrong[0]}”.")
+        raise UserError(f"{form}, and not “{wrong[0]}”.")
     return {key.strip(): header.strip() for key, _, header in (p.partition("=") for p in pairs)}
 
 
 def _in_words(found: "Preview") -> str:
-    lines = [f"Layout: {found.layout or 'not recognised'}"]
-    for mapping in found.mappings:
-        read = [f"{key}={header}" for key, header in mapping.chosen.items() if header]
-        lines.append(f"Columns of {mapping.file}: {', '.join(read) or 'none recognised'}")
     if found.error:
+        lines = [f"Layout: {found.layout or 'not recognised'}"]
+        for mapping in found.mappings:
+            read = [f"{key}={header}" for key, header in mapping.chosen.items() if header]
+            lines.append(f"Columns of {mapping.file}: {', '.join(read) or 'none recognised'}")
         lines.append(f"Error: {found.error} {found.advice}".rstrip())
     else:
+        lines = [str(found.account)]
         lines.append(
             f"Items: {found.items:,} ({found.new_items:,} new, {found.changed_items:,} changed). "
             f"Labels: {found.labels:,}. Images: {found.images:,}."
@@ -175,7 +187,7 @@ def _in_words(found: "Preview") -> str:
     if found.conflicts:
         lines += [found.conflicts.in_words(), "Choose with --add or --replace."]
     problems = [f"Problems: {found.problems:,}", *map(str, found.first_problems[:20])]
-    return "\n".join([*lines, *found.notes, *problems])
+    return "\n".join([*lines, *found.account.other_notes(found.notes), *problems])
 
 
 @app.command()

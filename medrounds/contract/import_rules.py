@@ -75,7 +75,8 @@ class Rules(Generic[D]):
         for name in self.id_columns.keys() & tables.keys():
             tables[name] = with_ids(tables[name], self.id_columns[name], ids)
         items, labels = with_ids(imported.items, "id", ids), with_ids(imported.labels, "item", ids)
-        return replace(imported, items=items, labels=labels, tables=tables)
+        votes = with_ids(imported.votes, "item", ids)
+        return replace(imported, items=items, labels=labels, tables=tables, votes=votes)
 
     def refers_to(self, labels: pd.DataFrame, ids: Collection[str]) -> pd.Series:
         """Which labels name one of these items in their `question` or their encoded `value`."""

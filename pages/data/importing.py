@@ -16,6 +16,7 @@ from medrounds.data.importing import Preview, options_of
 from medrounds.data.importing.conflicts import ADD, REPLACE, Conflicts
 from medrounds.roles import Role
 from medrounds.workspace import Workspace
+from pages.data import account
 from pages.task_view import ImportWording
 from pages.tasks import view_of
 from pages.ui import controls, jobs
@@ -50,6 +51,7 @@ COLUMNS = {
     "label": tr_noop("Label"),
     "split": tr_noop("Data split"),
     "image": tr_noop("Image"),
+    "annotator": tr_noop("Annotator"),
 }
 
 
@@ -167,7 +169,8 @@ def _review(order: Import, found: Preview) -> None:
 
 
 def _choices(order: Import, found: Preview) -> None:
-    """The column mapping and the date order. A change checks the files again."""
+    """The doubts, the column mapping and the date order. A change checks the files again."""
+    account.ask_about(found.doubts, lambda *answer: jobs.start(order.with_answer(*answer)))
     date_order = order.date_order
     if found.needs_date_order or date_order:
         st.selectbox(
@@ -203,7 +206,7 @@ def _choices(order: Import, found: Preview) -> None:
             ),
         )
 
-    with st.container(height=480, border=False, gap="xsmall"):
+    with st.container(height=max(480 - 110 * len(found.doubts), 200), border=False, gap="xsmall"):
         for file, own in groupby(keys, lambda key: files[key].file):
             st.caption(literal(tr("Columns of {file}", file=file)))
             for key in own:
@@ -224,7 +227,7 @@ def _summary(order: Import, found: Preview) -> None:
     st.subheader(literal(f"“{order.name}”: {', '.join(parts)}"), anchor=False)
     tables = _wording(order.task).tables
     sizes = [tr(tables[name], count=rows) for name, rows in found.tables.items() if name in tables]
-    notes = sizes + found.notes
+    notes = sizes + found.account.other_notes(found.notes)
     if found.is_update:
         notes.insert(
             0,
@@ -237,8 +240,8 @@ def _summary(order: Import, found: Preview) -> None:
         )
     if notes:
         st.caption(literal(" ".join(notes)))
-    if not found.conflicts:
-        _table(pd.DataFrame(found.rows), 250 if found.problems else 460)
+    with st.expander(tr("What was read")) if found.conflicts else st.container():
+        account.show(found.account, 200 if found.problems else 400)
 
 
 def _ask_about(conflicts: Conflicts) -> bool | None:

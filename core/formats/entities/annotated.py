@@ -1,94 +1,90 @@
-"""Corpora whose mentions people marked: PubTator and CoNLL. A mention's type becomes a class."""
+"""Corpora whose mentions people marked, and PubTator in particular. A type becomes a class."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
 from pathlib import Path
 
-from core.common.errors import FileError
+from core.common.errors import FileError, UserError
 from core.common.language import tr
-from core.formats.entities import prose
-from core.formats.entities.parsed import Parsed, Place, Span
-from core.formats.tables.cells import plain
-from core.formats.text import inner_name, numbered_lines
+from core.formats.entities import conll, spans
+from core.formats.entities.concepts import Annotated, Concepts, Mark
+from core.formats.entities.parsed import Parsed, Place
+from core.formats.ledger import Contents
+from core.formats.reading import Reading
+from core.formats.tables.reader import TableFile, table_stem
+from core.formats.text import beginning, inner_name, numbered_lines
 
-PUBTATOR, CONLL = "PubTator", "CoNLL"
-CONLL_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes")
-SNIFFED_SUFFIXES = (".txt", ".tsv", ".pubtator", ".train", ".dev", ".test", "")
-SNIFFED_LINES = 500
+PUBTATOR, CONLL, BRAT, RECORDS = "PubTator", "CoNLL", "brat", spans.MARKED_TEXTS
+SNIFFED_SUFFIXES = (".txt", ".tsv", ".pubtator", ".train", ".dev", ".test", ".char", ".anns", "")
+SNIFFED_FILES = 10
 PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
-TAG = re.compile(r"O|([BIMESLU])(?:[-_](.+))?")
 NO_CONCEPT = ("", "-", "-1", "CUI-less")
-# The NCBI Disease corpus types a mention by how it is worded. All of them are diseases.
-DISEASE_TYPES = ("SpecificDisease", "DiseaseClass", "Modifier", "CompositeMention")
 
 
-def layout_of(path: Path) -> str | None:
-    """PubTator or CoNLL, going by the file's first lines."""
-    suffix = Path(inner_name(path)).suffix
-    if suffix in CONLL_SUFFIXES:
-        return CONLL
-    with suppress(FileError):
-        if suffix in SNIFFED_SUFFIXES:
-            lines = [line for _, line in islice(numbered_lines(path), SNIFFED_LINES)]
-            if lines and PASSAGE.match(lines[0]):
-                return PUBTATOR
-            tags = [cells[-1] for line in lines if len(cells := line.split()) > 1]
-            tagged = [tag for tag in tags if TAG.fullmatch(tag)]
-            is_sequence = "O" in tagged and any(len(tag) > 2 or tag == "I" for tag in tagged)
-            if is_sequence and len(tagged) > 0.8 * len(lines):
-                return CONLL
+def read_annotated(parsed: Parsed, paths: Sequence[Path], folder: Path) -> bool:
+    """Read the files into `parsed`, if they have one of these layouts."""
+    reading, concepts, texts = parsed.reading, Concepts(parsed), Annotated()
+    # A few files tell, so that a folder of many documents is not read twice.
+    likely = [path for path in paths if path.suffix.lower() == ".ann"] or paths
+    if not (layout := next(filter(None, map(_layout_of, likely[:SNIFFED_FILES])), None)):
+        return False
+    reading.layout, seen = layout, set[tuple[str, str]]()
+    for path in likely:
+        if _layout_of(path) != layout:
+            continue
+        if layout == CONLL:
+            conll.read_conll(parsed, path, concepts)
+        elif layout == BRAT:
+            spans.read_brat(path, reading, texts, folder)
+        elif layout == RECORDS:
+            reading.layout = spans.read_records(path, reading, texts)
+        else:
+            _read_pubtator(parsed, path, concepts, seen)
+    texts.add_to(concepts, parsed)
+    concepts.finish()
+    return True
+
+
+def _layout_of(path: Path) -> str | None:
+    """Going by the file's first lines. Only a file whose start allows it is opened as a table."""
+    with suppress(UserError):
+        suffix, start = Path(inner_name(path)).suffix, beginning(path)
+        if suffix == ".ann":
+            return BRAT
+        if suffix in SNIFFED_SUFFIXES and PASSAGE.match(start.lstrip()):
+            return PUBTATOR
+        may_be_tagged = suffix in (*SNIFFED_SUFFIXES, ".csv") and re.search(r"\bO\b", start)
+        if suffix in conll.SUFFIXES or (may_be_tagged and conll.scheme_of(path)):
+            return CONLL
+        may_have_spans = re.search(r"start|offset|tokens|\[\s*[\[(]\s*\d", start)
+        if table_stem(path) and suffix != ".txt" and (may_have_spans or suffix == ".parquet"):
+            return RECORDS if spans.holds_spans(TableFile(path, Reading())) else None
     return None
 
 
-class _Concepts:
-    """An entity takes its commonest wording as its name, and its commonest type as its class."""
-
-    def __init__(self) -> None:
-        self._wordings: dict[str, Counter[str]] = defaultdict(Counter)
-        self._types: dict[str, Counter[str]] = defaultdict(Counter)
-
-    def count(self, concept: str | None, wording: str, kind: str) -> str:
-        """The entity's id: its concept's or, if the corpus gives none, its wording in lower case."""
-        key = concept or plain(wording) or wording
-        self._wordings[key][wording] += 1
-        self._types[key]["Disease" if kind in DISEASE_TYPES else kind] += 1
-        return key
-
-    def add_to(self, parsed: Parsed) -> None:
-        for key, wordings in self._wordings.items():
-            distinct: dict[str, str] = {}
-            for wording, _ in wordings.most_common():
-                distinct.setdefault(plain(wording), wording)
-            name, *aliases = distinct.values()
-            parsed.entities[key] = {"id": key, "name": name, "aliases": aliases}
-            if kind := self._types[key].most_common(1)[0][0]:
-                parsed.class_called(kind).judge([key])
-
-
-def read_annotated(parsed: Parsed, layout: str, paths: Sequence[Path]) -> None:
-    """Read PubTator or CoNLL files into `parsed`."""
-    concepts, seen = _Concepts(), set[tuple[str, str]]()
-    for path in paths:
-        if layout == CONLL:
-            _read_conll(parsed, path, concepts)
-            continue
-        for doc, text, marks in _pubtator_documents(parsed, path):
-            if (doc, text) not in seen:
-                seen.add((doc, text))
-                _add_document(parsed, doc, text, marks, concepts)
-    concepts.add_to(parsed)
+def _read_pubtator(
+    parsed: Parsed, path: Path, concepts: Concepts, seen: set[tuple[str, str]]
+) -> None:
+    contents = parsed.reading.ledger.open(path, PUBTATOR, Contents())
+    for doc, text, marks in _pubtator_documents(parsed, path, contents):
+        if (doc, text) in seen:
+            lines = [line for (_, line), _ in marks if line]
+            contents.leave_out(lines, tr("in a document that was read already"))
+        else:
+            seen.add((doc, text))
+            concepts.add_document(doc, text, _marks(parsed, text, marks))
 
 
 Marks = list[tuple[Place, list[str]]]
 
 
-def _pubtator_documents(parsed: Parsed, path: Path) -> Iterator[tuple[str, str, Marks]]:
+def _pubtator_documents(
+    parsed: Parsed, path: Path, contents: Contents
+) -> Iterator[tuple[str, str, Marks]]:
     doc, passages, marks = "", list[str](), Marks()
     for number, line in numbered_lines(path):
-        cells = [cell.strip() for cell in line.split("\t")]
+        cells, contents.rows = [cell.strip() for cell in line.split("\t")], contents.rows + 1
         if passage := PASSAGE.match(line):
             if passages and (passage[1].strip() != doc or passage[2] == "t"):
                 yield doc, "\n".join(passages), marks
@@ -106,14 +102,16 @@ def _pubtator_documents(parsed: Parsed, path: Path) -> Iterator[tuple[str, str, 
                 doc=cells[0],
             )
             parsed.reading.reject(path, number, cause)
-        elif not cells[1][:1].isalpha():  # A relation has its type there, such as CID.
+        elif cells[1][:1].isalpha():  # A relation has its type there, such as CID.
+            contents.leave_out([number], tr("a relation, an event, an attribute or a note"))
+        else:
             marks.append(((path, number), cells))
     if passages:
         yield doc, "\n".join(passages), marks
 
 
-def _add_document(parsed: Parsed, doc: str, text: str, marks: Marks, concepts: _Concepts) -> None:
-    spans = []
+def _marks(parsed: Parsed, text: str, marks: Marks) -> list[Mark]:
+    found = []
     for place, cells in marks:
         with parsed.reading.row():
             _, first, last, wording, kind, ids, parts = [*cells, "", "", ""][:7]
@@ -123,11 +121,10 @@ def _add_document(parsed: Parsed, doc: str, text: str, marks: Marks, concepts: _
             if not all(wordings) or len(wordings) != len(listed):
                 wordings = [wording] * len(listed)
             for concept, own in zip(map(str.strip, listed), wordings, strict=True):
-                key = concepts.count(None if concept in NO_CONCEPT else concept, own, kind)
-                spans.append(Span(start, end, key))
-    parsed.documents.append((doc, text))
-    for sentence, held in prose.sentences(text, list(dict.fromkeys(spans))):
-        parsed.add_sentence(sentence, held, doc)
+                found.append(
+                    Mark(start, end, kind, own, None if concept in NO_CONCEPT else concept)
+                )
+    return found
 
 
 def _offsets(text: str, first: str, last: str, wording: str, place: Place) -> tuple[int, int]:
@@ -149,45 +146,3 @@ def _offsets(text: str, first: str, last: str, wording: str, place: Place) -> tu
         )
         raise FileError(*place, cause)
     return start, end
-
-
-def _read_conll(parsed: Parsed, path: Path, concepts: _Concepts) -> None:
-    doc = path.name
-    lines = numbered_lines(path, keep_blank=True)
-    for filled, block in groupby(lines, key=lambda line: bool(line[1].strip())):
-        tokens, tags = [], []
-        for number, line in block if filled else ():
-            cells = line.split()
-            tag = TAG.fullmatch(cells[-1])
-            if cells[0] == "-DOCSTART-":
-                named = re.search(r"\((.+)\)", line)
-                doc = named[1] if named else f"{path.name}:{number}"
-            elif tag and (len(cells) > 1 or line[0].isspace()):
-                tokens.append(cells[0] if len(cells) > 1 else " ")
-                tags.append((tag[1] or "O", tag[2] or ""))
-            elif not line.startswith("#"):
-                cause = tr(
-                    "the line must be a token and then a tag such as B-Drug or O, not “{line}”.",
-                    line=line[:60],
-                )
-                parsed.reading.reject(path, number, cause)
-        text, offsets = prose.joined(tokens)
-        spans = []
-        for first, last, kind in _tagged_runs(tags):
-            start, end = offsets[first][0], offsets[last][1]
-            if wording := text[start:end].strip():
-                spans.append(Span(start, end, concepts.count(None, wording, kind)))
-        if spans:
-            parsed.add_sentence(text, spans, doc)
-
-
-def _tagged_runs(tags: list[tuple[str, str]]) -> list[tuple[int, int, str]]:
-    """First token, last token and type of each mention, in IOB1, IOB2, BIOES, BILOU or BMES."""
-    runs: list[tuple[int, int, str]] = []
-    for at, (mark, kind) in enumerate(tags):
-        goes_on = at and mark in "IMEL" and tags[at - 1][0] in "BIM" and tags[at - 1][1] == kind
-        if goes_on:
-            runs[-1] = (runs[-1][0], at, kind)
-        elif mark != "O":
-            runs.append((at, at, kind))
-    return runs

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +20,12 @@ from core.formats.tables.reader import ID, Column, TableFile, table_stem
 from core.formats.text import inner_name, numbered_lines, read_text
 
 TEXT_SUFFIXES = (".txt", ".md", ".text", "")
-TEXT_HEADERS = ("content", "document", "body", "abstract", "note", "report", "sentence", "desc")
-TEXT = Column("text", (*TEXT_HEADERS, "description", "正文", "内容", "文本", "句子"), True, True)
+TEXT_HEADERS = ("content", "document", "body", "abstract", "note", "report", "sentence")
+TEXT = Column(
+    "text", (*TEXT_HEADERS, "正文", "内容", "文本", "句子", "desc", "description"), True, True
+)
+CODE = Column("code", ("icd code", "编码", "代码"), required=True)
+"""A table with codes and descriptions is a terminology."""
 OTHER_COLUMNS = [
     Column("id", ("doc", "doc id", "document id", *ID.headers)),
     Column("image", ("picture", "图片", "图像")),
@@ -58,12 +63,13 @@ def holds_documents(path: Path, name: Column) -> bool:
             return _is_running_text(line.split("\t")[0].strip() for _, line in lines)
         if table_stem(path):
             table = TableFile(path, Reading())
-            if table.has([name]):
+            if table.has([name]) or table.has([CODE]):
                 return False
             # A list with no header may define its terms, and then its first row is prose too.
             has_header = not _is_running_text(table.first_rows[0])
             headers = _prose_headers(table)
-            return table.has([TEXT]) or bool(
+            # A description of a word or two is a name.
+            return table.has([replace(TEXT, headers=TEXT.headers[:-2])]) or bool(
                 headers and (has_header or len(table.first_rows[0]) == 1)
             )
     return path.suffix.lower() in office.READERS
@@ -79,7 +85,10 @@ def read_documents(
         if read or is_plain_text(path):
             with reading.row():
                 text = tidy((read or read_text)(path))
+                reading.used(path, tr("documents"))
                 yield Document(name, text, image_of(path.stem, "", (path, None)))
+        elif path.suffix.lower() == ".json" and not holds_documents(path, CODE):
+            reading.leave_out(path, tr("holds no texts"))
         elif table_stem(path):
             for line, doc, text, image in _rows(path, reading):
                 yield Document(doc or f"{name}:{line}", text, image_of(doc, image, (path, line)))
@@ -165,7 +174,10 @@ def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, str, str, str]]:
     first, *others = ([] if table.has([TEXT]) else _prose_headers(table)) or [TEXT.name]
     text = Column(TEXT.name, (*TEXT.headers, first), required=True, may_be_empty=True)
     wanted = [each for each in OTHER_COLUMNS if each.name not in (first, *others)]
-    rows = table.read([text, *wanted]).rows
+    read = table.read([text, *wanted])
+    for column in others:
+        read.read_as(column, TEXT.name)
+    rows = read.rows
     about = rows[[each.name for each in wanted if each.name in rows]]
     about = about.reindex(columns=["id", "image"], fill_value="")
     parts = rows.reindex(columns=[TEXT.name, *others], fill_value="").to_numpy()

@@ -17,6 +17,7 @@ from core.formats.archives import inside
 from core.formats.entities import prose
 from core.formats.entities.parsed import Class, Parsed, Place, Span
 from core.formats.entities.plain import Record, Word, records, validated
+from core.formats.ledger import Contents
 from core.formats.tables.cells import tidy
 from core.formats.text import numbered_lines, parse_json, read_text
 from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
@@ -81,6 +82,7 @@ def read_token_corpus(parsed: Parsed, names: Path, folder: Path, images: Path | 
     sentences = find_file(data, "sentences.json") if data.is_relative_to(folder) else None
     if sentences is None:
         raise UserError(tr("“{name}” has entity2id.txt and no sentences.json.", name=folder.name))
+    parsed.reading.ledger.explain_unused([".pkl"], tr("a pickle, which could run code if opened"))
     _read_names(parsed, names)
     _read_sentences(parsed, sentences, _image_finder(folder, data, images))
     for path in _class_files(data, "gt/*.txt*"):
@@ -97,8 +99,14 @@ def read_token_corpus(parsed: Parsed, names: Path, folder: Path, images: Path | 
         )
 
 
+def _lines(parsed: Parsed, path: Path, as_what: str) -> list[tuple[int, str]]:
+    lines = list(numbered_lines(path))
+    parsed.reading.ledger.open(path, as_what, Contents(len(lines)))
+    return lines
+
+
 def _read_names(parsed: Parsed, path: Path) -> None:
-    for number, line in numbered_lines(path):
+    for number, line in _lines(parsed, path, tr("names")):
         match = re.fullmatch(r"(.*\S)\s*\t\s*([0-9]+)", tidy(line))
         if match is None:
             parsed.reading.reject(
@@ -170,7 +178,7 @@ def _class_key(path: Path) -> str:
 
 def _read_members(parsed: Parsed, path: Path) -> None:
     found = parsed.class_called(_class_key(path))
-    for number, line in numbered_lines(path):
+    for number, line in _lines(parsed, path, tr("classes")):
         with parsed.reading.row():
             match = re.fullmatch(r"(\d+)\s*\t.*\t\s*(-?\d{1,9})", line.strip())
             if match is None:
@@ -185,7 +193,11 @@ def _read_members(parsed: Parsed, path: Path) -> None:
 
 def _read_queries(parsed: Parsed, path: Path) -> None:
     key = _class_key(path)
-    for number, line in takewhile(lambda line: line[1].strip() != "EXIT", numbered_lines(path)):
+    lines = _lines(parsed, path, tr("queries"))
+    queries = list(takewhile(lambda line: line[1].strip() != "EXIT", lines))
+    after = [number for number, _ in lines[len(queries) + 1 :]]
+    parsed.reading.ledger.leave_out_lines(path, after, tr("after EXIT"))
+    for number, line in queries:
         with parsed.reading.row():
             parsed.check_ids(seeds := line.split(), (path, number))
             if key in parsed.classes:
@@ -201,7 +213,7 @@ def read_ultrawiki(parsed: Parsed, sentences: Path) -> None:
         raise UserError(
             tr("“{name}” has ent2sents.json and no entities.txt.", name=sentences.parent.name)
         )
-    for _, line in numbered_lines(names):
+    for _, line in _lines(parsed, names, tr("names")):
         parsed.entities[line.strip()] = {"id": line.strip(), "name": line.strip()}
     _read_unmarked_sentences(parsed, sentences)
     for path in _class_files(sentences.parent, "query/*.json*"):
@@ -216,6 +228,7 @@ def read_ultrawiki(parsed: Parsed, sentences: Path) -> None:
 
 def _read_unmarked_sentences(parsed: Parsed, path: Path) -> None:
     by_name = parse_json(read_text(path), path)
+    parsed.reading.used(path, tr("sentences"))
     if not isinstance(by_name, dict):
         raise FileError(path, None, tr("must be one JSON object, from each name to its sentences."))
     spans: dict[str, list[Span]] = {}
@@ -247,6 +260,7 @@ def _first_match(patterns: Sequence[str], text: str) -> re.Match[str] | None:
 
 def _ultra_queries(parsed: Parsed, path: Path) -> Iterator[UltraQuery]:
     listed = parse_json(read_text(path), path)
+    parsed.reading.used(path, tr("queries"))
     for fields in listed if isinstance(listed, list) else [listed]:
         with parsed.reading.row():
             query = validated(UltraQuery, fields, (path, None))

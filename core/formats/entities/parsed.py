@@ -13,8 +13,10 @@ from core.common.errors import FileError, UserError
 from core.common.files import stored_name
 from core.common.language import tr, tr_noop
 from core.formats import limits
-from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
+from core.formats.annotators import labels_and_votes
+from core.formats.imported import LABEL_COLUMNS, VOTE_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Reading
+from core.formats.tables.cells import plain
 from core.multiexpan import questions
 
 Place = tuple[Path, int | None]
@@ -52,6 +54,8 @@ class Class:
 class Parsed:
     """`classes` are labels unless the import keeps them as a reference. `starter_classes` always
     are, and `reference_classes` never. Images are named by their keys in `files`.
+
+    `answers` has each entity, class, judgement and annotator, where the files name annotators.
     """
 
     reading: Reading
@@ -64,6 +68,8 @@ class Parsed:
     reference_classes: dict[str, Class] = field(default_factory=dict)
     queries: list[tuple[str, list[str]]] = field(default_factory=list)
     files: dict[str, Path] = field(default_factory=dict)
+    answers: list[tuple[str, str, str, str]] = field(default_factory=list)
+    _titles: dict[str, str] = field(default_factory=dict)
     _stored_names: dict[Path, str] = field(default_factory=dict)
 
     def class_called(self, key: str) -> Class:
@@ -71,6 +77,15 @@ class Parsed:
         if key not in self.classes:
             self.classes[key] = Class(key)
         return self.classes[key]
+
+    def class_named(self, title: str) -> Class:
+        """The class of this name, in whatever letter case it was first written."""
+        if title not in self.classes and (first := self._titles.setdefault(plain(title), title)):
+            if first != title:
+                said = tr("The classes “{one}” and “{other}” are one.", one=first, other=title)
+                self.reading.assume(said)
+            title = first
+        return self.class_called(title)
 
     def check_ids(self, ids: Iterable[str], place: Place) -> None:
         """Raise a `FileError` at `place` unless each id is that of an entity."""
@@ -114,6 +129,7 @@ class Parsed:
                 _check_image(path, written, place)
                 self._stored_names[path] = name = stored_name(path)
                 self.files[name] = path
+                self.reading.used(path, tr("pictures"))
                 if len(self.files) % 500 == 0:
                     self.reading.progress(tr_noop("Checking images"), len(self.files), 0)
             return self._stored_names[path]
@@ -121,6 +137,10 @@ class Parsed:
 
     def assemble(self, reference: bool) -> Imported:
         """With `reference`, `classes` are kept for scoring and are not labels."""
+        answers = pd.DataFrame(self.answers, columns=VOTE_COLUMNS, dtype=object)
+        agreed, votes = labels_and_votes(answers, self.reading, reference)
+        for entity, key, judgement in agreed.itertuples(index=False):
+            self.classes[key].judge([entity], judgement)
         scored = self.reference_classes | (self.classes if reference else {})
         if reference and not scored:
             raise UserError(tr("This corpus has no classes to keep as a reference."))
@@ -144,6 +164,7 @@ class Parsed:
             tables=tables,
             files=self.files,
             placeholders=frozenset(unstated),
+            votes=votes.assign(question=votes["question"].map(questions.CLASS.of)),
         )
 
     def _reference_tables(self, scored: dict[str, Class]) -> dict[str, pd.DataFrame]:

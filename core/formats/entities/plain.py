@@ -17,6 +17,7 @@ from core.common.errors import FileError
 from core.common.language import tr
 from core.formats.archives import inside
 from core.formats.entities.parsed import Class, Parsed, Place, Span
+from core.formats.ledger import Contents, Fate
 from core.formats.tables.cells import tidy
 from core.formats.tables.reader import RESERVED
 from core.formats.tables.sheets import cell_text
@@ -159,7 +160,18 @@ def validated(kind: type[R], fields: Any, place: Place) -> R:
 
 def records(parsed: Parsed, path: Path, kind: type[R]) -> Iterator[tuple[Place, R]]:
     """The lines of a JSON Lines file that are valid. The others are listed."""
-    for line, fields in json_lines(path, parsed.reading.reject):
+    contents = parsed.reading.ledger.open(path, "JSON Lines", Contents())
+    known = {field.alias or name for name, field in kind.model_fields.items()}
+    other: Fate | None = ("kept", "") if kind.model_config.get("extra") == "allow" else None
+
+    def reject(path: Path, line: int, cause: str) -> None:
+        contents.rows += 1
+        parsed.reading.reject(path, line, cause)
+
+    for line, fields in json_lines(path, reject):
+        contents.rows += 1
+        if not fields.keys() <= contents.columns.keys():
+            contents.columns |= {key: ("read", key) if key in known else other for key in fields}
         try:
             record = validated(kind, fields, (path, line))
         except FileError as error:

@@ -73,8 +73,10 @@ def _read_loose_files(
     given = files if images is None else files_in(images) if images.is_dir() else [images]
     pictures = list(filter(is_image, given))
     texts = [each for each in files if not (is_image(each) or ABOUT_THE_DATA.fullmatch(each.name))]
+    for about in {*files} - {*texts} - {*filter(is_image, files)}:
+        parsed.reading.leave_out(about, tr("about the data, and no part of it"))
     terms = terms or (find_term_list(texts, folder) if len(texts) > 1 else None)
-    if (terms is None or terms in texts) and _read_annotated(parsed, texts):
+    if (terms is None or terms in texts) and annotated.read_annotated(parsed, texts, folder):
         return
     is_alone = terms is None and len(texts) == 1 and (path.is_file() or table_stem(texts[0]))
     if is_alone and not (discover or holds_documents(texts[0], NAME)):
@@ -87,18 +89,3 @@ def _read_loose_files(
             tr_noop("Documents and a term list") if documents else tr_noop("Term list")
         )
     read_terms(parsed, terms, documents, pictures, folder, discover or terms is None)
-
-
-def _read_annotated(parsed: Parsed, texts: list[Path]) -> bool:
-    # A few files tell, so that a folder of many documents is not read twice.
-    layout = next(filter(None, map(annotated.layout_of, texts[:10])), None)
-    if layout:
-        fitting = [path for path in texts if annotated.layout_of(path) == layout]
-        if others := sorted({*texts} - {*fitting}):
-            names = ", ".join(path.name for path in others[:5])
-            parsed.reading.notes.append(
-                tr("Files left out, not being {layout}: {names}.", layout=layout, names=names)
-            )
-        parsed.reading.layout = layout
-        annotated.read_annotated(parsed, layout, fitting)
-    return bool(layout)

@@ -1,10 +1,8 @@
 """A term list, with or without plain documents and a folder of images."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +15,10 @@ from core.formats.entities.documents import (
     is_plain_text,
     read_documents,
 )
+from core.formats.entities.names import check_names
 from core.formats.entities.parsed import Parsed, Place
 from core.formats.tables.cells import plain
+from core.formats.tables.lists import decoded, listed, names_in
 from core.formats.tables.reader import ID, Column, Table, read_table, table_stem
 from core.formats.tables.sheets import cell_text
 from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
@@ -51,7 +51,6 @@ TERM_LIST_NAME = re.compile(
 )
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 STORED_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
-BETWEEN_NAMES = re.compile(r"[|;；、\n]")
 
 
 def find_term_list(files: Sequence[Path], folder: Path) -> Path | None:
@@ -93,10 +92,10 @@ def read_terms(
     if table:
         _add_terms(parsed, table, pictures)
     if documents and (parsed.entities or discover):
-        listed = set(parsed.entities)
+        named = set(parsed.entities)
         texts = list(read_documents(documents, folder, reading, pictures.of_document))
         add_documents(parsed, texts, discover)
-        reading.notes += _mention_notes(parsed, listed, discover)
+        reading.notes += _mention_notes(parsed, named, discover)
     if images and not (table and "images" in table):
         for entity in parsed.entities.values():
             entity["images"] = pictures.named(
@@ -105,12 +104,12 @@ def read_terms(
     pictures.report()
 
 
-def _mention_notes(parsed: Parsed, listed: set[str], discover: bool) -> Iterator[str]:
-    if listed:
+def _mention_notes(parsed: Parsed, named: set[str], discover: bool) -> Iterator[str]:
+    if named:
         yield tr(
             "The documents mention {count:,} of the {total:,} terms.",
-            count=len(listed.intersection(mention[1] for mention in parsed.mentions)),
-            total=len(listed),
+            count=len(named.intersection(mention[1] for mention in parsed.mentions)),
+            total=len(named),
         )
     if discover:
         if not parsed.entities and not parsed.reading.problems:
@@ -121,7 +120,7 @@ def _mention_notes(parsed: Parsed, listed: set[str], discover: bool) -> Iterator
             )
         yield tr(
             "Terms discovered in the documents: {count:,}.",
-            count=len(parsed.entities) - len(listed),
+            count=len(parsed.entities) - len(named),
         )
 
 
@@ -131,7 +130,11 @@ def _add_terms(parsed: Parsed, table: Table, pictures: "_Pictures") -> None:
         longest_term=LONGEST_TERM,
     )
     table.reject(table.rows["name"].str.len() > LONGEST_TERM, too_long, "name")
-    rows = table.rows
+    if "hard_negative_of" not in table:  # An export comes back exactly as it was.
+        check_names(table)
+    rows = table.rows.assign(
+        **{column: names_in(table, column) for column in ("aliases", *JUDGED_IN) if column in table}
+    )
     # An export's group and split follow from the id.
     derived = ("group_in_file", "split_in_file") if "hard_negative_of" in table else ()
     extras = {"sense_of_in_file" if name == "sense_of" else name: name for name in table.extras}
@@ -139,7 +142,9 @@ def _add_terms(parsed: Parsed, table: Table, pictures: "_Pictures") -> None:
     class_ids = _class_ids(table)
     columns = rows.columns.tolist()
     judged_in = [(column, value) for column, value in JUDGED_IN.items() if column in columns]
-    for line, *cells in zip(rows.index, *(rows[column].tolist() for column in rows), strict=True):
+    for line, *cells in zip(
+        table.lines_of(rows.index), *(rows[column].tolist() for column in rows), strict=True
+    ):
         row = dict(zip(columns, cells, strict=True))
         key, name = row.get("id") or row["name"], row["name"]
         entity = parsed.entities.setdefault(key, {"id": key, "name": name})
@@ -150,16 +155,17 @@ def _add_terms(parsed: Parsed, table: Table, pictures: "_Pictures") -> None:
             parsed.reading.reject(table.path, line, cause)
             continue
         if "aliases" in row:
-            _extend(entity, "aliases", _listed(row["aliases"]))
+            _extend(entity, "aliases", row["aliases"])
         if "images" in row:
-            written = _listed(row["images"])
+            written = listed(row["images"])
             _extend(entity, "images", [pictures.at(each, (table.path, line)) for each in written])
         for new, old in extras.items():
             entity.setdefault(new, row[old])
         for column, judgement in judged_in:
-            for title in _listed(row[column]):
-                found = parsed.class_called(class_ids.get(title, title))
-                found.name = title
+            for title in row[column]:
+                own_id = class_ids.get(title)
+                found = parsed.class_called(own_id) if own_id else parsed.class_named(title)
+                found.name = found.name or title
                 found.judge([key], judgement)
 
 
@@ -168,27 +174,9 @@ def _extend(entity: dict[str, Any], column: str, more: list[str]) -> None:
     entity[column] = list(dict.fromkeys(filter(None, [*entity.get(column, ()), *more])))
 
 
-def _listed(cell: str) -> list[str]:
-    """A JSON list, or names between | or ; marks. Commas belong to names: 1,2-dichloroethane."""
-    if not cell or cell == "[]":
-        return []
-    if cell[0] == "[" and isinstance(values := _json(cell), list):
-        return [text for value in values if (text := cell_text(value).strip())]
-    return [part for piece in BETWEEN_NAMES.split(cell) if (part := piece.strip())]
-
-
-def _json(cell: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        if cell.startswith(("[", "{")):
-            value = json.loads(cell)
-            cell_text(value).encode()  # Half of a surrogate pair cannot be stored.
-            return value
-    return None
-
-
 def _class_ids(table: Table) -> dict[str, str]:
     """An export says which class each name stands for, so that importing it makes no second one."""
-    found = map(_json, table.rows["class_ids"].unique() if "class_ids" in table else [])
+    found = map(decoded, table.rows["class_ids"].unique() if "class_ids" in table else [])
     return {
         title: cell_text(key) or title
         for each in found
@@ -235,15 +223,8 @@ class _Pictures:
 
     def report(self) -> None:
         notes = self._parsed.reading.notes
-        if self._unused:
-            notes.append(
-                tr(
-                    "Images left out, since no term or document has their name: {count:,}, such "
-                    "as {name}.",
-                    count=len(self._unused),
-                    name=min(self._unused).name,
-                )
-            )
+        for path in self._unused:
+            self._parsed.reading.leave_out(path, tr("no term or document has its name"))
         if self._absent:
             notes.append(
                 tr(

@@ -1,22 +1,31 @@
 """One file of question-answer pairs, in any of the layouts in which they are published."""
 
 import json
-from functools import cached_property
+import shlex
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from core.common.errors import FileError
+from core.common.errors import UserError
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
-from core.formats.reading import Reading
-from core.formats.tables import cells
-from core.formats.tables.reader import ID, SPLIT, Column, Table, TableFile, read_table, tables_in
+from core.formats.annotators import ANNOTATOR
+from core.formats.qa import dialogues
+from core.formats.qa.by_ids import QUESTION_ID, Texts, holds_ids
+from core.formats.reading import Doubt, Reading
+from core.formats.tables import cells, lists
+from core.formats.tables.reader import ID, SPLIT, Column, Table, TableFile
+from core.formats.tables.tool_exports import PRODIGY, VERDICT, VERDICTS
 from core.kkbert import questions
 
 QUESTION = Column(
     "question",
-    ("问题", "提问", "问句", "问", "患者提问", "questions", "query", "q", "ask", "question text"),
+    (
+        *("问题", "提问", "问句", "问", "患者提问", "questions", "query", "q", "ask"),
+        *("question text", "prompt"),
+    ),
     required=True,
 )
 ANSWER = Column(
@@ -33,6 +42,7 @@ ANSWER = Column(
         "reply",
         "a",
         "answer text",
+        "completion",
     ),
     required=True,
 )
@@ -40,19 +50,35 @@ LABEL = Column("label", ("标签", "是否匹配", "匹配", "标注", "match", 
 DEPARTMENT = Column("department", ("科室", "dept"))
 # What an export adds, so that it can be imported again.
 GROUP, HARD_NEGATIVE, CORRECTIONS = map(Column, ("group", "hard_negative", "corrections"))
-OPTIONAL = [ID, LABEL, DEPARTMENT, SPLIT, GROUP, HARD_NEGATIVE, CORRECTIONS]
+OPTIONAL = [ID, LABEL, DEPARTMENT, SPLIT, GROUP, HARD_NEGATIVE, CORRECTIONS, ANNOTATOR]
+ANSWERS = "annotators' answers"
+"""A column of lists of (annotator, label), which the reader takes out again."""
 
 TITLE = Column("title", required=True)
 ASK = Column("ask", required=True, may_be_empty=True)
 NO_ASK = "无"
 
-QUESTION_ID = Column("question_id", ("qid", "que_id", "q_id", "问题编号"), required=True)
-ANSWER_ID = Column("ans_id", ("answer_id", "aid", "a_id", "答案编号"), required=True)
-RIGHT_ID = Column("pos_ans_id", ("pos_id", "positive_id", "pos_answer_id"), required=True)
-WRONG_ID = Column("neg_ans_id", ("neg_id", "negative_id", "neg_answer_id"), required=True)
-COUNTER = Column("cnt")
-CONTENT = Column("content", ("内容", "text"), required=True, may_be_empty=True)
-TEXT_TABLES = {"question": QUESTION_ID, "answer": ANSWER_ID}
+MATCH_WORDS = {
+    True: (
+        *cells.YES,
+        questions.MATCH,
+        "匹配",
+        "relevant",
+        "correct",
+        "positive",
+        "accept",
+        "相关",
+    ),
+    False: (
+        *(*cells.NO, questions.NO_MATCH, "no match", "no-match", "mismatch", "不匹配"),
+        *("irrelevant", "not relevant", "incorrect", "negative", "reject", "不相关"),
+    ),
+}
+PAIRS = Doubt(
+    "pairs",
+    tr_noop("Pairs without a label are"),
+    {"match": tr_noop("all matches"), "unlabelled": tr_noop("left to be labelled")},
+)
 
 
 def content_ids(rows: pd.DataFrame) -> list[str]:
@@ -61,90 +87,114 @@ def content_ids(rows: pd.DataFrame) -> list[str]:
     return [text_digest(*pair)[:16] for pair in pairs]
 
 
+def holds_pairs(path: Path) -> bool:
+    """Whether a file has any of the layouts of pairs."""
+    try:
+        file = TableFile(path, Reading())
+    except UserError:
+        return False
+    is_known = file.has([QUESTION, ANSWER]) or holds_ids(file) or file.tool
+    return bool(is_known or dialogues.unfolding_of(file) or _positional_layout(file))
+
+
 class PairReader:
-    """Gives `id`, `question`, `answer`, `label` (True, False or None) and the further columns."""
+    """Gives `id`, `question`, `answer`, `label` (True, False or None) and the further columns.
+
+    Where a file names its annotators, `label` is empty, and `ANSWERS` has what each of them said.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._texts: dict[Path, _Texts] = {}
+        self._texts: dict[Path, Texts] = {}
 
-    def read(self, path: Path) -> pd.DataFrame:
-        """One file's pairs, a row each, whatever its layout."""
+    def read(self, path: Path, annotator: str = "") -> pd.DataFrame:
+        """One file's pairs, a row each, whatever its layout. It may all be one `annotator`'s."""
         file = TableFile(path, self._reading)
         table = self._layout(file)
-        if "label" not in table:
-            table.rows = table.rows.assign(label="")
-        table.yes_no("label", [questions.MATCH, "匹配"], [questions.NO_MATCH, "no match", "不匹配"])
+        is_export = HARD_NEGATIVE.name in table
+        if not is_export:
+            _check_texts(table)
+        self._convert_labels(table, file.tool)
         if SPLIT.name in table:
             table.splits()
-        if HARD_NEGATIVE.name in table:
+        if is_export:
             table.yes_no(HARD_NEGATIVE.name)
         if CORRECTIONS.name in table:
             _parse_corrections(table)
+        has_own_ids = "id" in table.headers
         if "id" not in table:
-            return self._distinct(path, table.rows.assign(id=content_ids(table.rows)))
-        if (unnamed := table.rows["id"] == "").any():
+            table.rows = table.rows.assign(id=content_ids(table.rows))
+        elif (unnamed := table.rows["id"] == "").any():
             table.rows.loc[unnamed, "id"] = content_ids(table.rows[unnamed])
-        if file.has([QUESTION, ANSWER]):
+        if annotator:
+            table.rows[ANNOTATOR.name] = annotator
+        if ANNOTATOR.name in table and not is_export:
+            return _with_answers(table)
+        if has_own_ids:
             table.unique("id")
-        return self._distinct(path, table.rows)
+        return self._distinct(table)
 
     def _layout(self, file: TableFile) -> Table:
         reading = self._reading
+        is_chosen = {QUESTION.name, ANSWER.name} & file.corrected.keys()
+        if not (is_chosen or file.tool) and (unfolding := dialogues.unfolding_of(file)):
+            reading.layout = unfolding.name
+            file.unfold(unfolding)
+            return _unlabelled(file.read([QUESTION, ANSWER, *OPTIONAL]), "match")
         if file.has([TITLE, ASK, ANSWER]) and QUESTION.name not in file.corrected:
             reading.layout = "Toyhom"
             table = file.read([TITLE, ASK, ANSWER, *OPTIONAL])
             title, ask = table.rows.pop("title"), table.rows.pop("ask")
             table.rows.insert(0, "question", title + ask.where(ask != NO_ASK, ""))
-            return _all_match(table)
+            return _unlabelled(table, "match")
         if not file.has([QUESTION, ANSWER]):
-            if file.has([QUESTION_ID, RIGHT_ID, WRONG_ID]) or file.has([QUESTION_ID, ANSWER_ID]):
+            if holds_ids(file):
                 reading.layout = "cMedQA"
-                return self._by_ids(file)
-            if _is_headless(file, width=5, label_at=1):
-                reading.layout = "webMedQA"
-                return file.read(
-                    [DEPARTMENT, LABEL, QUESTION_ID, QUESTION, ANSWER], positional=True
-                )
-            if _is_headless(file, width=3, label_at=0):
-                reading.layout = "ChineseBLUE"
-                return file.read([LABEL, QUESTION, ANSWER], positional=True)
-        reading.layout = tr_noop("Question-answer table")
-        return file.read([QUESTION, ANSWER, *OPTIONAL])
-
-    def _by_ids(self, file: TableFile) -> Table:
-        texts = self._texts.setdefault(file.path.parent, _Texts(file.path, self._reading))
-        if file.has([QUESTION_ID, RIGHT_ID, WRONG_ID]):
-            table = file.read([QUESTION_ID, RIGHT_ID, WRONG_ID])
-            for column, side in [
-                (QUESTION_ID, "question"),
-                (RIGHT_ID, "answer"),
-                (WRONG_ID, "answer"),
-            ]:
-                texts.check(table, column, side)
-            both = [
-                table.rows[["question_id"]].assign(ans_id=table.rows[column.name], label=label)
-                for column, label in [(RIGHT_ID, "1"), (WRONG_ID, "0")]
-            ]
-            rows = pd.concat(both).sort_index(kind="stable").drop_duplicates()
-            table.rows = rows.reset_index(drop=True)
-        else:
-            table = file.read([QUESTION_ID, ANSWER_ID, LABEL, COUNTER, SPLIT])
-            # The counter gives the label away. With texts and no labels, this is answer.csv itself.
-            if CONTENT.name in table:
-                table = _all_match(table)
-            table.rows = table.rows.drop(columns=[COUNTER.name, CONTENT.name], errors="ignore")
-            for side, column in TEXT_TABLES.items():
-                texts.check(table, column, side)
-        rows = table.rows
-        table.rows = rows.assign(
-            id=rows["question_id"] + "-" + rows["ans_id"],
-            **{side: rows[key.name].map(texts.tables[side]) for side, key in TEXT_TABLES.items()},
+                if file.path.parent not in self._texts:
+                    self._texts[file.path.parent] = Texts(file.path, reading)
+                return self._texts[file.path.parent].pairs(file, LABEL)
+            if layout := _positional_layout(file):
+                reading.layout, columns = layout
+                return file.read(columns, positional=True, is_data=lambda _: True)
+        reading.layout = file.tool or tr_noop("Question-answer table")
+        if file.tool == PRODIGY:
+            reading.assume(tr("Prodigy's “answer” is the verdict, and not the answer's text."))
+        # Labelling tools call an item's main text `text`, whichever side it is.
+        question, answer = (
+            replace(side, headers=(*side.headers, "text")) if file.has([other]) else side
+            for side, other in [(QUESTION, ANSWER), (ANSWER, QUESTION)]
         )
-        return table
+        verdict = [Column(VERDICT)] * (file.tool == PRODIGY)
+        return _unlabelled(file.read([question, answer, *OPTIONAL, *verdict]), "unlabelled")
 
-    def _distinct(self, path: Path, rows: pd.DataFrame) -> pd.DataFrame:
+    def _convert_labels(self, table: Table, tool: str) -> None:
+        if "label" not in table and tool:
+            # A tool's column has whatever name its user gave the question.
+            found = [name for name in table.extras if _are_labels(table.rows[name], digits=False)]
+            if len(found) == 1:
+                table.take(found[0], "label")
+        typed = _single_choices(table.rows["label"]) if "label" in table else ""
+        table.rows = table.rows.assign(label=typed)
+        if VERDICT in table:
+            # The label is then what was put to the annotator, such as MATCH.
+            is_denial = cells.words(table.rows["label"], MATCH_WORDS).eq(False)
+            is_match = (table.rows.pop(VERDICT) == VERDICTS[0]) != is_denial
+            table.rows["label"] = is_match.map({True: "1", False: "0"}).astype("str")
+        is_filled = table.rows["label"] != ""
+        if is_filled.any() and cells.words(table.rows["label"], MATCH_WORDS).isna().all():
+            header = table.headers["label"]
+            cause = tr("the label “{}” is not 1 or 0, yes or no, and nor is any other.")
+            advice = tr(
+                "If the column names departments, give --column {department}. To keep it as "
+                "text, give --column label=.",
+                department=shlex.quote(f"department={header}"),
+            )
+            table.misfit("label", is_filled, cause, advice)
+        table.yes_no("label", *MATCH_WORDS.values())
+
+    def _distinct(self, table: Table) -> pd.DataFrame:
         """A pair that is listed twice is read once, and without a label if the two disagree."""
+        rows = table.rows
         repeated = rows["id"].duplicated(keep=False)
         if not repeated.any():
             return rows
@@ -155,7 +205,7 @@ class PairReader:
         distinct.loc[again, "label"] = distinct.loc[again, "id"].map(agreed.mask(disputed, None))
         note = tr(
             "{file}: repeated pairs read once: {count:,}.",
-            file=path.name,
+            file=table.path.name,
             count=len(rows) - len(distinct),
         )
         if disputed.any():
@@ -166,44 +216,69 @@ class PairReader:
         return distinct
 
 
-class _Texts:
-    """The tables of questions and of answers that lie beside a file of ids."""
-
-    def __init__(self, pairs: Path, reading: Reading) -> None:
-        self._pairs, self._reading = pairs, reading
-
-    @cached_property
-    def tables(self) -> dict[str, pd.Series]:
-        beside, found = tables_in(self._pairs.parent), {}
-        for side, key in TEXT_TABLES.items():
-            if not (path := beside.get(side) or beside.get(f"{side}s")):
-                cause = tr(
-                    "holds ids, and there is no {side}.csv beside it with their texts.", side=side
-                )
-                raise FileError(self._pairs, None, cause)
-            columns = [
-                Column(key.name, (*key.headers, "id", "编号"), required=True),
-                Column(CONTENT.name, (*CONTENT.headers, side), required=True, may_be_empty=True),
-            ]
-            table = read_table(path, columns, self._reading, role=side)
-            table.unique(key.name)
-            found[side] = table.rows.set_index(key.name)[CONTENT.name]
-        return found
-
-    def check(self, table: Table, column: Column, side: str) -> None:
-        texts = self.tables[side]
-        unknown = ~table.rows[column.name].isin(texts.index[texts != ""])
-        causes = {
-            "question": tr("there is no question with the id “{}”, or it is empty."),
-            "answer": tr("there is no answer with the id “{}”, or it is empty."),
-        }
-        table.reject(unknown, causes[side], column.name)
+def _with_answers(table: Table) -> pd.DataFrame:
+    given = table.gather("id", ["label", ANNOTATOR.name])
+    answers: dict[str, list[tuple[str, bool]]] = defaultdict(list)
+    for key, label, person in given.dropna(subset="label").itertuples(index=False):
+        answers[key].append((person, label))
+    keys = table.rows["id"]
+    rows = table.rows.assign(label=None, **{ANSWERS: [answers[key] for key in keys]})
+    if len(given) == len(rows):
+        rows[ANNOTATOR.name] = given[ANNOTATOR.name]
+    return rows
 
 
-def _all_match(table: Table) -> Table:
-    if "label" not in table:
+def _unlabelled(table: Table, default: str) -> Table:
+    """Say what becomes of the pairs of a table that has no column of labels."""
+    if "label" in table or VERDICT in table or ANNOTATOR.name in table:
+        return table
+    if table.reading.answer(PAIRS, default) == "match":
         table.rows = table.rows.assign(label="1")
+        said = tr("Each answer is taken to match the question that it comes with.")
+    else:
+        said = tr("{file} has no column of labels, so its pairs have none.", file=table.path.name)
+        if likely := [name for name in table.extras if _are_labels(table.rows[name])]:
+            option = shlex.quote(f"label={table.headers[likely[0]]}")
+            said += " " + tr(
+                "If one of its columns is the label: --column {option}.", option=option
+            )
+    table.reading.assume(said, PAIRS)
     return table
+
+
+def _single_choices(typed: pd.Series) -> pd.Series:
+    """Tools write one choice as a list of one."""
+    choices = {cell: lists.written_list(cell) for cell in typed.unique()}
+    single = {cell: "|".join(own) for cell, own in choices.items() if own is not None}
+    return typed.replace(single) if single else typed
+
+
+def _are_labels(typed: pd.Series, digits: bool = True) -> bool:
+    first = _single_choices(typed.head(1000))
+    first = first[first != ""]
+    is_label = cells.words(first, MATCH_WORDS).notna() & (digits | ~first.str.isdigit())
+    return bool(len(first) and is_label.all())
+
+
+def _check_texts(table: Table) -> None:
+    """A list is no text, but a list of one text is that text."""
+    for side in ("question", "answer"):
+        typed = table.rows[side]
+        opening = typed[typed.str.startswith(("[", "{"))]
+        nested = [c for c in opening[opening.str.match(lists.NESTED)] if lists.decoded(c)]
+        single = {c: own[0] for c in nested if len(own := lists.written_list(c) or []) == 1}
+        cause = tr("the {side} “{{}}” is a list or an object, and no text.", side=side)
+        table.reject(typed.isin({*nested} - single.keys()), cause, side)
+        if single:
+            table.rows[side] = table.rows[side].map(lambda cell, own=single: own.get(cell, cell))
+
+
+def _positional_layout(file: TableFile) -> tuple[str, list[Column]] | None:
+    if _is_headless(file, width=5, label_at=1):
+        return "webMedQA", [DEPARTMENT, LABEL, QUESTION_ID, QUESTION, ANSWER]
+    if _is_headless(file, width=3, label_at=0):
+        return "ChineseBLUE", [LABEL, QUESTION, ANSWER]
+    return None
 
 
 def _is_headless(file: TableFile, width: int, label_at: int) -> bool:
@@ -212,7 +287,8 @@ def _is_headless(file: TableFile, width: int, label_at: int) -> bool:
     labels = cells.words(
         pd.Series([row[label_at] for row in full], dtype="str"), {1: cells.YES, 0: cells.NO}
     )
-    return 2 * labels.notna().sum() > len(rows)
+    # A first row without a label is a header, whatever its names.
+    return 2 * labels.notna().sum() > len(rows) and pd.notna(labels.iloc[0])
 
 
 def _parse_corrections(table: Table) -> None:

@@ -1,40 +1,40 @@
 """A QA data set: pairs and their splits, a knowledge graph and synonyms."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
 from core.common.errors import FileError
 from core.common.files import text_digest
-from core.common.language import tr
-from core.formats.imported import LABEL_COLUMNS, Imported
-from core.formats.qa.layouts import PairReader, content_ids
-from core.formats.reading import Reading
+from core.common.language import tr, tr_noop
+from core.formats.annotators import ANNOTATOR, labels_and_votes
+from core.formats.imported import LABEL_COLUMNS, VOTE_COLUMNS, Imported
+from core.formats.qa.graphs import read_graph
+from core.formats.qa.layouts import ANSWERS, PairReader, content_ids, holds_pairs
+from core.formats.qa.synonyms import read_synonyms
+from core.formats.reading import Doubt, Reading
 from core.formats.splits import splits_of
-from core.formats.tables.reader import Column, read_table, tables_in
+from core.formats.tables.reader import tables_in
 from core.kkbert import questions
 from core.kkbert.negatives import sample_negatives
 
 SAMPLED = "sampled_negative"
-SIDE_TABLES = {
-    "graph": [
-        Column("head", ("subject", "头实体", "主语", "主体", "实体1", "entity1", "source"), True),
-        Column("relation", ("predicate", "关系", "谓语", "谓词", "rel"), True),
-        Column("tail", ("object", "尾实体", "宾语", "客体", "实体2", "entity2", "target"), True),
-    ],
-    "aliases": [
-        Column("alias", ("synonym", "别名", "同义词", "别称"), True),
-        Column(
-            "name", ("standard name", "标准名", "标准名称", "标准词", "名称", "canonical"), True
-        ),
-    ],
-}
+JUDGEMENTS = {True: questions.MATCH, False: questions.NO_MATCH}
+TABLES = Doubt(
+    "tables",
+    tr_noop("The folder's several tables are"),
+    {
+        "parts": tr_noop("parts of one set of pairs"),
+        "annotators": tr_noop("each the work of one annotator"),
+    },
+)
 ROLES = {
     "train": r"(medqa\.)?train(_candidates)?",
     "dev": r"(medqa\.)?(dev|valid|validation)(_candidates)?",
     "test": r"(medqa\.)?test(_candidates)?",
-    "graph": "graph",
+    "graph": "graph|kg|triples",
     "aliases": "aliases|synonyms",
     "question": "questions?",
     "answer": "answers?",
@@ -52,20 +52,14 @@ def read_qa(
 ) -> Imported:
     """`path` is a table of pairs, or a folder whose files' names say what each is."""
     options = {"dev": dev, "test": test, "graph": graph, "aliases": aliases}
-    paths = files_in(path) if path.is_dir() else {"train": path}
+    paths, others = files_in(path, reading) if path.is_dir() else ({"train": path}, [])
     paths |= {role: given for role, given in options.items() if given}
     reader = PairReader(reading)
-    parts: dict[str, pd.DataFrame] = {
-        split: reader.read(paths[split]) for split in ("test", "dev", "train") if split in paths
-    }
+    parts = {split: reader.read(paths[split]) for split in ("test", "dev") if split in paths}
+    parts["train"] = _several(others, reader, reading) if others else reader.read(paths["train"])
     rows = _joined(parts, reading)
-    tables = {
-        role: read_table(paths[role], columns, reading, role, positional=True)
-        .rows[[column.name for column in columns]]
-        .drop_duplicates()
-        for role, columns in SIDE_TABLES.items()
-        if role in paths
-    }
+    tables = _knowledge(paths, rows, reading)
+    rows, votes = _without_answers(rows, reading, reference)
     # An export, known by its hard_negative column, comes back exactly as it was.
     if len(rows) and rows["label"].eq(True).all() and "hard_negative" not in rows:
         rows = _with_negatives(rows, reading)
@@ -76,11 +70,11 @@ def read_qa(
     unwanted = ["label", "hard_negative", "corrections"]
     first = ["id", "question", "answer"]
     items = rows[[*first, *rows.columns.drop([*first, *unwanted], errors="ignore")]]
-    return Imported(items.fillna(""), labels, tables)
+    return Imported(items.fillna(""), labels, tables, votes=votes)
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """The folder's tables by role. Its one table with no telling name holds the pairs."""
+def files_in(folder: Path, reading: Reading) -> tuple[dict[str, Path], list[Path]]:
+    """The folder's tables by role, and its tables of pairs if several have no telling name."""
     found, others = {}, []
     for stem, path in tables_in(folder).items():
         role = next((role for role, name in ROLES.items() if re.fullmatch(name, stem)), None)
@@ -89,16 +83,81 @@ def files_in(folder: Path) -> dict[str, Path]:
         elif stem not in ("readme", "license", "licence", "requirements"):
             others.append(path)
     if "train" in found:
-        return found
+        return found, []
+    if len(others) > 1 or found:
+        fitting = list(filter(holds_pairs, others))
+        others = fitting or [path for path in others if path.suffix.lower() != ".json"]
     held_out = [] if others else [found.pop(split) for split in ("dev", "test") if split in found]
     choices = others or held_out or ([found["answer"]] if "answer" in found else [])
-    if len(choices) != 1:
-        names = ", ".join(path.name for path in choices)
-        cause = tr(
-            "holds several tables of pairs ({names}). Import one of them by name.", names=names
+    if not choices:
+        raise FileError(folder, None, tr("holds no table of pairs."))
+    if len(choices) == 1:
+        return found | {"train": choices[0]}, []
+    names = ", ".join(path.name for path in choices)
+    cause = tr("holds several tables of pairs ({names}). Import one of them by name.", names=names)
+    reading.ask(TABLES, folder, cause)
+    return found, choices
+
+
+def _several(paths: list[Path], reader: PairReader, reading: Reading) -> pd.DataFrame:
+    """Each file numbers its rows in its own way, so the texts tell which pairs are the same."""
+    by_person = reading.answer(TABLES) == "annotators"
+    parts = [reader.read(path, path.name.split(".")[0] * by_person) for path in paths]
+    parts = [
+        part
+        if ANSWERS in part
+        else part.assign(**{ANSWERS: [[] if pd.isna(v) else [("", v)] for v in part["label"]]})
+        for part in parts
+    ]
+    rows = pd.concat(parts, ignore_index=True).assign(label=None)
+    pairs = pd.Series(content_ids(rows))
+    answers = defaultdict(list)
+    for pair, own in zip(pairs, rows[ANSWERS], strict=True):
+        answers[pair] += own
+    rows = rows.assign(**{ANSWERS: [answers[pair] for pair in pairs]})[~pairs.duplicated()]
+    return rows.assign(id=pairs) if rows["id"].duplicated().any() else rows
+
+
+def _without_answers(
+    rows: pd.DataFrame, reading: Reading, reference: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows with the labels that annotators' answers come to, and the votes that stay apart."""
+    if ANSWERS not in rows:
+        return rows, pd.DataFrame(columns=VOTE_COLUMNS)
+    given = [
+        (key, questions.LABEL, JUDGEMENTS[label], person)
+        for key, own in zip(rows["id"], rows.pop(ANSWERS), strict=True)
+        for person, label in (own if isinstance(own, list) else [])
+    ]
+    answers = pd.DataFrame(given, columns=VOTE_COLUMNS, dtype=object)
+    labels, votes = labels_and_votes(answers, reading, reference)
+    values = (labels["value"] == questions.MATCH).groupby(labels["item"])
+    merged = rows["id"].map(values.first()[values.nunique() == 1].astype(object))
+    rows = rows.assign(label=merged.where(merged.notna(), rows["label"]))
+    return rows.drop(columns=[ANNOTATOR.name] * bool(len(votes)), errors="ignore"), votes
+
+
+def _knowledge(
+    paths: dict[str, Path], rows: pd.DataFrame, reading: Reading
+) -> dict[str, pd.DataFrame]:
+    tables: dict[str, pd.DataFrame] = {}
+    names = pd.Series(dtype="str")
+
+    def is_data(row: list[str]) -> bool:
+        """A header's words are neither in the graph nor what the pairs speak of."""
+        ends = [cell for cell in (row[0], row[-1]) if len(cell) > 1]
+        texts = rows["question"], rows["answer"]
+        return any(
+            names.eq(cell).any() or any(own.str.contains(cell, regex=False).any() for own in texts)
+            for cell in ends
         )
-        raise FileError(folder, None, cause if choices else tr("holds no table of pairs."))
-    return found | {"train": choices[0]}
+
+    if "graph" in paths:
+        tables["graph"] = graph = read_graph(paths["graph"], reading, is_data)
+        names = pd.concat([graph["head"], graph["tail"]])
+    if "aliases" in paths:
+        tables["aliases"] = read_synonyms(paths["aliases"], reading, names, is_data)
+    return tables
 
 
 def _joined(parts: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFrame:
@@ -171,8 +230,7 @@ def _labels(rows: pd.DataFrame) -> pd.DataFrame:
     def answers(question: str, values: pd.Series) -> pd.DataFrame:
         return pd.DataFrame({"item": rows["id"], "question": question, "value": values}).dropna()
 
-    words = {True: questions.MATCH, False: questions.NO_MATCH}
-    labels = rows["label"].map(words).astype(object)
+    labels = rows["label"].map(JUDGEMENTS).astype(object)
     if "hard_negative" in rows:
         # In an export, an empty label beside the mark is a dispute, and stays unlabelled.
         is_blank = labels.isna() & ("corrections" not in rows)

@@ -21,6 +21,13 @@ DECIMAL_COMMA = r"(-?\d+),(\d{1,2}|\d{4,})"
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})(?!\d)")
 YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d{1,2})\s*[-/.月]\s*(\d{1,2})(?!\d)\s*[日号]?")
+ZONE = re.compile(
+    r"\d:\d\d(?::[\d.,]+)?\s*(?:[ap]m\s*)?(?:z|utc|gmt|(?=[+-]))(?:([+-])(\d\d?):?(\d\d)?)?$"
+)
+CODE = r"[\d.,]+|[A-Za-z]{1,5}[-:_ ]?\d{4,}[\w.-]*|[A-Za-z]\d\d(?:\.[\dxX]+[\w+*]*)?|https?://\S+"
+"""Such as 42, C0004057, HP:0001250 or J18.9. CD4 and IL-6 are names."""
+DAMAGED_ID = r"\d(?:[.,]\d+)?[Ee]\+\d+|\d{1,2}-[A-Z][a-z]{2}|#[A-Z/0]+[!?]?|#{3,}"
+"""What a spreadsheet makes of a long number, of 3-1, and of a failed formula."""
 
 
 def tidy(text: str) -> str:
@@ -33,6 +40,11 @@ def tidy(text: str) -> str:
 def plain(text: str) -> str:
     """Without letter case or full-width forms."""
     return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def is_code(text: str) -> bool:
+    """Whether this is a number or an identifier, which names nothing to a reader."""
+    return bool(re.fullmatch(CODE, text))
 
 
 def words(cells: pd.Series, meanings: Mapping[Any, Iterable[str]]) -> pd.Series:
@@ -77,6 +89,26 @@ def dates(cells: pd.Series, order: str | None) -> pd.Series:
     return _each_distinct(cells, lambda cell: _date(plain(cell), order)).astype("datetime64[us]")
 
 
+def zones(cells: pd.Series) -> pd.Series:
+    """The minutes by which each date's time zone is ahead of UTC."""
+
+    def minutes(cell: str) -> int | None:
+        if not (zone := ZONE.search(plain(cell))):
+            return None
+        return (-1 if zone[1] == "-" else 1) * (60 * int(zone[2] or 0) + int(zone[3] or 0))
+
+    return _each_distinct(cells, minutes).astype(float)
+
+
+def in_one_zone(moments: pd.Series, offsets: pd.Series) -> tuple[pd.Series, str | None]:
+    """Times from several zones on the clock of the commonest, and its name if any time moved."""
+    if offsets.nunique() < 2:
+        return moments, None
+    usual = int(offsets.mode()[0])
+    moved = moments + pd.to_timedelta((usual - offsets).fillna(0), "min")
+    return moved, "UTC{}{:02}:{:02}".format("-" if usual < 0 else "+", *divmod(abs(usual), 60))
+
+
 def _date(cell: str, order: str | None) -> datetime | None:
     with suppress(ValueError, OverflowError):
         if re.fullmatch(r"\d{5}(\.\d+)?", cell):
@@ -90,7 +122,7 @@ def _date(cell: str, order: str | None) -> datetime | None:
             year = str(datetime.strptime(year, "%y").year) if len(year) == 2 else year
         else:
             return _date_in_words(cell)
-        clock = cell[match.end() :].strip(" t,")
+        clock = re.sub(r"\s*(utc|gmt)", "", cell[match.end() :]).strip(" t,")
         midnight = datetime(int(year), int(month), int(day))
         moment = parser.parse(clock, default=midnight, ignoretz=True) if clock else midnight
         return moment if moment.date() == midnight.date() else None

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,13 @@ import pyarrow.parquet as pq
 from core.common.errors import FileError
 from core.common.language import tr, tr_noop
 from core.formats import limits
-from core.formats.reading import Reading
+from core.formats.reading import Problem, Reading
 from core.formats.tables.sheets import Worksheet, cell_text, worksheets
 from core.formats.text import inner_name, json_lines, lines_of, read_bytes, read_text
 
 SEPARATORS = ["\t", ",", ";", "|", "，"]
 NO_SEPARATOR = "\x1f"
+WRAPPERS = ("data", "items", "rows", "records", "RECORDS", "results", "examples")
 HEAD_ROWS = 50
 BATCH_CELLS = 200_000
 LONG_CELL = tr_noop("a cell is longer than the limit of {limit:,} characters.")
@@ -41,6 +43,8 @@ class Grid:
     load: all the cells, with numbered columns, indexed by line. A cell that a row lacks is NA.
     keyed: the first row is the header for certain, as in JSON Lines and Parquet.
     even: the separator is no accident, as the commas in a list of terms would be.
+    problems: the lines that are no rows at all. They count only if this grid is read.
+    lines: where one record gave several rows, which are then numbered from 1, the line of each.
     """
 
     head: list[Row]
@@ -48,6 +52,8 @@ class Grid:
     keyed: bool = False
     even: bool = True
     sheet: str | None = None
+    lines: pd.Series | None = None
+    problems: Sequence[Problem] = ()
 
 
 def grids(path: Path, reading: Reading) -> list[Grid]:
@@ -61,13 +67,10 @@ def grids(path: Path, reading: Reading) -> list[Grid]:
         found = [_parquet_grid(path)]
     else:
         found = _delimited(path, reading)
-    if not (found := [grid for grid in found if grid.head]):
-        raise (
-            FileError(*reading.problems[-1])
-            if reading.problems
-            else FileError(path, None, tr("is empty."))
-        )
-    return found
+    if filled := [grid for grid in found if grid.head]:
+        return filled
+    problems = [problem for grid in found for problem in grid.problems]
+    raise FileError(*problems[-1]) if problems else FileError(path, None, tr("is empty."))
 
 
 def _head(rows: Iterable[Row]) -> list[Row]:
@@ -193,10 +196,23 @@ def _worksheets(path: Path, reading: Reading) -> list[Grid]:
 
 
 def _json_grid(path: Path, reading: Reading) -> Grid:
+    problems: list[Problem] = []
+    records = json_lines(path, lambda *problem: problems.append(Problem(*problem)))
+    first = list(islice(records, 2))
+    # Some programs wrap their array: {"data": [...]}.
+    if len(first) == 1 and len(first[0][1]) == 1 and not problems:
+        [(name, inner)] = first[0][1].items()
+        if name in WRAPPERS and isinstance(inner, list) and all(isinstance(r, dict) for r in inner):
+            first = list(enumerate(inner, 1))
+    return replace(grid_of(path, chain(first, records), reading), problems=problems)
+
+
+def grid_of(path: Path, records: Iterable[tuple[int, dict[str, Any]]], reading: Reading) -> Grid:
+    """Numbered records as a grid, with a column for each key that any of them has."""
     keys: dict[str, None] = {}
 
     def rows() -> Iterator[Row]:
-        for line, record in json_lines(path, reading.reject):
+        for line, record in records:
             if not record.keys() <= keys.keys():
                 keys.update(dict.fromkeys(record))
             yield line, [cell_text(record.get(key)) for key in keys]

@@ -100,7 +100,7 @@ def _check_size(path: Path, content: bytes) -> None:
             with book.open(name) as part:
                 if corner := LAST_CELL.search(part.read(4096)):
                     columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
-                    limits.check_cells(path, columns * int(corner[2]))
+                    limits.check_cells(path, columns * int(corner[2]), limits.SHEET_CELLS)
 
 
 def _has_merges(content: bytes) -> bool:

@@ -117,6 +117,7 @@ def _add_progression(listing: Listing, table: Table) -> None:
     for column in columns:
         rows = table.rows.dropna(subset=column)
         finding = finding_name(names[column].removesuffix(" progression"))
+        table.read_as(column, "progression")
         pairs = stems(rows["dicom_id"]), stems(rows["previous_dicom_id"]), rows[column]
         listing.labels += [
             (current, questions.progression(finding, prior), change)
@@ -149,6 +150,7 @@ def _reports(listing: Listing, studies: pd.Series, reading: Reading) -> list[str
             if found.is_file() and found.stat().st_size:
                 with reading.row():
                     known[study] = sections(read_text(found))
+                    reading.used(found, tr("reports"))
     return [known[study] for study in studies]
 
 
@@ -215,6 +217,8 @@ def _chexpert_labels(table: Table) -> dict[str, pd.Series]:
     names = [column.name for column in CHEXPERT_FINDINGS if column.name in table]
     for name in names:
         table.choice(name, PRESENCE_WORDS)
+    if names:
+        table.reading.assume(tr("In CheXpert's labels, a blank is taken as absent."))
     return {
         questions.FINDING.of(finding_name(name)): table.rows[name].fillna(questions.ABSENT)
         for name in names

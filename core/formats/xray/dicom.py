@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,69 +14,115 @@ from core.common.errors import FileError
 from core.common.files import text_digest
 from core.common.language import tr
 from core.formats import limits
+from core.formats.xray import chest
+from core.formats.xray.greys import grey_levels
+from core.formats.xray.views import CODES, OBLIQUE, View, view_in
 from core.medst.questions import FRONTAL, LATERAL
 
 SUFFIXES = (".dcm", ".dicom")
-_OTHER_MODALITIES = {"CT", "MR", "US", "PT", "NM"}
-_VIEWS = {"PA": FRONTAL, "AP": FRONTAL} | dict.fromkeys(["LL", "RL", "LAT", "LATERAL"], LATERAL)
+_SCANS = {"CT", "MR", "US", "PT", "NM"}
+_NO_PIXELS = {"SR", "PR", "KO"}
+_DESCRIPTIONS = ("SeriesDescription", "AcquisitionDeviceProcessingDescription")
+# With no preamble, a file starts with an early tag of group 2 or 8, and a type or a short length.
+_FIRST_ELEMENT = re.compile(
+    rb"[\x02\x08]\x00[\x00-\x20]\x00(?:UL|OB|UI|CS|DA|[\x00-\x80]\x00\x00\x00)"
+)
+
+
+class NotAChest(FileError):
+    """A sound file that holds something other than a chest radiograph."""
+
+
+class OtherPart(NotAChest):
+    """A radiograph whose tags name another body part. Such tags are sometimes wrong."""
+
+
+class Placing(NamedTuple):
+    """What a header says of whose an image is, and when. `birth` is compared, and never stored.
+
+    zone: the minutes by which the time is ahead of UTC.
+    """
+
+    uid: str
+    patient: str
+    issuer: str
+    study: str
+    date: datetime | None
+    zone: int | None
+    view: str | None
+    projection: str
+    sex: str
+    birth: str
+    burned_in: str
 
 
 def is_dicom(path: Path) -> bool:
-    """Whether the file has DICOM's marker or one of its extensions."""
+    """Whether the file has DICOM's marker or one of its extensions, or begins as a data set does."""
     with suppress(OSError), path.open("rb") as stream:
-        return stream.read(132)[128:] == b"DICM" or path.suffix.lower() in SUFFIXES
+        start = stream.read(132)
+        is_named = path.suffix.lower() in SUFFIXES
+        return start[128:] == b"DICM" or is_named or bool(_FIRST_ELEMENT.match(start))
     return False
 
 
-def displayed(path: Path) -> np.ndarray:
-    """After the modality LUT, the VOI LUT or window, and MONOCHROME1's inversion."""
-    from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
+def displayed(path: Path) -> tuple[np.ndarray, list[str]]:
+    """The grey levels as a viewer shows them, with the remarks of `grey_levels`."""
+    from pydicom.pixels import apply_color_lut
 
     with _opened(path) as file:
-        check(path, file)
+        _check_image(path, file)
         values = _decoded(file)
         if file.PhotometricInterpretation == "PALETTE COLOR":
             values = apply_color_lut(values, file)
-        if values.ndim == 3:
-            return values.mean(2)
-        # pydicom takes an empty tag for a value.
-        for tag in ("RescaleSlope", "RescaleIntercept", "VOILUTFunction"):
-            if file.get(tag) in (None, ""):
-                file.pop(tag, None)
-        values = apply_modality_lut(values, file)
-        # It would scale the window's output too, which a negative slope turns into a negative.
-        file.pop("RescaleSlope", None)
-        if file.get("VOILUTSequence"):
-            values = apply_voi_lut(values.round().astype(np.int64), file)
-        elif file.get("WindowWidth") and file.get("WindowCenter") is not None:
-            values = apply_voi_lut(values, file)
-        values = values.astype(np.float32)
-        return -values if file.PhotometricInterpretation == "MONOCHROME1" else values
+        return (values.mean(2), []) if values.ndim == 3 else grey_levels(file, values)
 
 
-def placing(path: Path) -> dict[str, Any]:
-    """All that is kept of a header. It holds no name and no birth date."""
+def placing(path: Path, any_part: bool = False) -> Placing:
+    """Read a file's header. Raises as `check` does."""
     with _opened(path, stop_before_pixels=True) as file:
-        check(path, file)
-        study = text_digest(str(file.get("StudyInstanceUID") or path.parent))[:12]
-        moment = _moment(file)
-        projection, view = _view(file)
-        return {
-            "id": str(file.get("SOPInstanceUID") or ""),
-            "patient": str(file.get("PatientID") or "").strip() or f"study {study}",
-            "visit": study if file.get("StudyInstanceUID") else "",
-            "date": moment.isoformat(" ", "seconds") if moment else "",
-            "view": view,
-            "projection": projection,
-            "sex": str(file.get("PatientSex") or ""),
-        }
+        check(path, file, any_part)
+
+        def text(tag: str) -> str:
+            return str(file.get(tag) or "").strip()
+
+        zone = re.fullmatch(r"([+-])(\d\d):?(\d\d)", text("TimezoneOffsetFromUTC"))
+        study, view = text("StudyInstanceUID"), _view(file)
+        return Placing(
+            uid=text("SOPInstanceUID"),
+            patient=text("PatientID"),
+            issuer=text("IssuerOfPatientID"),
+            study=study and text_digest(study)[:12],
+            date=_moment(file),
+            zone=int(f"{zone[1]}{60 * int(zone[2]) + int(zone[3])}") if zone else None,
+            view=view.side,
+            projection=view.projection,
+            sex=text("PatientSex"),
+            birth=text("PatientBirthDate"),
+            burned_in="yes" if text("BurnedInAnnotation").upper() == "YES" else "",
+        )
 
 
-def check(path: Path, file: Any) -> None:
-    """Raise a `FileError` that says why this header is not that of a radiograph to import."""
+def check(path: Path, file: Any, any_part: bool = False) -> None:
+    """Raise a `FileError` that says why this header is not that of a radiograph to import.
+
+    It is a `NotAChest` if nothing is wrong with the file. With `any_part`, the tags that name the
+    body part are not believed.
+    """
+    if file.get("SOPClassUID") and not file.get("Rows") and file.get("Modality") in _NO_PIXELS:
+        raise NotAChest(path, None, tr("holds no DICOM image."))
+    if cause := chest.other_kind(file):
+        raise NotAChest(path, None, cause)
+    if not any_part and (part := chest.other_part(file)):
+        raise OtherPart(path, None, tr("shows another body part, {part}.", part=part))
+    if _view(file).side == OBLIQUE:
+        raise NotAChest(path, None, tr("is an oblique view, neither frontal nor lateral."))
+    _check_image(path, file)
+
+
+def _check_image(path: Path, file: Any) -> None:
     if not file.get("Rows"):
         raise FileError(path, None, tr("holds no DICOM image."))
-    if file.get("Modality") in _OTHER_MODALITIES:
+    if file.get("Modality") in _SCANS:
         raise FileError(
             path, None, tr("is a {modality} image, not a radiograph.", modality=file.Modality)
         )
@@ -96,7 +142,9 @@ def check(path: Path, file: Any) -> None:
 def _decoded(file: Any) -> np.ndarray:
     from pydicom import encaps, uid
 
-    syntax = file.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
+    # Without the preamble's header, only the way in which the file was parsed tells its syntax.
+    bare = uid.ImplicitVRLittleEndian if file.original_encoding[0] else uid.ExplicitVRLittleEndian
+    syntax = file.file_meta.setdefault("TransferSyntaxUID", bare).value
     if syntax == uid.JPEGExtended12Bit and file.BitsStored > 8:
         # Of pydicom's own decoders, only one under the GPL reads this.
         from imagecodecs import jpeg8_decode
@@ -114,18 +162,23 @@ def _moment(file: Any) -> datetime | None:
                 clock = None
                 with suppress(ValueError):  # A time that cannot be read must not cost the date.
                     clock = TM(str(file.get(f"{kind}Time") or "").replace(":", ""))
-                return datetime.combine(day, clock or time())
+                return datetime.combine(day, clock or time()).replace(microsecond=0)
     return None
 
 
-def _view(file: Any) -> tuple[str, str | None]:
-    codes = [str(code.get("CodeMeaning")) for code in file.get("ViewCodeSequence") or []]
-    for text in (file.get("ViewPosition"), *codes, file.get("SeriesDescription")):
-        named = [word for word in re.findall("[A-Z]+", str(text or "").upper()) if word in _VIEWS]
-        if len({_VIEWS[word] for word in named}) == 1:  # "PA and lateral" names the study.
-            return named[0], _VIEWS[named[0]]
+def _view(file: Any) -> View:
+    codes = file.get("ViewCodeSequence") or []
+    views = [
+        view_in(str(file.get("ViewPosition") or "")),
+        *(
+            CODES.get(code.get("CodeValue")) or view_in(str(code.get("CodeMeaning")))
+            for code in codes
+        ),
+        *(view_in(str(file.get(tag) or "")) for tag in _DESCRIPTIONS),
+    ]
     along_rows = str((file.get("PatientOrientation") or [""])[0])[:1]
-    return "", {"A": LATERAL, "P": LATERAL, "L": FRONTAL, "R": FRONTAL}.get(along_rows)
+    by_direction = {"A": LATERAL, "P": LATERAL, "L": FRONTAL, "R": FRONTAL}.get(along_rows)
+    return next((view for view in views if view.side), View(by_direction))
 
 
 @contextmanager

@@ -12,12 +12,11 @@ from core.formats.archives import inside
 from core.formats.reading import Reading
 from core.formats.tables import cells
 from core.formats.tables.reader import Column, TableFile, read_table
+from core.formats.xray.companions import listed_boxes
 from core.formats.xray.listing import (
     ListedBox,
     Listing,
     beside,
-    listed_boxes,
-    note_count,
     note_unmatched,
     numbered,
     report_of,
@@ -46,7 +45,7 @@ NIH_BOXES = [
     Column("width", ("w",), required=True),
     Column("height", ("h]",), required=True),
 ]
-NIH_BOX_FRAME = 1024
+NIH_BOX_FRAME = 1024.0, 1024.0
 NIH_FINDINGS = "atelectasis cardiomegaly consolidation edema effusion emphysema fibrosis hernia "
 NIH_FINDINGS += "infiltration mass nodule pleural_thickening pneumonia pneumothorax"
 
@@ -65,7 +64,7 @@ def nih(file: TableFile) -> Listing:
         boxes = read_table(path, NIH_BOXES, file.reading, "boxes")
         named = stems(boxes.rows["image"])
         ids = named.map(dict(zip(rows["visit"], rows["id"], strict=True))).fillna(named)
-        listing.boxes = listed_boxes(boxes, ids, NIH_BOX_FRAME)
+        listing.boxes = listed_boxes(boxes, ids, frame=NIH_BOX_FRAME)
     return listing
 
 
@@ -88,9 +87,7 @@ def cohen(file: TableFile) -> Listing:
     """Read the metadata of Cohen's COVID-19 image collection, without its CT scans."""
     table = file.read(COHEN)
     if "modality" in table:
-        scans = table.rows["modality"].str.upper() == "CT"
-        note_count(file.reading, tr_noop("Left out CT scans: {count:,}."), scans.sum())
-        table.rows = table.rows[~scans]
+        table.leave_out(table.rows["modality"].str.upper() == "CT", tr("a CT scan"))
     table.unique("filename")
     table.rows["offset"] = table.rows["offset"].replace("?", "")
     table.numbers("offset")
@@ -137,9 +134,13 @@ def _masks(listing: Listing, path: Path, reading: Reading) -> None:
     """A box around each part of a finding's mask. Organs and devices are left out."""
     from scipy import ndimage
 
-    rows = read_table(path, MASKS, reading, "masks").rows
-    rows = rows[rows["class"].map(finding_name).isin(SYNONYMS)]
-    for image, name, relative in rows[["filename", "class", "mask"]].to_numpy():
+    table = read_table(path, MASKS, reading, "masks")
+    is_finding = table.rows["class"].map(finding_name).isin(SYNONYMS)
+    for relative in table.rows["mask"][~is_finding]:
+        if (mask := inside(path.parent, relative)) and mask.is_file():
+            reading.leave_out(mask, tr("the mask of an organ or a device"))
+    table.leave_out(~is_finding, tr("the mask of an organ or a device"))
+    for image, name, relative in table.rows[["filename", "class", "mask"]].to_numpy():
         try:
             if (mask := inside(path.parent, relative)) is None:
                 raise FileError(
@@ -149,6 +150,7 @@ def _masks(listing: Listing, path: Path, reading: Reading) -> None:
         except FileError as error:
             reading.notes.append(tr("A mask was left out. {error}", error=error))
             continue
+        reading.used(mask, tr("masks"))
         areas = np.bincount(parts.ravel())[1:]
         for area, (down, across) in zip(areas, ndimage.find_objects(parts), strict=True):
             if area >= areas.max() / 20:
@@ -189,9 +191,7 @@ def open_i(file: TableFile) -> Listing:
     uid, names = numbered(table.rows["uid"]), table.rows["filename"]
     rows = pd.DataFrame({"id": names, "image": names, "patient": uid, "visit": uid})
     listing = Listing(file.path, rows.assign(view=views(table.rows["projection"])))
-    file.reading.notes.append(
-        tr("Open-i links no studies to patients, so each study stands alone.")
-    )
+    file.reading.assume(tr("Open-i links no studies to patients, so each study stands alone."))
     if path := beside(listing.folder, "indiana_reports"):
         reports = read_table(path, [*OPEN_I_REPORTS, Column("problems")], file.reading, "reports")
         reports.rows["uid"] = numbered(reports.rows["uid"])

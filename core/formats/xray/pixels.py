@@ -32,7 +32,7 @@ _HARMLESS |= {"chromaticity", "icc_profile"}
 def read_pixels(path: Path) -> np.ndarray:
     """[height, width] as it should be seen. Deeper images are stretched from darkest to brightest."""
     if dicom.is_dicom(path):
-        return _stretched(dicom.displayed(path))
+        return _stretched(dicom.displayed(path)[0])
     with _opened(path) as image:
         upright = ImageOps.exif_transpose(image)
         if upright.mode in _DEEP_MODES:  # Pillow's own conversion would clip them at 255.
@@ -56,18 +56,23 @@ def screen_copy_name(stored: str) -> str:
 
 
 class Clean(NamedTuple):
-    """A checked, upright PNG or JPEG with no metadata."""
+    """A checked, upright PNG or JPEG with no metadata. `remarks` are those of `grey_levels`."""
 
     path: Path
     suffix: str
     size: tuple[int, int]
     screen_copy: Path | None
+    remarks: list[str]
 
 
 def clean_copy(path: Path, scratch: Path) -> Clean:
     """`path` itself if it is clean. What has to be written is named after `scratch`."""
     suffix, pixels, deep = None, None, dicom.is_dicom(path)
-    if not deep:
+    remarks: list[str] = []
+    if deep:
+        values, remarks = dicom.displayed(path)
+        pixels = _stretched(values)
+    else:
         with _opened(path) as image:
             (width, height), deep = image.size, image.mode in _DEEP_MODES
             image.draft("L", (width // 8, height // 8))
@@ -75,16 +80,17 @@ def clean_copy(path: Path, scratch: Path) -> Clean:
             if image.info.keys() <= _HARMLESS:
                 suffix = STORED_SUFFIXES.get(str(image.format))
     if suffix is None:
-        height, width = (pixels := read_pixels(path)).shape
+        pixels = read_pixels(path) if pixels is None else pixels
+        height, width = pixels.shape
         path = scratch.with_suffix(suffix := ".png")
         # Run-length coding packs a radiograph as well as zlib's default search, in half the time.
         _quantised(pixels, np.uint16 if deep else np.uint8).save(path, compress_type=zlib.Z_RLE)
     if suffix == ".jpg" or width * height <= SLOW_PNG_PIXELS:
-        return Clean(path, suffix, (width, height), None)
+        return Clean(path, suffix, (width, height), None, remarks)
     shown = for_screens(path) if pixels is None else _quantised(pixels, np.uint8)
     shown.thumbnail((SCREEN_SIDE, SCREEN_SIDE))
     shown.save(screen_copy := scratch.with_suffix(".jpg"), quality=95)
-    return Clean(path, suffix, (width, height), screen_copy)
+    return Clean(path, suffix, (width, height), screen_copy, remarks)
 
 
 def _quantised(pixels: np.ndarray, depth: type[np.unsignedinteger]) -> Image.Image:

@@ -12,8 +12,9 @@ from core.common.language import tr, tr_noop
 from core.formats.imported import Imported
 from core.formats.reading import Reading
 from core.formats.tables.reader import Column, TableFile, table_stem, tables_in
-from core.formats.xray import credentialed_sets, manifest, open_sets
+from core.formats.xray import coco, credentialed_sets, loose, manifest, open_sets
 from core.formats.xray.collecting import Collector
+from core.formats.xray.finder import SUFFIXES
 from core.formats.xray.listing import Listing, stems
 
 Layout = tuple[str, list[Column], Callable[[TableFile], Listing]]
@@ -26,13 +27,18 @@ LAYOUTS: list[Layout] = [
     (tr_noop("Cohen COVID-19 collection"), open_sets.COHEN, open_sets.cohen),
     (tr_noop("Hannover COVID-19 repository"), open_sets.HANNOVER, open_sets.hannover),
     ("Open-i", open_sets.OPEN_I, open_sets.open_i),
+    ("PadChest", manifest.PADCHEST.signature, manifest.PADCHEST.read),
+    ("RSNA", manifest.RSNA.signature, manifest.RSNA.read),
+    ("VinDr", manifest.VINDR.signature, manifest.VINDR.read),
     (tr_noop("Table of visits"), manifest.BY_VISIT, manifest.by_visit),
-    (tr_noop("Table of images"), manifest.MANIFEST, manifest.manifest),
+    (tr_noop("Table of images"), manifest.WITH_PATIENTS, manifest.PLAIN.read),
+    (tr_noop("Table of images"), manifest.PLAIN.signature, manifest.PLAIN.read),
 ]
 # A manifest may use these sets' words for its columns. Only these headers tell them apart.
 SIGNS = {"NIH ChestX-ray14": "followup", "CheXpert": "frontallateral"}
 MAIN_TABLES = ("manifest", "metadata", "data_entry", "indiana_projections", "train", "data")
 SIDE_TABLES = ("sizes", "boxes", "progression", "sentence_pairs", "readme", "license", "licence")
+TABLES_TRIED = 20
 UNREADABLE_IN_NOTES = 50
 
 
@@ -49,9 +55,10 @@ def read_patients(
     `images` is a further folder in which to look for a table's images.
     """
     collector = Collector(reading)
-    listing = _listing(path, collector)
+    listing, *others = _listings(path, collector)
     credentialed_sets.add_sentence_pairs(listing, reading)
-    collector.add(listing, *filter(None, [images]))
+    for each in (listing, *others):
+        collector.add(each, *filter(None, [images]))
     layout = reading.layout
     if path.is_dir() and layout == "CheXpert" and dev is None and test is None:
         dev = tables_in(path).get("valid")
@@ -62,7 +69,7 @@ def read_patients(
         if given is not None
     }
     reading.layout = layout
-    imported = collector.imported()
+    imported = collector.imported(reference)
     imported = replace(imported, items=_split_by_patient(imported.items, held_out))
     _list_unreadable(collector.unreadable, reading)
     if reference:
@@ -72,28 +79,43 @@ def read_patients(
     return imported
 
 
-def _listing(path: Path, collector: Collector) -> Listing:
-    reading = collector.reading
+def _listings(path: Path, collector: Collector) -> list[Listing]:
+    """One, unless the layout has a file for each split."""
+    reading, documents = collector.reading, coco.documents_at(path)
     tables = _main_tables(path) if path.is_dir() else [path] if table_stem(path) else []
     files = []
     for table in tables:
         try:
-            files.append(TableFile(table, reading))
+            files += [] if table in documents else [TableFile(table, reading)]
         except FileError:
-            if table == tables[0] and (
-                table == path or _is_named_as_main(table) or table.suffix.lower() != ".txt"
-            ):
+            if table == tables[0] and _is_meant_as_table(table, path):
                 raise
     for name, columns, read in LAYOUTS:
         for file in files:
             if _fits(file, name, columns):
                 reading.layout = name
-                return read(file)
+                listing = read(file)
+                listing.root = path if path.is_dir() else None
+                for table, document in documents.items() if listing.has_own_ids else ():
+                    listing.boxes += coco.boxes_on(listing, table, document, reading)
+                return [listing]
+    if documents:
+        reading.layout = "COCO"
+        return [coco.listing_of(table, each, reading) for table, each in documents.items()]
     # A table that fits nothing is asked for its columns, unless it is only a note among images.
-    if files and (not path.is_dir() or files[0].path.suffix.lower() != ".txt"):
-        reading.layout = LAYOUTS[-1][0]
-        return manifest.manifest(files[0])
-    return manifest.loose_images(path, reading, collector.unreadable)
+    for file in files:
+        names_images = any(c.lower().endswith(SUFFIXES) for row in file.first_rows for c in row)
+        is_list = len(file.header) == 1 or loose.is_disc(file.path.parent)
+        if _is_meant_as_table(file.path, path) or (names_images and not is_list):
+            reading.layout = LAYOUTS[-1][0]
+            return [manifest.PLAIN.read(file)]
+    return [loose.loose_images(path, reading, collector.header)]
+
+
+def _is_meant_as_table(table: Path, given: Path) -> bool:
+    """Notes, settings, and whatever a patient's CD has besides its images, are not."""
+    is_plain = table.suffix.lower() not in (".txt", ".json") or table_stem(table) == "manifest"
+    return table == given or (is_plain and table.parent == given and not loose.is_disc(given))
 
 
 def _fits(file: TableFile, name: str, columns: list[Column]) -> bool:
@@ -108,18 +130,23 @@ def _is_named_as_main(path: Path) -> bool:
 
 
 def _main_tables(folder: Path) -> list[Path]:
+    """The likeliest first. Some sets keep them in a folder beside the images."""
     found = [path for stem, path in tables_in(folder).items() if stem not in SIDE_TABLES]
-    return sorted(found, key=lambda path: (not _is_named_as_main(path), path.suffix == ".txt"))
+    found.sort(key=lambda path: (not _is_named_as_main(path), path.suffix in (".txt", ".json")))
+    if (apart := folder / coco.ANNOTATIONS).is_dir() and not (found or apart.is_symlink()):
+        found = sorted(tables_in(apart).values(), key=lambda path: "train" not in path.name)
+    return found[:TABLES_TRIED]
 
 
 def _held_out(path: Path, collector: Collector, images: Path) -> set[str]:
     """The patient ids or image names that `path` gives. Images of its own are collected too."""
     if not path.is_dir():
         file = TableFile(path, collector.reading, "split")
-        if not any(_fits(file, name, columns) for name, columns, _ in LAYOUTS):
+        if not any(_fits(file, name, columns) for name, columns, _ in LAYOUTS[:-1]):
             column = Column("id", ("patient", "patient id", "image", "Image Index"), required=True)
             return set(file.read([column], positional=True).rows["id"])
-    return set(collector.add(_listing(path, collector), images)["patient"])
+    listings = _listings(path, collector)
+    return {patient for each in listings for patient in collector.add(each, images)["patient"]}
 
 
 def _split_by_patient(items: pd.DataFrame, held_out: dict[str, set[str]]) -> pd.DataFrame:

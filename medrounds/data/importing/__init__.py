@@ -1,5 +1,6 @@
 """The one path by which data enters a workspace, from the page, the CLI or Python."""
 
+import dataclasses
 import inspect
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -7,15 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
+import pandas as pd
 from pydantic import BaseModel
 
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.common.scratch import scratch_folder
+from core.formats.account import Account
 from core.formats.archives import unpacked
 from core.formats.imported import WHOLE_DATASET, Imported
-from core.formats.reading import AmbiguousDates, Mapping, NeedsChoice, Problem, Reading
+from core.formats.reading import AmbiguousDates, Mapping, NeedsChoice, Problem, Reading, Settled
 from core.formats.tables.reader import TABLE_SUFFIXES
 from medrounds.data import exporting
 from medrounds.data.exporting.places import refuse_existing
@@ -35,6 +38,7 @@ from medrounds.terminal import progress_bar
 MAX_NAME_LENGTH = 100
 PREVIEW_ROWS = 20
 PREVIEW_PROBLEMS = 200
+PREVIEW_NAMES = 1000
 CHOICES = ("columns", "date_order", "skip_bad_rows")
 
 
@@ -42,6 +46,7 @@ class Preview(BaseModel):
     """What an import would do. With an `error`, only what was found before it is filled in.
 
     `conflicts` is what only replacing would change. `changed_items` includes those items.
+    `doubts` are the questions that these files raise, whether answered or not.
     """
 
     layout: str = ""
@@ -61,7 +66,8 @@ class Preview(BaseModel):
     images: int = 0
     tables: dict[str, int] = {}
     notes: list[str] = []
-    rows: list[dict[str, str]] = []
+    doubts: list[Settled] = []
+    account: Account = Account()
 
 
 def options_of(task: Task) -> dict[str, bool]:
@@ -94,8 +100,8 @@ def target(workspace: TaskWorkspace, task: str, name: str) -> TaskDataset | None
 class Import(ExitStack, Generic[D]):
     """One reading of a user's files, to preview, to save, or both. Zip files stay unpacked in it.
 
-    `options` has the task's own, `Reading`'s choices, and `problems`, a file to list them in,
-    which `overwrite` may replace.
+    `options` has the task's own, `Reading`'s choices, `assume` for its `assumptions`, and
+    `problems`, a file to list them in, which `overwrite` may replace.
     Where the files disagree with their data set, `add` keeps what it holds, and `replace` does not.
     """
 
@@ -114,6 +120,7 @@ class Import(ExitStack, Generic[D]):
         remembered = history.remembered_columns(self._existing())
         given = {option: value for option, value in options.items() if value not in (None, False)}
         choices = {choice: given.pop(choice) for choice in CHOICES if choice in given}
+        choices["assumptions"] = {k: str(v) for k, v in given.pop("assume", {}).items()}
         self.reading = Reading(
             **choices, remembered=remembered, progress=progress, stored=workspace.files
         )
@@ -148,14 +155,15 @@ class Import(ExitStack, Generic[D]):
                 changed_items=changes.differing_items + conflicts.other_items,
                 is_update=existing is not None,
                 conflicts=conflicts,
-                labels=int((imported.labels["item"] != WHOLE_DATASET).sum()),
+                labels=int((imported.labels["item"] != WHOLE_DATASET).sum()) + len(imported.votes),
                 # An image may come with a copy for screens, under the same hash.
                 images=len({name[:64] for name in imported.files if not name.endswith(".txt")}),
                 tables={table: len(rows) for table, rows in imported.tables.items() if len(rows)},
                 notes=imported.notes if conflicts else changes.notes,
-                rows=_first_rows(imported),
+                account=self.account.shortened(PREVIEW_NAMES),
             )
         found.layout, found.mappings = reading.layout, reading.mappings
+        found.doubts = list(reading.doubts.values())
         found.problems, found.is_blocked = len(reading.problems), reading.is_blocked
         found.first_problems = reading.problems[:PREVIEW_PROBLEMS]
         return found
@@ -179,9 +187,16 @@ class Import(ExitStack, Generic[D]):
             ) from error
         dataset = workspace.dataset(self._name)
         dataset.import_notes = [*self._summary(changes), *changes.notes]
+        dataset.import_account = self.account
         if saved:
             Runs(dataset).start("prepare")
         return dataset
+
+    @cached_property
+    def account(self) -> Account:
+        """What became of each file, column and row, with the first items as they will look."""
+        examples = _first_rows(self._imported)
+        return dataclasses.replace(self.reading.account, examples=examples)
 
     def _agreed(
         self, imported: Imported, existing: TaskDataset | None, seen: Conflicts | None
@@ -271,6 +286,7 @@ def import_path(
 def preview(
     workspace: TaskWorkspace, task: str, path: Path, name: str, options: dict[str, Any]
 ) -> Preview:
+    """Read the files and say what importing them would do. See `Import` for the `options`."""
     with progress_bar() as report, Import(workspace, task, path, name, options, report) as it:
         return it.preview()
 
@@ -292,10 +308,14 @@ def import_samples(workspace: TaskWorkspace[D], tasks: Iterable[str]) -> list[D]
 
 def _first_rows(imported: Imported) -> list[dict[str, str]]:
     items = imported.items.head(PREVIEW_ROWS).drop(columns="group", errors="ignore")
-    labels = imported.labels[imported.labels["item"].isin(items["id"])]
+    labels, votes = (
+        rows[rows["item"].isin(items["id"])] for rows in (imported.labels, imported.votes)
+    )
+    labels = pd.concat([labels, votes], ignore_index=True)
     asked, said = labels["question"].astype("str"), labels["value"].map(str).astype("str")
     if asked.nunique() > 1 or asked.str.contains(":").any():
         said = asked + " = " + said
+    said += (" (" + labels["annotator"].astype("str") + ")").fillna("")
     if len(said):
         listed = said.groupby(labels["item"]).agg("; ".join)
         items.insert(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from core.common.language import tr, tr_noop
-from core.formats.imported import WHOLE_DATASET
+from core.formats.imported import VOTE_COLUMNS, WHOLE_DATASET
 from medrounds.data.importing.conflicts import Conflicts
 from medrounds.data.importing.edits import as_stored
 from medrounds.data.importing.labels import encoded
@@ -43,6 +43,7 @@ class Changes:
     restored: rows that were set aside with people's labels, and that the files bring again.
     edited: stored rows, each with its `new_payload`, `new_group` and `new_split`.
     relabelled: events of the import lane, on items that are not new.
+    votes: annotators' answers, each with the encoded one that it replaces as `held`.
     differing_items: how many stored items differ from the files, whether or not they are edited.
     """
 
@@ -56,6 +57,9 @@ class Changes:
     relabelled: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame({"value": [], "held": []})
     )
+    votes: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=[*VOTE_COLUMNS, "held"])
+    )
     differing_items: int = 0
     conflicts: Conflicts = field(default_factory=Conflicts)
     notes: list[str] = field(default_factory=list)
@@ -63,7 +67,10 @@ class Changes:
     @property
     def counts(self) -> dict[str, int]:
         """How much changes, by the keys of `COUNTS`."""
-        was, now = self.relabelled["held"].notna(), self.relabelled["value"].notna()
+        was, now = (
+            np.r_[self.relabelled[side].notna(), self.votes[side].notna()]
+            for side in ("held", "value")
+        )
         return {
             "added": len(self.new) + len(self.restored) - len(self.replaced),
             "replaced": len(self.replaced),

@@ -11,7 +11,7 @@ from core.common.language import tr, tr_noop
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Mapping
 from medrounds.contract.import_rules import row_hashes
-from medrounds.data.importing import edits, labels, matching
+from medrounds.data.importing import edits, labels, matching, votes
 from medrounds.data.importing.changes import Changes
 from medrounds.data.importing.conflicts import EXAMPLES, Conflicts, Difference
 from medrounds.data.importing.edits import STORED
@@ -34,7 +34,10 @@ def compare(
     imported = dataclasses.replace(imported, items=matching.with_checked_ids(imported.items))
     if existing is None:
         items = matching.placed(imported.items, pd.DataFrame(columns=["key", *STORED], dtype="str"))
-        return Changes(items, imported.labels, imported.tables, is_first=True, notes=imported.notes)
+        first = Changes(items, imported.labels, imported.tables, is_first=True)
+        return dataclasses.replace(
+            first, votes=imported.votes.assign(held=None), notes=imported.notes
+        )
     with existing.reading() as connection:
         return _Comparison(connection, existing, replace).run(imported, mappings)
 
@@ -74,6 +77,7 @@ class _Comparison:
             restored=restored,
             edited=edited,
             relabelled=relabelled,
+            votes=self._votes(imported.votes, items["id"][rows < 0]),
             differing_items=self._differing,
             conflicts=self._conflicts,
             notes=[*imported.notes, *self._notes],
@@ -201,6 +205,19 @@ class _Comparison:
             for key, question, before, after in shown.head(EXAMPLES).fillna("null").to_numpy()
         ]
         return events if self._replace else events[~(is_held | is_scoring)]
+
+    def _votes(self, given: pd.DataFrame, new_items: pd.Series) -> pd.DataFrame:
+        """The votes to write. One that an annotator has since changed is a conflict."""
+        fresh = votes.with_held(self._connection, self._dataset.id, given, new_items)
+        is_held = fresh["held"].notna()
+        self._conflicts.changed_labels += int(is_held.sum())
+        self._conflicts.examples += [
+            Difference.of(
+                row.item, f"{row.question} ({row.annotator})", json.loads(row.held), row.value
+            )
+            for row in fresh[is_held].head(EXAMPLES).itertuples()
+        ]
+        return fresh if self._replace else fresh[~is_held]
 
     def _repeats_people(self, events: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
         """Which events only say what people said. They would outlast the undoing of that work."""

@@ -13,7 +13,7 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress
 from core.formats.reading import Correction
-from medrounds.data.importing import labels
+from medrounds.data.importing import labels, votes
 from medrounds.data.importing.changes import COUNTS, Changes, in_words
 from medrounds.data.importing.edits import STORED
 from medrounds.jobs.runs import Runs
@@ -177,6 +177,7 @@ def _latest(dataset: TaskDataset, number: int | None) -> Any:
 
 
 def _reverse(connection: sa.Connection, dataset: TaskDataset, record: Any) -> None:
+    votes.take_back(connection, dataset, record.number)
     if record.relabelling:
         touched = sa.select(label_event.c.item_id).filter_by(request_id=record.relabelling)
         heads = imported_labels.heads(connection, item.c.id.in_(touched.correlate(None)))

@@ -11,13 +11,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import sqlalchemy as sa
 
 from core.common.language import tr_noop
 from core.common.progress import Progress
 from core.formats.imported import Imported
 from core.formats.reading import Correction
-from medrounds.data.importing import history
+from medrounds.data.importing import history, votes
 from medrounds.data.importing.changes import Changes
 from medrounds.roles import Role
 from medrounds.store import audit, bulk, imported_labels, log
@@ -58,8 +59,12 @@ def save(
         stored = {name: store_table(workspace.files, rows) for name, rows in changes.tables.items()}
         tables, number = before | stored, history.next_number(existing)
         _stage(workspace, request, number, changes, progress)
+        label = votes.label_of(existing.id if existing else request.dataset_id, number)
+        is_staged = changes.votes["item"].isin(changes.new["id"])
+        _stage_votes(workspace, changes.votes[is_staged], request.dataset_id, label)
         item_changes = changes.new, changes.restored, changes.edited
         is_revised = any(map(len, item_changes)) or tables != before
+        is_relabelled = len(changes.relabelled) or len(changes.votes)
         values = {"tables": tables, "revision": uuid.uuid4().hex}
         counts = changes.counts
         record = dataset_import.insert().values(
@@ -78,11 +83,12 @@ def save(
                 connection.execute(record)
                 detail = {"dataset": described["name"]} | counts
                 audit.record(connection, request.author_id, "import", request.dataset_id, detail)
-        elif is_revised or len(changes.relabelled) or _is_new(corrections, existing):
+        elif is_revised or is_relabelled or _is_new(corrections, existing):
             with existing.write(Role.OWNER, "import", **counts) as connection:
                 record_id = connection.scalars(record.returning(dataset_import.c.id)).one()
                 holder = history.apply(connection, existing, record_id, changes)
                 _move_in(connection, request, existing.id)
+                votes.write(connection, changes.votes[~is_staged], existing.id, label)
                 if is_revised:
                     _update_dataset(connection, existing.id, values)
                 history.conclude(connection, existing, holder)
@@ -148,6 +154,13 @@ def _stage(
             imported_labels.append(connection, request, events, in_use=False)
         workspace.give_way()
         done += len(ids)
+
+
+def _stage_votes(workspace: TaskWorkspace, given: pd.DataFrame, hidden: int, label: str) -> None:
+    for start in range(0, len(given), BATCH_ROWS):
+        with workspace.database.write() as connection:
+            votes.write(connection, given.iloc[start : start + BATCH_ROWS], hidden, label)
+        workspace.give_way()
 
 
 def _insert_items(connection: sa.Connection, hidden: int, items: bulk.Columns) -> np.ndarray:

@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from core.common.language import tr
 from core.formats.imported import LABEL_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Mapping
+from core.formats.tables.cells import plain
 from core.multiexpan import questions
 from core.multiexpan.classes import merge_targets
 from core.multiexpan.questions import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
@@ -101,7 +103,10 @@ class EntityRules(Rules[EntityDataset]):
         return {name: TableChoice(added[name], replaced[name], int(lost[name])) for name in CORPUS}
 
     def _with_own_classes(self, imported: Imported) -> Imported:
-        """A class with the id of a stored one, and a name that this never had, is another class."""
+        """A class with the id of a stored one, and a name that this never had, is another class.
+
+        One that the files know only by a name is the stored class which has or had that name.
+        """
         labels, events = imported.labels, self.dataset.history(WHOLE_DATASET)
         is_fact = labels["item"] == WHOLE_DATASET
         facts = dict(labels.loc[is_fact, ["question", "value"]].to_numpy().tolist())
@@ -114,6 +119,14 @@ class EntityRules(Rules[EntityDataset]):
             for key, name in given.items()
             if key in held and name != key and (key, name) not in past
         }
+        now = NAME.select(self.dataset.facts())
+        called = {plain(name): key for key, name in [*sorted(past), *now.items()] if name}
+        same = {
+            key: called[plain(name)]
+            for key, name in given.items()
+            if key not in held and key == name and plain(name) in called
+        }
+        labels, keys = labels[~labels["question"].isin(map(NAME.of, same))], keys | same
         if not keys:
             return imported
         asked: dict[str, str] = {
@@ -134,7 +147,13 @@ class EntityRules(Rules[EntityDataset]):
             for name, rows in imported.tables.items()
         }
         labels = labels.drop_duplicates(["item", "question"])
-        return replace(imported, labels=labels, tables=tables)
+        votes = with_ids(imported.votes, "question", asked)
+        notes = [
+            tr("The files' class “{name}” is “{stored}”.", name=name, stored=now.get(key) or key)
+            for name, key in same.items()
+        ]
+        found = replace(imported, labels=labels, tables=tables, votes=votes)
+        return replace(found, notes=[*imported.notes, *notes])
 
 
 def _sentence_keys(sentences: pd.DataFrame) -> pd.Index:

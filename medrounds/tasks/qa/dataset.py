@@ -56,6 +56,14 @@ class QADataset(Dataset):
                     choices=", ".join(JUDGEMENTS),
                 )
             )
+        elif question != LABEL and question not in questions.CORRECTIONS:
+            raise UserError(
+                tr(
+                    "Pairs have no question “{question}”. Their label is the question “{label}”.",
+                    question=question,
+                    label=LABEL,
+                )
+            )
         elif not questions.fits_pair(
             question, value, self.texts(item) if needs_texts else ("", "")
         ):

@@ -34,7 +34,9 @@ class EntityView(TaskView["EntityDataset"]):
             tr_noop(
                 "A term list alone, one a line, or a table with `name`, `aliases` and `class`."
             ),
-            tr_noop("PubTator or CoNLL files."),
+            tr_noop(
+                "PubTator, CoNLL or brat files, or an export of Label Studio, doccano or Prodigy."
+            ),
             tr_noop(
                 "The MESED, CGExpan or UltraWiki folders, or `entities.jsonl` with `sentences.jsonl`."
             ),

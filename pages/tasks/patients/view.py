@@ -28,7 +28,8 @@ class PatientView(TaskView["PatientDataset"]):
             tr_noop(
                 "**Images with a table** that names each one's patient, date, view and report."
             ),
-            tr_noop("A folder of DICOM files."),
+            tr_noop("A folder of DICOM files, or a patient's CD."),
+            tr_noop("COCO files, or an export of Label Studio, doccano or Prodigy."),
             tr_noop("MIMIC-CXR, CheXpert and other public sets as they are published."),
         ],
         columns={

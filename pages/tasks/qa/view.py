@@ -28,6 +28,7 @@ class QAView(TaskView["QADataset"]):
                 "them. If every pair is labelled as a match, pairs that do not match are sampled for you."
             ),
             tr_noop("The cMedQA, webMedQA or Toyhom files as they are published."),
+            tr_noop("Conversations, Huatuo, or an export of Label Studio, doccano or Prodigy."),
             tr_noop("Under More files: a knowledge graph and synonyms, as tables or `.spo`."),
         ],
         options={"graph": tr_noop("A knowledge graph"), "aliases": tr_noop("Synonyms")},

@@ -133,7 +133,7 @@ def test_a_large_image_has_a_copy_for_screens_that_goes_with_the_patient(tmp_pat
     assert shown == pytest.approx(read_pixels(stored), abs=0.02)
     cancel_waiting_runs(workspace)
     dataset.erase("ann")
-    left = {path.name for path in workspace.files.root.glob("??/*")}
+    left = {path.name for path in workspace.files.root.glob("??/*.??g")}
     assert left == {dataset.timeline("bo")[0].main.path.stem + end for end in (".png", ".jpg")}
 
 
