@@ -242,7 +242,7 @@ def _withdraw(
     if not values:
         return None
     request = replace(_request(dataset), is_final=True)
-    entries = [log.Entry._make((*lane, value)) for lane, value in values.items()]
+    entries = [log.Entry(key, asked, lane, value) for (key, asked, lane), value in values.items()]
     tickets.settle(connection, request, log.append(connection, request, entries))
     return request.id
 
