@@ -15,6 +15,8 @@ _HEADER_WORD = re.compile(
     r"|label|value|attribute|property|relation|relationship|count|frequency|column)s?[\W_]?\d?$"
     r"|(?:名称|名字|编码|代码|编号|序号|描述|列表|清单|实体|节点|属性|关系|词频|[药品病]名)[\w]?$"
 )
+_NO_HEADER_CELL = re.compile(r"[\d.]+|.* .* .*\.|.+。")
+"""A number or a sentence."""
 
 
 def key(header: str) -> str:
@@ -46,7 +48,7 @@ def starts_with_data(
         return True
     below = [[row[at] for row in rest if at < len(row) and row[at]] for at in range(len(first))]
     columns = list(zip(first, below, strict=True))
-    if any(cell in column or re.fullmatch(r"[\d.]+", cell) for cell, column in columns):
+    if any(cell in column or _NO_HEADER_CELL.fullmatch(cell) for cell, column in columns):
         return True
     if any(
         len(column) > 1 and all(map(cells.is_code, column)) and not re.search(r"\d", cell)
