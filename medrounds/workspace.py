@@ -241,11 +241,13 @@ class Workspace(TaskWorkspace[Dataset]):
 
         `MEDROUNDS_PACS_URL` names the PACS. `options` are those of `import_dataset`.
         """
-        from medrounds.data.pacs.importing import import_query
+        from medrounds.data.pacs.importing import import_found
 
-        self.require_admin()
         with progress_bar(progress) as report:
-            return import_query(self, name, Query.of(patients, since, until), options, report)
+            found = self.search_pacs(
+                name, patients=patients, since=since, until=until, progress=report
+            )
+            return import_found(self, name, found, options, report)
 
     def check_import(
         self, task: str, path: str | Path, *, name: str, **options: Any

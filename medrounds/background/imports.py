@@ -19,6 +19,7 @@ from medrounds.background.spec import JobSpec
 from medrounds.data import importing
 from medrounds.data.importing import Preview
 from medrounds.data.importing.conflicts import Conflicts
+from medrounds.data.pacs.query import Found, dicom_task
 from medrounds.jobs.states import ON_SERVER, Policy
 from medrounds.workspace import Workspace
 
@@ -65,6 +66,8 @@ class Import(JobSpec[Saved | Preview], frozen=True):
     reads_server: bool
     upload_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     choice: Choice | None = None
+    pacs: Found | None = None
+    """What to fetch from the PACS into `path`, which then counts as uploaded."""
 
     @classmethod
     def of(
@@ -91,6 +94,13 @@ class Import(JobSpec[Saved | Preview], frozen=True):
         options: dict[str, str | bool] = {**paths, **flags}
         return cls(task=task, name=name, path=path, options=options, reads_server=reads_server)
 
+    @classmethod
+    def of_pacs(cls, workspace: Workspace, name: str, found: Found) -> Self:
+        """The job that fetches the new images of a search, and checks them."""
+        path = cls.folder(workspace) / "uploads" / "PACS"
+        job = cls.of(workspace, dicom_task(workspace).name, name, {MAIN: str(path)}, {})
+        return job.model_copy(update={"pacs": found, "reads_server": False})
+
     def with_column(self, key: str, header: str) -> Self:
         """The job that checks the same files again, reading `key` from another column."""
         return self.model_copy(update={"columns": self.columns | {key: header}})
@@ -116,7 +126,7 @@ class Import(JobSpec[Saved | Preview], frozen=True):
 
     def require(self, workspace: Workspace) -> None:
         importing.target(workspace, self.task, self.name)
-        if self.reads_server:
+        if self.reads_server or self.pacs:
             workspace.require_admin()
         elif not self.path.exists():
             raise UserError(tr("These files are no longer here. Choose them again."))
@@ -126,6 +136,11 @@ class Import(JobSpec[Saved | Preview], frozen=True):
 
     def perform(self, workspace: Workspace, folder: Path, progress: Progress) -> Saved | Preview:
         if (choice := self.choice) is None:
+            if self.pacs and not self.path.exists():
+                from medrounds.data.pacs.search import download
+
+                with written_whole(self.path) as fetched:
+                    download(self.pacs, fetched, progress)
             _unpack_among_uploads(self.path, folder)
             return self._read(workspace, folder, progress).preview()
         # Uploads cannot change after their check. Files on the server can, and are read again.

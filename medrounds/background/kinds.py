@@ -9,6 +9,7 @@ from core.common.language import tr, tr_noop
 from core.common.progress import Progress
 from medrounds.background.imports import Import, Saved
 from medrounds.background.spec import JobSpec
+from medrounds.data.pacs.query import Found, Query
 from medrounds.jobs.states import IDLE, ON_SERVER, Policy
 from medrounds.roles import Role
 from medrounds.stories import sample
@@ -43,6 +44,17 @@ class Fetch(JobSpec[Saved | None], frozen=True):
     def perform(self, workspace: Workspace, folder: Path, progress: Progress) -> Saved | None:
         dataset = workspace.fetch(self.source, accept_licence=True, progress=progress)
         return Saved(name=dataset.name, notes=dataset.import_notes) if dataset else None
+
+
+class PacsSearch(JobSpec[Found], frozen=True):
+    """Returns what the PACS has for the data set `name`. `Import.of_pacs` then fetches it."""
+
+    kind = "pacs"
+    name: str
+    query: Query
+
+    def perform(self, workspace: Workspace, folder: Path, progress: Progress) -> Found:
+        return workspace.search_pacs(self.name, **dict(self.query), progress=progress)
 
 
 class DatasetJob(JobSpec[None], frozen=True):
@@ -133,5 +145,5 @@ class SampleStory(JobSpec[None], frozen=True):
 
 KINDS: dict[str, type[JobSpec]] = {
     each.kind: each
-    for each in (Import, Backup, Fetch, DataExport, ModelExport, Scoring, SampleStory)
+    for each in (Import, PacsSearch, Backup, Fetch, DataExport, ModelExport, Scoring, SampleStory)
 }

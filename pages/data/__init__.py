@@ -1,11 +1,12 @@
 """The Data page: getting data in and out."""
 
 from core.common.language import tr_noop
-from pages.data import admin, exporting, importing, imports
+from pages.data import admin, exporting, importing, imports, pacs
 from pages.ui import controls, fetching
 
 VIEWS = {
     "import": (tr_noop("Import"), importing.render),
+    "pacs": (tr_noop("From a PACS"), pacs.render),
     "imports": (tr_noop("Earlier imports"), imports.render),
     "public": (tr_noop("Public data"), fetching.render),
     "export": (tr_noop("Export"), exporting.render),

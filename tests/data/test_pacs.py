@@ -2,18 +2,20 @@
 
 import json
 import logging
+import os
 import re
 import zipfile
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from core.common.progress import silent
 from medrounds import UserError
 from medrounds.data.pacs import archive
 from medrounds.workspace import ForbiddenError
 from tests.pacs import Network, radiograph
-from tests.support import cancel_waiting_runs, cli
+from tests.support import Server, cancel_waiting_runs, cli, click, signed_in
 
 WARD = [
     radiograph("007", "20240301"),
@@ -239,3 +241,32 @@ def test_the_command_previews_and_imports(network, tmp_path):
     assert "Found 2 studies of 2 patients. New images: 2." in checked.stdout, checked.stderr
     assert not (tmp_path / "new").exists()
     assert json.loads(cli(*command, "--json").stdout)["items"] == 4
+
+
+def test_the_page_previews_fetches_and_explains_a_failure(workspace, network, browser):
+    with (
+        Server(workspace.folder, worker=False) as server,
+        signed_in(browser, server, "/data?view=pacs") as page,
+    ):
+
+        def search():
+            page.get_by_label("Patients’ ids").fill("007\nnobody")
+            page.get_by_role("textbox", name="Name of the data set").fill("ward")
+            click(page.get_by_role("button", name="Search the PACS"))
+
+        network.answer = lambda _: (403, {})
+        search()
+        expect(page.get_by_text("refused access")).to_be_visible()
+        network.answer = lambda _: None
+        search()
+        expect(page.get_by_text("Found 2 studies of 1 patient. New images: 3.")).to_be_visible()
+        assert downloads(network) == []
+        click(page.get_by_role("button", name="Fetch 3 images"))
+        click(page.get_by_role("button", name="Import", exact=True))
+        expect(page.get_by_text("now holds 3 images")).to_be_visible()
+        assert downloads(network) == uids(*WARD[:3])
+        page.goto(f"{server.url}/data?view=pacs")
+        search()
+        expect(page.get_by_text("New images: 0. Already in the data set: 3.")).to_be_visible()
+    assert b"Abara" not in content_of(workspace.folder)
+    assert os.environ["MEDROUNDS_PACS_PASSWORD"].encode() not in content_of(workspace.folder)

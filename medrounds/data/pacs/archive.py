@@ -21,6 +21,7 @@ from retrying import RetryError
 from core.common.errors import UserError
 from core.common.files import written_whole
 from core.common.language import tr
+from medrounds.data.pacs.query import address
 from medrounds.settings import Settings
 
 PAGE = 200
@@ -50,26 +51,6 @@ class Match(dict[str, Any]):
     def one(self, keyword: str) -> str:
         """Its first value, or an empty string."""
         return next(iter(self.all(keyword)), "")
-
-
-def address() -> str | None:
-    """The PACS's address, which holds no credentials, or None if none is set."""
-    if (url := Settings().pacs_url) is None:
-        return None
-    try:
-        parts = urlsplit(url)
-        is_plain = parts.hostname and parts.port != 0 and not ("@" in url or parts.query)
-    except ValueError:
-        is_plain = False
-    if not is_plain or parts.scheme not in ("http", "https"):
-        raise UserError(
-            tr(
-                "MEDROUNDS_PACS_URL must be a plain address, such as "
-                "https://pacs.example.org/dicom-web. Give credentials in MEDROUNDS_PACS_USER and "
-                "MEDROUNDS_PACS_PASSWORD, or in MEDROUNDS_PACS_TOKEN."
-            )
-        )
-    return url.rstrip("/")
 
 
 class Archive:

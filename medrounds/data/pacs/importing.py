@@ -8,15 +8,9 @@ from core.common.language import tr
 from core.common.progress import Progress
 from core.common.scratch import hidden_folder
 from medrounds.data import importing
-from medrounds.data.pacs.query import Found, Query
+from medrounds.data.pacs.query import Found, Query, dicom_task
 from medrounds.data.pacs.search import download, search
-from medrounds.task import Task
 from medrounds.task_scope import D, TaskWorkspace
-
-
-def dicom_task(workspace: TaskWorkspace) -> Task:
-    """The task whose data sets take what a PACS sends."""
-    return next(task for task in workspace.tasks.values() if task.reads_dicom)
 
 
 def preview(workspace: TaskWorkspace, name: str, query: Query, progress: Progress) -> Found:
@@ -27,15 +21,15 @@ def preview(workspace: TaskWorkspace, name: str, query: Query, progress: Progres
     return search(query, existing, progress)
 
 
-def import_query(
+def import_found(
     workspace: TaskWorkspace[D],
     name: str,
-    query: Query,
+    found: Found,
     options: dict[str, Any],
     progress: Progress,
 ) -> D:
-    """Fetch what is new and import all of it, or nothing. `options` are those of `Import`."""
-    found = preview(workspace, name, query, progress)
+    """Fetch what a preview found new, and import all or nothing. `Import` has the `options`."""
+    workspace.require_admin()
     notes = [found.summary(), *found.notes()]
     if found.new_images:
         # The files name their patients, so they stay inside the workspace, and only until read.

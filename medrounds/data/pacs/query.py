@@ -1,15 +1,19 @@
-"""What is asked of a PACS, and what a search found. Both travel as JSON to and from a job."""
+"""Which PACS is asked, what is asked of it, and what a search found. None of it needs the client."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
 from core.common.errors import UserError
 from core.common.language import tr, trn
+from medrounds.settings import Settings
+from medrounds.task import Task
+from medrounds.task_scope import TaskWorkspace
 
 Day = date | str | None
 IDS_IN_NOTE = 10
@@ -110,6 +114,31 @@ class Found(BaseModel):
                 tr("Patients who were erased from this data set stay out: {count:,}.", count=count)
             )
         return notes
+
+
+def address() -> str | None:
+    """The PACS's address, which holds no credentials, or None if none is set."""
+    if (url := Settings().pacs_url) is None:
+        return None
+    try:
+        parts = urlsplit(url)
+        is_plain = parts.hostname and parts.port != 0 and not ("@" in url or parts.query)
+    except ValueError:
+        is_plain = False
+    if not is_plain or parts.scheme not in ("http", "https"):
+        raise UserError(
+            tr(
+                "MEDROUNDS_PACS_URL must be a plain address, such as "
+                "https://pacs.example.org/dicom-web. Give credentials in MEDROUNDS_PACS_USER and "
+                "MEDROUNDS_PACS_PASSWORD, or in MEDROUNDS_PACS_TOKEN."
+            )
+        )
+    return url.rstrip("/")
+
+
+def dicom_task(workspace: TaskWorkspace) -> Task:
+    """The task whose data sets take what a PACS sends."""
+    return next(task for task in workspace.tasks.values() if task.reads_dicom)
 
 
 def _spellings(patient: str) -> set[str]:

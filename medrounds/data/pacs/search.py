@@ -65,18 +65,17 @@ def search(query: Query, dataset: Contents | None, progress: Progress) -> Found:
 
 
 def download(found: Found, folder: Path, progress: Progress) -> None:
-    """Write the new images into `folder`, but for those that an earlier attempt left there."""
+    """Write the new images into `folder`."""
     # A hash, because a UID comes from outside and is no safe name for a file.
     paths = {
         Instance(study.uid, series, uid): folder / f"{text_digest(uid)[:24]}.dcm"
         for study in found.studies
         for series, uid in study.new
     }
-    missing = [each for each, path in paths.items() if not path.exists()]
     with Archive() as archive:
         try:
             stage = tr_noop("Fetching images")
-            _each(lambda each: archive.download(each, paths[each]), missing, stage, progress)
+            _each(lambda each: archive.download(each, paths[each]), list(paths), stage, progress)
         except OSError as error:
             raise UserError(
                 tr("Cannot keep “{name}”: {error}.", name=folder, error=error.strerror)
