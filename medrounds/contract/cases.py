@@ -189,6 +189,16 @@ class Case(Immutable, ABC, frozen=True):
         return []
 
     @classmethod
+    def subject_text(cls, dataset: Any, subject: str | Sequence[str], options: Options) -> str:
+        """What `capture` would pin, for the person who is about to confirm it."""
+        return subject if isinstance(subject, str) else ", ".join(subject)
+
+    @classmethod
+    def findings(cls, dataset: Any) -> dict[str, str]:
+        """If `capture` takes a `finding`: each that the live model scores, with its title."""
+        return {}
+
+    @classmethod
     @abstractmethod
     def poll_text(cls, poll: Poll) -> str:
         """The poll's question, in the reader's language."""

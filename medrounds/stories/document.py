@@ -43,14 +43,21 @@ def render(
     is_masked: bool,
     answers_to: str | None = None,
     back_to: str | None = None,
+    reader: str = "",
 ) -> str:
     """The page without its script. Mask the title and the cases first: this shows what it gets.
 
     The audience's answers are posted to the address `answers_to`, if there is one. `back_to` is
-    the address of a Leave link, for people who are signed in.
+    the address of a Leave link, for people who are signed in. Their `reader` keeps their answers
+    apart from those of others who use the same browser.
     """
     page = _TEMPLATES.get_template("story.html").render(
-        title=title, cases=cases, is_masked=is_masked, answers_to=answers_to, back_to=back_to
+        title=title,
+        cases=cases,
+        is_masked=is_masked,
+        answers_to=answers_to,
+        back_to=back_to,
+        reader=reader,
     )
     # Every masked stretch is made equally long, so that its length gives nothing away.
     return re.sub(f"{HIDDEN}+", HIDDEN * 3, page)

@@ -12,7 +12,7 @@ from core.common.language import tr
 from medrounds.contract.cases import UNSURE, Case, Immutable, Poll, stored_as
 from medrounds.labelling import Decision, check_text
 from medrounds.roles import ForbiddenError, Role
-from medrounds.store.schema import feedback, user
+from medrounds.store.schema import feedback, story_case, user
 from medrounds.stories.document import LONGEST_NAME
 from medrounds.stories.scope import PinnedCase, StoryScope, find_case
 from medrounds.stories.sharing import open_link
@@ -26,7 +26,8 @@ MOST_OPEN_FROM_LINKS = 2000
 class Reply(BaseModel):
     """What the browser sends. `answers` maps a poll's position in the case to the chosen option.
 
-    Sending the same `id` again can change the comment, but not the answers.
+    It is sent at every change, with the same `id` and a higher `revision`. Once it `is_revealed`,
+    its answers stay. It `is_blind` unless the browser had shown the model's answer before it began.
     """
 
     id: str = Field(pattern=r"^\w{8,64}$")
@@ -34,6 +35,9 @@ class Reply(BaseModel):
     answers: dict[int, str] = {}
     comment: str = Field("", max_length=MOST_CHARACTERS)
     name: str = Field("", max_length=LONGEST_NAME)
+    revision: int = 0
+    is_revealed: bool = True
+    is_blind: bool = True
 
 
 class Answer(Immutable, frozen=True):
@@ -42,6 +46,11 @@ class Answer(Immutable, frozen=True):
     poll: Poll = stored_as("ask")
     given: str
     is_ruled: bool = False
+
+    @property
+    def text(self) -> str:
+        """Which poll and which option, to tell answers apart."""
+        return f"{self.poll.item} {self.poll.question} {self.given}"
 
     @property
     def can_be_ruled(self) -> bool:
@@ -60,6 +69,15 @@ class FeedbackContent(Immutable, frozen=True):
     question: str
     version: int
     is_held_out: bool
+    stamp: str = ""
+    revision: int = 0
+    is_revealed: bool = True
+    is_blind: bool = True
+
+    @property
+    def said(self) -> tuple[str, ...]:
+        """The comment and each answer: what a reviewer has to read again if it changes."""
+        return self.comment, *(each.text for each in self.answers)
 
 
 @dataclass(frozen=True)
@@ -85,14 +103,7 @@ def give_by_link(workspace: TaskWorkspace, token: str, reply: Reply) -> None:
     if not shared.takes_answers:
         raise ForbiddenError(tr("This link takes no answers."))
     pinned = find_case(shared.pinned, reply.case)
-    waiting = sa.select(sa.func.count()).where(
-        feedback.c.dataset_id == pinned.dataset_id,
-        feedback.c.author_id.is_(None),
-        ~feedback.c.is_closed,
-    )
     with workspace.database.write() as connection:
-        if connection.execute(waiting).scalar_one() >= MOST_OPEN_FROM_LINKS:
-            raise UserError(tr("Too many answers are waiting for a reviewer. Try again later."))
         _store(connection, pinned, reply, None)
 
 
@@ -141,25 +152,60 @@ def _update(dataset: TaskDataset, feedback_id: str, **values: str | bool) -> Non
 def _store(
     connection: sa.Connection, pinned: PinnedCase, reply: Reply, author_id: int | None
 ) -> None:
-    content, key = (
-        _content(pinned.case, reply),
-        text_digest(pinned.case.stamp, reply.id, str(author_id)),
+    content = _content(pinned.case, reply)
+    key = text_digest(pinned.case.stamp, reply.id, str(author_id))
+    # Two revisions can arrive at once, and on PostgreSQL both would be taken for the first.
+    connection.execute(sa.select(story_case.c.id).filter_by(id=pinned.id).with_for_update())
+    if (earlier := connection.scalar(sa.select(feedback.c.content).filter_by(id=key))) is not None:
+        _revise(connection, key, FeedbackContent.model_validate_json(earlier), content)
+        return
+    if not (content.answers or content.comment):
+        raise UserError(tr("Choose an answer or write a comment first."))
+    if author_id is None:
+        _refuse_if_too_many(connection, pinned.dataset_id)
+    elif _has_seen(connection, pinned, author_id):
+        content = content.replace(is_blind=False)
+    place = {"id": key, "dataset_id": pinned.dataset_id, "item_id": pinned.item_id}
+    values = {"author_id": author_id, "content": content.model_dump_json()}
+    connection.execute(feedback.insert(), place | values)
+
+
+def _revise(
+    connection: sa.Connection, key: str, earlier: FeedbackContent, sent: FeedbackContent
+) -> None:
+    if sent.revision < earlier.revision:  # It was overtaken on its way.
+        return
+    ruled = {each.text for each in earlier.answers if each.is_ruled}
+    answers = [each.replace(is_ruled=each.text in ruled) for each in sent.answers]
+    revised = earlier.replace(
+        answers=earlier.answers if earlier.is_revealed else answers,
+        comment=sent.comment,
+        name=sent.name,
+        revision=sent.revision,
+        is_revealed=earlier.is_revealed or sent.is_revealed,
+        is_blind=earlier.is_blind and (earlier.is_revealed or sent.is_blind),
     )
-    earlier = connection.scalar(sa.select(feedback.c.content).filter_by(id=key))
-    if earlier is None:
-        place = {"id": key, "dataset_id": pinned.dataset_id, "item_id": pinned.item_id}
-        values = {"author_id": author_id, "content": content.model_dump_json()}
-        connection.execute(feedback.insert(), place | values)
-    elif content.comment not in (
-        "",
-        (first := FeedbackContent.model_validate_json(earlier)).comment,
-    ):
-        # The answers were given before the model's was shown, so they stay as they are.
-        changed = {
-            "content": first.replace(comment=content.comment).model_dump_json(),
-            "is_closed": False,
-        }
-        connection.execute(feedback.update().filter_by(id=key).values(changed))
+    values: dict[str, str | bool] = {"content": revised.model_dump_json()}
+    if revised.said != earlier.said:
+        values["is_closed"] = not (revised.answers or revised.comment)
+    connection.execute(feedback.update().filter_by(id=key).values(values))
+
+
+def _refuse_if_too_many(connection: sa.Connection, dataset_id: int) -> None:
+    from_links = sa.select(sa.func.count()).where(
+        feedback.c.dataset_id == dataset_id, feedback.c.author_id.is_(None), ~feedback.c.is_closed
+    )
+    if connection.execute(from_links).scalar_one() >= MOST_OPEN_FROM_LINKS:
+        raise UserError(tr("Too many answers are waiting for a reviewer. Try again later."))
+
+
+def _has_seen(connection: sa.Connection, pinned: PinnedCase, author_id: int) -> bool:
+    """Whether this user has answered the case and revealed it before, in any browser."""
+    own = sa.select(feedback.c.content).filter_by(
+        dataset_id=pinned.dataset_id, item_id=pinned.item_id, author_id=author_id
+    )
+    replies = map(FeedbackContent.model_validate_json, connection.scalars(own).all())
+    return any(each.stamp == pinned.case.stamp and each.is_revealed for each in replies)
 
 
 def _content(case: Case, reply: Reply) -> FeedbackContent:
@@ -169,8 +215,6 @@ def _content(case: Case, reply: Reply) -> FeedbackContent:
         at not in polls or v not in (*polls[at].options, UNSURE) for at, v in reply.answers.items()
     ):
         raise UserError(tr("That is not one of this case's answers."))
-    if not (reply.answers or reply.comment.strip()):
-        raise UserError(tr("Choose an answer or write a comment first."))
     return FeedbackContent(
         name=reply.name.strip(),
         comment=reply.comment.strip(),
@@ -182,4 +226,8 @@ def _content(case: Case, reply: Reply) -> FeedbackContent:
         question=case.polls[0].question,
         version=case.version,
         is_held_out=case.is_held_out,
+        stamp=case.stamp,
+        revision=reply.revision,
+        is_revealed=reply.is_revealed,
+        is_blind=reply.is_blind,
     )

@@ -57,6 +57,10 @@ class StoryScope:
         """Its cases in order. They are not masked: `Story.edition` gives masked ones."""
         return [each.case for each in self.pinned()]
 
+    def stamps(self) -> list[str]:
+        """Its cases' ids, in order."""
+        return [case.stamp for case in self.cases()]
+
     def pinned(self) -> list[PinnedCase]:
         """Like `cases`, with where each one is stored."""
         query = story_case.select().filter_by(story_id=self.id)

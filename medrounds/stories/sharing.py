@@ -137,11 +137,20 @@ def _masker(cases: Sequence[Case], words: Sequence[str], masked: bool) -> Masker
 
 def links(story: StoryScope) -> list[Link]:
     """The story's links that have not expired, newest first."""
+    return _links(story, sa.true())
+
+
+def link_at(story: StoryScope, path: str) -> Link:
+    """The link whose path `ShareableStory.link` has just returned."""
+    return _links(story, story_link.c.token_hash == digest(path.removeprefix(PATH)))[0]
+
+
+def _links(story: StoryScope, condition: sa.ColumnElement[bool]) -> list[Link]:
     own = story_link.c
     query = (
         sa.select(own.id, user.c.name, own.expires_at, own.is_masked, own.takes_answers)
         .join_from(story_link, user)
-        .where(own.story_id == story.id, own.expires_at > now())
+        .where(own.story_id == story.id, own.expires_at > now(), condition)
     )
     with story.workspace.database.read() as connection:
         story.require(connection, Role.REVIEWER)

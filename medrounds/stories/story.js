@@ -2,6 +2,7 @@
 
 const { body } = document;
 const slides = [...document.querySelectorAll("main > section")];
+const cases = slides.slice(1);
 const all = (selector, within = slides[at]) => [...within.querySelectorAll(selector)];
 const one = (selector, within = slides[at]) => within.querySelector(selector);
 const isAsking = () => slides[at].classList.contains("asking");
@@ -23,8 +24,9 @@ const KEYS = {
 let at = 0;
 
 function show(place) {
-  if (at && !isAsking() && one("textarea")?.value !== slides[at].sentComment) send(slides[at]);
+  if (at) send(slides[at]);
   at = Math.max(0, Math.min(slides.length - 1, place || 0));
+  if (at && !isAsking()) markSeen(slides[at]);
   for (const slide of slides) slide.classList.toggle("shown", slide === slides[at]);
   for (const button of all(".place", body)) button.ariaCurrent = Number(button.dataset.to) === at ? "step" : null;
   history.replaceState(null, "", `#${at}`);
@@ -34,7 +36,7 @@ function show(place) {
 function offerActions() {
   const possible = {
     previous: at > 0,
-    next: at < slides.length - 1,
+    next: at < slides.length - 1 || (isAsking() && one(".choices :checked")),
     map: one(".heat") && !isAsking(),
     again: at > 0 && !isAsking(),
     png: at > 0,
@@ -43,6 +45,7 @@ function offerActions() {
   for (const [action, isPossible] of Object.entries(possible)) {
     one(`nav [data-action=${action}]`, body).disabled = !isPossible;
   }
+  for (const button of all("[data-action=restart]", body)) button.hidden = !cases.some(isBegun);
 }
 
 /** The model's order is part of its answer, so suggestions wait in alphabetical order. */
@@ -52,47 +55,99 @@ function setAsking(slide, asking) {
   one("ol", slide)?.append(...all("ol > li", slide).sort(asking ? byName : (a, b) => a.dataset.rank - b.dataset.rank));
 }
 
+/** Read a value that outlasts a reload, or write it. A browser may refuse both. */
+function kept(storage, name, value) {
+  const key = `medrounds-story:${body.dataset.reader}:${name}`;
+  try {
+    if (value === undefined) return JSON.parse(window[storage].getItem(key));
+    window[storage].setItem(key, JSON.stringify(value));
+  } catch {
+    return null;
+  }
+}
+
+// Replies end with the tab. That a case was revealed does not, and holds no text.
+const replyKey = (slide) => `${body.dataset.answersTo}:${slide.dataset.case}`;
+const keep = (slide) => kept("sessionStorage", replyKey(slide), slide.reply);
+const wasSeen = (slide) => slide.isSeen || Boolean(kept("localStorage", slide.dataset.case));
+const markSeen = (slide) => kept("localStorage", slide.dataset.case, (slide.isSeen = true));
+const isEmpty = ({ answers, comment }) => !Object.keys(answers).length && !comment.trim();
+const isBegun = (slide) => !isEmpty(slide.reply) || (slide.reply.is_revealed && "asksFirst" in slide.dataset);
+
+/** A new, empty reply. `saved` is the last revision that the server has committed. */
 function begin(slide, asking) {
   const id = [...crypto.getRandomValues(new Uint32Array(4))].join("");
-  slide.reply = { id, case: slide.dataset.case, answers: {} };
-  for (const input of all("[type=radio]", slide)) input.checked = false;
-  for (const yours of all(".yours", slide)) yours.hidden = true;
-  for (const part of all("textarea, [role=status]", slide)) part.value = part.textContent = "";
-  slide.sentComment = "";
-  setAsking(slide, asking);
+  const progress = { revision: 0, saved: 0, is_revealed: !asking, is_blind: !wasSeen(slide) };
+  slide.reply = { id, case: slide.dataset.case, answers: {}, comment: "", ...progress };
+  draw(slide);
+}
+
+/** Ask again. A reply that has not reached the server is not thrown away for that. */
+async function beginAgain(slide, asking) {
+  const { reply } = slide;
+  if (!(await send(slide)) || reply !== slide.reply) return;
+  begin(slide, asking);
+  keep(slide);
+  offerActions();
+}
+
+function draw(slide) {
+  const { answers, comment, is_revealed, saved } = slide.reply;
+  for (const input of all("[type=radio]", slide)) input.checked = answers[input.dataset.place] === input.value;
+  for (const yours of all(".yours", slide)) {
+    const chosen = one(`[data-place="${yours.dataset.place}"]:checked`, slide);
+    one("b", yours).textContent = chosen?.parentElement.textContent ?? "";
+    yours.hidden = !(chosen && is_revealed);
+  }
+  for (const box of all("textarea", slide)) box.value = comment;
+  showStatus(slide, saved ? body.dataset.sent : "", false);
+  setAsking(slide, !is_revealed);
+}
+
+function showStatus(slide, words, isUnsent) {
+  for (const status of all("[role=status]", slide)) status.textContent = words;
+  one(`.place[data-to="${slides.indexOf(slide)}"]`, body).classList.toggle("unsent", isUnsent);
+}
+
+function revise(slide, changes) {
+  const { reply } = slide;
+  // It may have been printed, or revealed in another tab, since this reply began.
+  if (changes.answers) reply.is_blind &&= !wasSeen(slide);
+  Object.assign(reply, changes, { revision: reply.revision + 1 });
+  keep(slide);
 }
 
 function reveal() {
   const slide = slides[at];
-  for (const input of all(".choices :checked")) {
-    slide.reply.answers[input.dataset.place] = input.value;
-    const yours = one(`.yours[data-place="${input.dataset.place}"]`);
-    one("b", yours).textContent = input.parentElement.textContent;
-    yours.hidden = false;
-  }
-  setAsking(slide, false);
+  revise(slide, { is_revealed: true });
+  markSeen(slide);
+  draw(slide);
   send(slide);
 }
 
-/** Says "saved" only after the commit. Sending again is harmless, since the id stays. */
+/** Whether the server has all of the reply. Says "saved" only after the commit. */
 async function send(slide) {
-  if (!body.dataset.answersTo) return;
-  const reply = { ...slide.reply, comment: one("textarea", slide).value, name: one("#name", body)?.value ?? "" };
-  if (!Object.keys(reply.answers).length && !reply.comment.trim()) return;
-  const status = one("[role=status]", slide);
-  const mark = (unsent) => one(`.place[data-to="${slides.indexOf(slide)}"]`, body).classList.toggle("unsent", unsent);
-  slide.sentComment = reply.comment;
-  status.textContent = body.dataset.sending;
-  mark(true);
+  const { reply } = slide;
+  const { answersTo, sending, sent, unsent } = body.dataset;
+  const revision = reply.revision;
+  if (!answersTo || reply.saved === revision || (isEmpty(reply) && !reply.saved)) return true;
+  showStatus(slide, sending, true);
+  let cause = "";
   try {
-    const response = await fetch(body.dataset.answersTo, { method: "POST", body: JSON.stringify(reply) });
-    const isExplained = response.headers.get("content-type")?.startsWith("text/plain");
-    const cause = isExplained ? await response.text() : "";
-    status.textContent = response.ok ? body.dataset.sent : `${cause} ${body.dataset.unsent}`;
-    mark(!response.ok);
+    const content = JSON.stringify({ ...reply, name: one("#name", body)?.value ?? "" });
+    // With keepalive, the request outlasts a tab that is being closed.
+    const response = await fetch(answersTo, { method: "POST", body: content, keepalive: true });
+    if (response.ok) reply.saved = Math.max(reply.saved, revision);
+    else if (response.headers.get("content-type")?.startsWith("text/plain")) cause = await response.text();
   } catch {
-    status.textContent = body.dataset.unsent;
+    // No connection: the status says that it was not sent.
   }
+  const isSaved = reply.saved >= revision;
+  if (reply === slide.reply && revision === reply.revision) {
+    keep(slide);
+    showStatus(slide, isSaved ? sent : `${cause} ${unsent}`, !isSaved);
+  }
+  return isSaved;
 }
 
 /** The figure as it stands, whole and at twice its size. An SVG image lets the browser draw it. */
@@ -122,7 +177,6 @@ async function savePng() {
 }
 
 const ACTIONS = {
-  // An answer that was chosen must not be left behind unsent.
   next: () => (isAsking() && one(".choices :checked") ? reveal() : show(at + 1)),
   previous: () => show(at - 1),
   onward: () => (isAsking() ? reveal() : show(at + 1)),
@@ -132,7 +186,8 @@ const ACTIONS = {
   reveal,
   send: () => send(slides[at]),
   map: () => body.classList.toggle("no-map"),
-  again: () => at > 0 && !isAsking() && begin(slides[at], true),
+  again: () => at > 0 && !isAsking() && beginAgain(slides[at], true),
+  restart: () => Promise.all(cases.map((slide) => beginAgain(slide, "asksFirst" in slide.dataset))),
   png: () => at > 0 && savePng(),
   print: () => print(),
   screen: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()),
@@ -159,13 +214,30 @@ body.addEventListener("click", (event) => {
   }
 });
 
+body.addEventListener("input", ({ target }) => {
+  const slide = target.closest(".case");
+  if (target.id === "name") kept("sessionStorage", "name", target.value);
+  if (target.matches("textarea")) {
+    if (slide.reply.saved === slide.reply.revision) showStatus(slide, "", false);
+    revise(slide, { comment: target.value });
+  }
+  if (target.matches("[type=radio]")) {
+    revise(slide, { answers: { ...slide.reply.answers, [target.dataset.place]: target.value } });
+    send(slide);
+    offerActions();
+  }
+});
+body.addEventListener("focusout", ({ target }) => target.matches("textarea") && send(target.closest(".case")));
+for (const moment of ["online", "pagehide", "visibilitychange"]) addEventListener(moment, () => cases.forEach(send));
+
 addEventListener("keydown", (event) => {
   const { target } = event;
   const key = event.key.toLowerCase();
   if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.matches("textarea, #name")) {
-    if (key === "escape") target.blur();
-    if (key === "enter" && target.id === "name") act("next");
+    const begins = key === "enter" && target.id === "name";
+    if (begins || key === "escape") target.blur();
+    if (begins) act("next");
     return;
   }
   if (target.matches("button, a") && [" ", "enter"].includes(key)) return;
@@ -182,6 +254,7 @@ addEventListener("beforeunload", (event) => one(".unsent", body) && event.preven
 // Paper shows every answer, so its suggestions are in the model's order.
 addEventListener("beforeprint", () => {
   const waiting = all(".asking", body);
+  cases.forEach(markSeen);
   for (const slide of waiting) setAsking(slide, false);
   const askAgain = () => {
     for (const slide of waiting) setAsking(slide, true);
@@ -189,6 +262,12 @@ addEventListener("beforeprint", () => {
   addEventListener("afterprint", askAgain, { once: true });
 });
 
-for (const slide of slides.slice(1)) begin(slide, "asksFirst" in slide.dataset);
+for (const box of all("#name", body)) box.value = kept("sessionStorage", "name") ?? "";
+for (const slide of cases) {
+  slide.reply = kept("sessionStorage", replyKey(slide));
+  if (slide.reply) draw(slide);
+  else begin(slide, "asksFirst" in slide.dataset);
+  send(slide);
+}
 body.classList.add("deck");
 show(Number(location.hash.slice(1)));

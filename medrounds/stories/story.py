@@ -107,10 +107,13 @@ class Story(StoryScope):
         self._change(stamp, {name: value for name, value in given.items() if value is not None})
 
     def refresh(self, stamp: str) -> None:
-        """Pin the case again, with the version that is live now. Links keep the earlier one."""
+        """Pin the case again, with today's labels and live version. Links keep the earlier one."""
         pinned = self.find(stamp)
         case, dataset = pinned.case, self.workspace.dataset_by_id(pinned.dataset_id)
         fresh = case.capture(dataset, case.subject, **case.options)
+        before, after = ((c.version, [poll.label for poll in c.polls]) for c in (case, fresh))
+        if before == after:  # Otherwise it may no longer be typical, failing or among the best.
+            fresh = fresh.replace(standing=case.standing)
         self._change(stamp, {"content": fresh.model_dump_json()})
 
     def move(self, stamp: str, position: int) -> None:

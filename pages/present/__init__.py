@@ -11,7 +11,7 @@ from medrounds.stories.story import LONGEST_TITLE, Stories, Story
 from medrounds.workspace import Workspace
 from pages.present import arranging, offering, sharing
 from pages.present.routes import story_url
-from pages.ui import controls, jobs, navigation
+from pages.ui import actions, controls, jobs, navigation
 from pages.ui.pin import CHOSEN
 from pages.web import session
 
@@ -58,13 +58,14 @@ def render() -> None:
 def _choose(known: dict[int, Story]) -> int:
     asked = st.query_params.get("story", "")
     wishes = [int(asked) if asked.isdecimal() else None, st.session_state.get(CHOSEN), *known]
-    st.session_state["story"] = chosen = next(wish for wish in wishes if wish in known)
+    key = actions.selector("story")
+    st.session_state[key] = chosen = next(wish for wish in wishes if wish in known)
     st.selectbox(
         tr("Story"),
         known,
         format_func=lambda story_id: known[story_id].title,
-        key="story",
-        on_change=lambda: st.query_params.update(story=st.session_state["story"]),
+        key=key,
+        on_change=lambda: st.query_params.update(story=st.session_state[key]),
         label_visibility="collapsed",
         width=340,
     )
@@ -91,32 +92,40 @@ def _begin(stories: Stories) -> None:
 
 
 def _new_story(stories: Stories) -> None:
-    def create() -> None:
-        story = stories.create(st.session_state["new_story"])
+    def report(story: Story) -> str:
         st.query_params.from_dict({"story": str(story.id), "view": "add"})
+        return tr("Created the story “{title}”.", title=story.title)
 
-    with st.form("new_story_form", border=False, clear_on_submit=True):
-        st.text_input(tr("Title of the new story"), key="new_story", max_chars=LONGEST_TITLE)
-        st.form_submit_button(
-            tr("Create the story"), type="primary", on_click=controls.attempt(create)
-        )
+    with actions.form("present.create", about=None) as form:
+        label = tr("Title of the new story")
+        st.text_input(label, max_chars=LONGEST_TITLE, key=form.field("title"))
+        form.submit(tr("Create the story"), stories.create, done=report, type="primary")
 
 
 def _options(story: Story) -> bool:
     """Returns whether to present with identifiers masked."""
     with st.popover(tr("Story options"), icon=":material/tune:"):
-        key = f"story_title_{story.id}"
-        st.session_state[key] = story.title
-        st.text_input(
-            tr("Title of the story"),
-            key=key,
-            max_chars=LONGEST_TITLE,
-            on_change=controls.attempt(lambda: story.rename(st.session_state[key])),
+        renaming = actions.on_change(
+            "present.rename",
+            story.rename,
+            about=story.id,
+            shown=story.title,
+            now=lambda: Stories(story.workspace).get(story.id).title,
+            done=lambda _: tr("The story is now called “{title}”.", title=story.title),
         )
-        unmasked = st.checkbox(tr("Show identifiers and dates when I present"))
+        st.text_input(tr("Title of the story"), story.title, LONGEST_TITLE, **renaming)
+        label = tr("Show identifiers and dates when I present")
+        unmasked = st.checkbox(label, key=f"unmasked_{story.id}")
         sure = st.checkbox(tr("I want to delete this story and its links"), key=f"sure_{story.id}")
-        st.button(
-            tr("Delete the story"), disabled=not sure, on_click=controls.attempt(story.delete)
+        actions.button(
+            "present.delete",
+            tr("Delete the story"),
+            story.delete,
+            about=story.id,
+            shown=story.stamps(),
+            now=story.stamps,
+            done=tr("Deleted the story “{title}”.", title=story.title),
+            disabled=not sure,
         )
     return not unmasked
 
@@ -135,8 +144,13 @@ def _sample_story(workspace: Workspace) -> None:
             if latest:
                 jobs.show(latest[1], live=False)
             if not (latest and latest[1].state == State.RUNNING):
-                now = controls.attempt(lambda: jobs.start(SampleStory(on_server=True)))
-                st.button(tr("Make it now"), on_click=now)
+                actions.button(
+                    "present.sample",
+                    tr("Make it now"),
+                    lambda: jobs.start(SampleStory(on_server=True)),
+                    about=None,
+                    done=tr("Choosing the cases…"),
+                )
             return
         st.info(
             tr("A finished sample story appears here once the three sample models are trained.")

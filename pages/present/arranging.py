@@ -11,7 +11,7 @@ from medrounds.stories.document import STANDING_NAMES
 from medrounds.stories.story import LONGEST_NOTE, Story
 from medrounds.task_scope import TaskDataset
 from medrounds.versions import Registry
-from pages.ui import controls
+from pages.ui import actions
 from pages.ui.text import literal
 
 STANDING_COLOURS: dict[Standing | None, Any] = {
@@ -38,10 +38,11 @@ def show(story: Story) -> None:
         for number, case in enumerate(shown.cases, 1):
             st.text(f"{number}. {case.headline()}")
     else:
-        for place, each in enumerate(pinned):
+        order = [each.case.stamp for each in pinned]
+        for each in pinned:
             dataset = story.workspace.dataset_by_id(each.dataset_id)
             with st.container(border=True):
-                _case(story, dataset, each.case, place, len(pinned))
+                _case(story, dataset, each.case, order)
         if not any(each.case.standing in ("typical", "failing") for each in pinned):
             st.caption(tr("Good cases alone mislead. “Add cases” offers typical and failing ones."))
 
@@ -51,8 +52,9 @@ def standing_badge(standing: Standing | None) -> None:
     st.badge(tr(STANDING_NAMES[standing]), color=STANDING_COLOURS[standing])
 
 
-def _case(story: Story, dataset: TaskDataset, case: Case, place: int, count: int) -> None:
-    about, notes, order = st.columns([5, 5, 2.4], vertical_alignment="center")
+def _case(story: Story, dataset: TaskDataset, case: Case, order: list[str]) -> None:
+    place = order.index(case.stamp)
+    about, notes, buttons = st.columns([5, 5, 2.4], vertical_alignment="center")
     with about, st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if image := case.thumbnail():
             st.image(image, width=84)
@@ -63,43 +65,92 @@ def _case(story: Story, dataset: TaskDataset, case: Case, place: int, count: int
                 standing_badge(case.standing)
                 source = tr("{name}, version {number}", name=dataset.name, number=case.version)
                 st.caption(literal(source), width="content")
-    note, asks = f"note_{case.stamp}", f"asks_{case.stamp}"
-    st.session_state[note], st.session_state[asks] = case.note, case.asks_first
+    label = tr("Note, shown with the model’s answer")
     notes.text_area(
-        tr("Note, shown with the model’s answer"),
-        placeholder=tr("Note, shown with the model’s answer"),
-        key=note,
+        label,
+        case.note,
+        placeholder=label,
         height=88,
         max_chars=LONGEST_NOTE,
         label_visibility="collapsed",
-        on_change=controls.attempt(
-            lambda: story.update(case.stamp, note=st.session_state[note]), tr("The note is saved.")
-        ),
+        **_saving("present.note", story, case, "note", tr("The note is saved.")),
     )
-    with order:
-        st.checkbox(
+    with buttons:
+        done = (
+            tr("Case {number} now opens with the model’s answer.", number=place + 1)
+            if case.asks_first
+            else tr("Case {number} now asks the audience first.", number=place + 1)
+        )
+        saving = _saving("present.ask_first", story, case, "asks_first", done)
+        # Not a checkbox, which a double click would turn off and on again.
+        st.segmented_control(
             tr("Ask the audience first"),
-            key=asks,
-            on_change=controls.attempt(
-                lambda: story.update(case.stamp, asks_first=st.session_state[asks])
-            ),
+            [True, False],
+            default=case.asks_first,
+            required=True,
+            format_func=lambda asks: tr("Ask first") if asks else tr("Show at once"),
+            label_visibility="collapsed",
+            **saving,
         )
         with st.container(horizontal=True, gap="xsmall"):
-            for name, label, action, is_possible in (
-                ("up", tr("Up"), partial(story.move, case.stamp, place - 1), place > 0),
-                ("down", tr("Down"), partial(story.move, case.stamp, place + 1), place < count - 1),
-                ("unpin", tr("Unpin"), partial(story.remove, case.stamp), True),
-            ):
-                key = f"{name}_{case.stamp}"
-                st.button(label, key, disabled=not is_possible, on_click=controls.attempt(action))
-        if (live := Registry(dataset).live_number()) not in (None, case.version):
-            st.button(
-                tr("Update to version {number}", number=live),
-                f"refresh_{case.stamp}",
-                type="tertiary",
-                icon=":material/refresh:",
-                on_click=controls.attempt(partial(story.refresh, case.stamp)),
-            )
+            _move_and_unpin(story, case, order)
+        _update(story, dataset, case, place + 1)
+
+
+def _saving(name: str, story: Story, case: Case, field: str, done: str) -> dict[str, Any]:
+    return actions.on_change(
+        name,
+        lambda value: story.update(case.stamp, **{field: value}),
+        about=case.stamp,
+        shown=getattr(case, field),
+        now=lambda: getattr(story.find(case.stamp).case, field),
+        done=done,
+    )
+
+
+def _move_and_unpin(story: Story, case: Case, order: list[str]) -> None:
+    place = order.index(case.stamp)
+    for label, to in ((tr("Up"), place - 1), (tr("Down"), place + 1)):
+        actions.button(
+            "present.move",
+            label,
+            partial(story.move, case.stamp, to),
+            about=(case.stamp, to),
+            shown=order,
+            now=story.stamps,
+            done=tr("Moved case {number} to place {place}.", number=place + 1, place=to + 1),
+            disabled=to not in range(len(order)),
+        )
+    actions.button(
+        "present.unpin",
+        tr("Unpin"),
+        partial(story.remove, case.stamp),
+        about=case.stamp,
+        done=tr("Unpinned “{case}”.", case=_short_summary(case)),
+    )
+
+
+def _update(story: Story, dataset: TaskDataset, case: Case, number: int) -> None:
+    """Also for the same version, since a case keeps the labels of the day that it was pinned."""
+    live_number = Registry(dataset).live_number
+    if (live := live_number()) is not None:
+        actions.button(
+            "present.update",
+            tr("Update the labels")
+            if live == case.version
+            else tr("Update to version {number}", number=live),
+            partial(story.refresh, case.stamp),
+            about=case.stamp,
+            shown=live,
+            now=live_number,
+            done=tr(
+                "Case {number} now shows version {version} and today’s labels.",
+                number=number,
+                version=live,
+            ),
+            type="tertiary",
+            icon=":material/refresh:",
+        )
 
 
 def _short_summary(case: Case) -> str:

@@ -1,4 +1,4 @@
-"""Review's view of what stories' audiences content."""
+"""Review's view of what stories' audiences said."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from medrounds.stories import feedback
 from medrounds.stories.feedback import Answer, Feedback
 from medrounds.stories.offers import case_class
 from pages.tasks import view_of
-from pages.ui import controls, navigation
+from pages.ui import actions, navigation
 from pages.ui.text import literal
 
 MOST_SHOWN = 20
@@ -44,11 +44,20 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         if content.question:
             place = view_of(dataset.task).address(dataset, content.item, content.question)
             navigation.link(dataset.task.name, tr("Open the case"), dataset, **place)
-        done = controls.attempt(partial(feedback.close, dataset, reply.id))
-        st.button(tr("Done with this"), f"close_{reply.id}", on_click=done)
+        actions.button(
+            "feedback.close",
+            tr("Done with this"),
+            partial(feedback.close, dataset, reply.id),
+            about=reply.id,
+            shown=content.said,
+            now=partial(_said_now, dataset, reply),
+            done=tr("Closed the reply of {name}.", name=person),
+        )
     st.text(kind.feedback_title(dataset, content.item, content.about))
     if content.comment:
         st.text(f"“{content.comment}”")
+    if content.answers and not content.is_blind:
+        st.badge(tr("Not blind: the model’s answer had been shown before"), color="orange")
     if content.answers:
         headings = ["", tr("Their answer"), tr("The model"), tr("Label when pinned")]
         for column, heading in zip(st.columns(WIDTHS), headings, strict=False):
@@ -76,5 +85,17 @@ def _answer(dataset: Dataset, reply: Feedback, place: int, answer: Answer) -> No
     if answer.is_ruled:
         last.badge(tr("Made a ruling"), color="green", icon=":material/gavel:")
     elif _is_news(answer):
-        adopt = controls.attempt(partial(feedback.adopt, dataset, reply.id, place))
-        last.button(tr("Make it my ruling"), f"adopt_{reply.id}_{place}", on_click=adopt)
+        with last:
+            actions.button(
+                "feedback.adopt",
+                tr("Make it my ruling"),
+                partial(feedback.adopt, dataset, reply.id, place),
+                about=(reply.id, place),
+                shown=reply.content.said,
+                now=partial(_said_now, dataset, reply),
+            )
+
+
+def _said_now(dataset: Dataset, reply: Feedback) -> tuple[str, ...] | None:
+    """Its author can change a reply while a reviewer is reading it."""
+    return next((e.content.said for e in feedback.waiting(dataset) if e.id == reply.id), None)

@@ -5,13 +5,15 @@ from functools import partial
 import streamlit as st
 
 from core.common.language import tr, tr_noop
-from medrounds.contract.cases import Case, Offer, Standing
+from medrounds.contract.cases import Offer, Standing
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.stories.offers import case_class, offers
+from medrounds.stories.scope import PinnedCase
 from medrounds.stories.story import Story
 from pages.present.arranging import standing_badge
-from pages.ui import controls, jobs, navigation
+from pages.ui import actions, controls, jobs, navigation
+from pages.ui.pin import pinned_to
 from pages.web import session
 
 COLUMNS: dict[Standing, str] = {
@@ -58,29 +60,38 @@ def show(story: Story) -> None:
     if not found:
         st.info(tr("No held-out case has a label yet, so none can be called typical or failing."))
         return
-    pinned = [each.case for each in story.pinned() if each.dataset_id == dataset.id]
+    pinned = story.pinned()
     for column, (standing, meaning) in zip(st.columns(3), COLUMNS.items(), strict=True):
         with column:
             standing_badge(standing)
-            own = [(at, offer) for at, offer in enumerate(found) if offer.standing == standing]
+            own = [offer for offer in found if offer.standing == standing]
             st.caption(tr(meaning) if own else tr("There is none among the cases that were tried."))
-            for at, offer in own:
-                _offer(story, dataset, offer, f"offer_{at}", pinned)
+            for offer in own:
+                _offer(story, dataset, offer, pinned)
 
 
-def _offer(story: Story, dataset: Dataset, offer: Offer, key: str, pinned: list[Case]) -> None:
-    is_pinned = any(
-        case.subject == offer.subject and offer.options.items() <= case.options.items()
-        for case in pinned
-    )
+def _offer(story: Story, dataset: Dataset, offer: Offer, pinned: list[PinnedCase]) -> None:
+    def state(cases: list[PinnedCase]) -> tuple[bool, int | None]:
+        is_pinned = any(
+            (each.dataset_id, each.case.subject) == (dataset.id, offer.subject)
+            and offer.options.items() <= each.case.options.items()
+            for each in cases
+        )
+        return is_pinned, dataset.models.live_number()
+
+    is_pinned, _ = shown = state(pinned)
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap="xxsmall"):
             st.text(case_class(dataset).offer_title(offer))
             st.caption(case_class(dataset).offer_outcome(offer))
-        st.button(
+        actions.button(
+            "present.pin",
             tr("Pinned") if is_pinned else tr("Pin"),
-            key,
+            partial(story.pin, dataset, offer),
+            about=(story.id, dataset.id, offer.subject, offer.options, offer.standing),
+            shown=shown,
+            now=lambda: state(story.pinned()),
+            done=pinned_to(story),
             icon=":material/keep:",
             disabled=is_pinned,
-            on_click=controls.attempt(partial(story.pin, dataset, offer)),
         )

@@ -37,6 +37,7 @@ def _present(request: Request) -> Response:
         is_masked=shown.is_masked,
         answers_to=f"{story_url(story)}/answers",
         back_to=f"/present?story={story.id}",
+        reader=str(story.workspace.user.id),
     )
     return HTMLResponse(document.with_script(page), headers=PRIVATE)
 

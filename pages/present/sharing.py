@@ -10,14 +10,13 @@ from core.common.files import text_digest
 from core.common.language import tr, trn
 from medrounds.settings import Settings
 from medrounds.stories import sharing
-from medrounds.stories.sharing import ShareableStory
+from medrounds.stories.sharing import Link, ShareableStory
 from medrounds.stories.story import Story
-from pages.ui import controls
+from pages.ui import actions
 from pages.ui.text import literal
 from pages.web.downloads import download
 
 DAYS = (1, 7, 30, sharing.MOST_DAYS)
-NEW_LINK = "new_story_link"
 
 
 def show(story: Story) -> None:
@@ -73,22 +72,25 @@ def _send(edition: ShareableStory, is_approved: bool) -> None:
         )
         takes_answers = st.checkbox(tr("Send its visitors’ answers to Review"), True)
 
-        def create() -> None:
+        def create() -> tuple[Link, str]:
             path = edition.link(days, takes_answers=takes_answers)
-            st.session_state[NEW_LINK] = sharing.links(edition.story)[0], path
+            return sharing.link_at(edition.story, path), path
 
-        st.button(
+        actions.button(
+            "present.link",
             tr("Create a read-only link"),
+            create,
+            about=(edition.story.id, text_digest(edition.preview), days, takes_answers),
+            done=tr("Created a link to “{title}”.", title=edition.story.title),
             type="primary",
             icon=":material/link:",
             disabled=not is_approved,
-            on_click=controls.attempt(create),
             width="stretch",
         )
 
 
 def _links(story: Story) -> None:
-    new, path = st.session_state.get(NEW_LINK, (None, ""))
+    new, path = actions.result("present.link") or (None, "")
     for link in sharing.links(story):
         if link == new:
             _address(path)
@@ -101,8 +103,20 @@ def _links(story: Story) -> None:
                     else tr("Unmasked link by {name}, until {time} UTC", **values)
                 )
             )
-            withdraw = controls.attempt(partial(sharing.revoke, story, link.id))
-            st.button(tr("Withdraw the link"), f"revoke_{link.id}", on_click=withdraw)
+            actions.button(
+                "present.withdraw",
+                tr("Withdraw the link"),
+                partial(sharing.revoke, story, link.id),
+                about=link,
+                shown=True,
+                # SQLite may give a withdrawn link's id to the next one.
+                now=partial(_is_in_force, story, link),
+                done=tr("The link is withdrawn."),
+            )
+
+
+def _is_in_force(story: Story, link: Link) -> bool:
+    return link in sharing.links(story)
 
 
 def _address(path: str) -> None:

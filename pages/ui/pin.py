@@ -1,78 +1,95 @@
 """The control that pins what a task's page is showing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
-from medrounds.stories.story import LONGEST_NOTE, LONGEST_TITLE, Stories
-from pages.ui import controls, navigation
-from pages.ui.text import literal
+from medrounds.stories.offers import case_class
+from medrounds.stories.story import LONGEST_NOTE, LONGEST_TITLE, Stories, Story
+from pages.ui import actions, navigation
 
-CHOSEN, PINNED = "chosen_story", "pinned_message"
+CHOSEN = "chosen_story"
 
 
 def pin_control(
-    dataset: Dataset,
-    subject: str | Sequence[str],
-    *,
-    findings: Mapping[str, str] | None = None,
-    **options: str | bool | None,
+    dataset: Dataset, subject: str | Sequence[str], **options: str | bool | None
 ) -> None:
-    """A button that pins a case to a story. The model is not run until the user confirms.
-
-    `subject` and `options` are those of `Story.pin`. With `findings`, which has a title for each
-    name, the user chooses the option `finding` among them.
-    """
-    if message := st.session_state.pop(PINNED, None):
-        st.toast(literal(message), icon=":material/keep:")
-    label = tr("Pin to a story")
-    if dataset.may(Role.ANNOTATOR) and st.button(label, icon=":material/keep:", key="pin"):
-        st.dialog(label)(_form)(dataset, subject, findings, options)
+    """A button that pins a case to a story. `subject` and `options` are those of `Story.pin`."""
+    if dataset.may(Role.ANNOTATOR):
+        label = tr("Pin to a story")
+        with actions.following("pin", width="content"):
+            is_pressed = st.button(label, icon=":material/keep:", key="pin")
+        if is_pressed:
+            st.dialog(label)(_form)(dataset, subject, options)
 
 
-def _form(
-    dataset: Dataset,
-    subject: str | Sequence[str],
-    findings: Mapping[str, str] | None,
-    options: dict[str, Any],
-) -> None:
-    if dataset.models.live_number() is None:
+def pinned_to(story: Story) -> str:
+    """What to report after a pin."""
+    return tr("Pinned to “{title}”.", title=story.title)
+
+
+def _form(dataset: Dataset, subject: str | Sequence[str], options: dict[str, Any]) -> None:
+    if (version := dataset.models.live_number()) is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
         return
-    stories = Stories(dataset.workspace)
+    kind, stories = case_class(dataset), Stories(dataset.workspace)
     known = {story.id: story for story in stories.all() if story.may_edit()}
-    choices, last = [*known, 0], st.session_state.get(CHOSEN)
-    chosen = st.selectbox(
-        tr("Story"),
-        choices,
-        choices.index(last) if last in known else 0,
-        format_func=lambda story_id: known[story_id].title if story_id else tr("New story"),
-    )
-    with st.form("pin_form", border=False):
-        if not chosen:
-            title = st.text_input(tr("Title of the new story"), tr("My story"), LONGEST_TITLE)
-        if findings:
-            st.text(subject)
+
+    def pin(title: str, note: str, story_id: int | None = None, **chosen: str | None) -> Story:
+        is_new = story_id is None or bool(title.strip())
+        story = stories.create(title) if is_new else stories.get(story_id or 0)
+        try:
+            story.pin(dataset, subject, note=note, **options | chosen)
+        except UserError:
+            if is_new:
+                story.delete()
+            raise
+        return story
+
+    def report(story: Story) -> str:
+        st.session_state[CHOSEN] = story.id
+        return pinned_to(story)
+
+    st.text(kind.subject_text(dataset, subject, options))
+    about = dataset.id, subject, options
+    with actions.form(
+        "pin.pin", about=about, shown=version, now=dataset.models.live_number
+    ) as form:
+        _story_fields(form, known)
+        if findings := kind.findings(dataset):
             asked = st.query_params.get("finding")
-            finding = st.selectbox(
+            st.selectbox(
                 tr("The finding to ask about"),
                 findings,
                 [*findings].index(asked) if asked in findings else None,
                 findings.__getitem__,
+                key=form.field("finding"),
                 placeholder=tr("The one that scores highest"),
             )
-            options = options | {"finding": finding}
-        note = st.text_area(tr("Note, shown with the model’s answer"), max_chars=LONGEST_NOTE)
-        if not st.form_submit_button(tr("Pin"), type="primary"):
-            return
-    with controls.errors_shown():
-        story = known[chosen] if chosen else stories.create(title)
-        st.session_state[CHOSEN] = story.id
-        story.pin(dataset, subject, note=note, **options)
-        st.session_state[PINNED] = tr("Pinned to “{title}”.", title=story.title)
-        st.rerun()
+        label = tr("Note, shown with the model’s answer")
+        st.text_area(label, max_chars=LONGEST_NOTE, key=form.field("note"))
+        form.submit(tr("Pin"), pin, done=report, type="primary")
+
+
+def _story_fields(form: actions.Form, known: dict[int, Story]) -> None:
+    if known:
+        last = st.session_state.get(CHOSEN)
+        st.selectbox(
+            tr("Story"),
+            known,
+            [*known].index(last) if last in known else 0,
+            lambda story_id: known[story_id].title,
+            key=form.field("story_id"),
+        )
+    st.text_input(
+        tr("Or the title of a new story") if known else tr("Title of the new story"),
+        "" if known else tr("My story"),
+        LONGEST_TITLE,
+        key=form.field("title"),
+    )

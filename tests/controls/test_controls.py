@@ -1,13 +1,16 @@
 """Every control that writes lands on what the screen showed, once."""
 
 import importlib
+import os
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from medrounds import Workspace
 from tests.controls.harness import Control, World, try_control
+from tests.pacs import radiograph
 from tests.support import Server, cancel_waiting_runs, settled
 from tests.team.people import cookie_for
 
@@ -25,14 +28,18 @@ ROWS = {
 
 
 @pytest.fixture(scope="module")
-def world(browser, trained_samples_folder, tmp_path_factory):
+def world(browser, trained_samples_folder, tmp_path_factory, orthanc):
     folder = tmp_path_factory.mktemp("controls") / "workspace"
     workspace = Workspace(shutil.copytree(trained_samples_folder, folder, symlinks=True))
     cancel_waiting_runs(workspace)
     for name in ("ann", "bob"):
         workspace.people.add(name, admin=True)
     laptop = {"width": 1366, "height": 768}
-    with Server(folder, worker=False) as server, browser.new_context(viewport=laptop) as context:
+    orthanc.clear()
+    orthanc.store(radiograph("P17", "20240301"))
+    with patch.dict(os.environ, orthanc.environment):
+        server = Server(folder, worker=False)
+    with server, browser.new_context(viewport=laptop) as context:
         faults = []
         context.set_default_timeout(30_000)
         context.on("weberror", lambda event: faults.append(event.error))

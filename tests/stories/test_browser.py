@@ -8,7 +8,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from medrounds import Workspace
-from medrounds.stories import feedback
+from medrounds.contract.cases import Passage
+from medrounds.stories import document, feedback
 from medrounds.stories.story import Stories
 from tests.support import (
     Server,
@@ -105,6 +106,81 @@ def test_a_clinician_answers_by_link_and_it_reaches_review(browser, served):
         assert len(feedback.waiting(workspace.dataset("sample-qa"))) == 1
 
 
+def test_nothing_that_was_said_is_dropped_or_asked_twice(browser, served):
+    server, workspace = served
+    patients, pairs = (workspace.dataset(f"sample-{task}") for task in ("patients", "qa"))
+    story = Stories(workspace).create("Jumps")
+    story.pin(patients, "Phantom 01", finding="effusion")
+    for pair in ("s2", "s3"):
+        story.pin(pairs, pair)
+    link = server.url + story.edition().link()
+
+    def said():
+        replies = [each.content for ds in (patients, pairs) for each in feedback.waiting(ds)]
+        return [
+            (each.item, [answer.given for answer in each.answers], each.comment, each.is_blind)
+            for each in replies
+            if each.name == "Jo"
+        ]
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        case = page.locator("section.shown")
+        page.goto(link)
+        page.get_by_label("Your name").fill("Jo")
+        press(page, "Enter", "1")
+        page.locator(".place").nth(1).click()
+        case.get_by_label("A comment").fill("No answer from me")
+        page.get_by_role("button", name="Next").click()
+        press(page, "2", "Enter")
+        case.get_by_label("A comment").fill("The last word")
+        expect(page.locator(".unsent")).to_have_count(0)
+        page.reload()
+        expected = [
+            (story.cases()[0].item, ["present"], "", True),
+            ("s2", [], "No answer from me", True),
+            ("s3", ["no_match"], "The last word", True),
+        ]
+        eventually(lambda: said() == expected)
+        expect(case.locator(".yours")).to_contain_text("No")
+        expect(case.locator(".choices")).to_be_hidden()
+        expect(case.get_by_label("A comment")).to_have_value("The last word")
+
+        other = context.new_page()
+        other.goto(f"{link}#0")
+        other.get_by_label("Your name").fill("Jo")
+        press(other, "Enter", "End", "1")
+        eventually(lambda: said() == [*expected, ("s3", ["match"], "", False)])
+
+        press(page, "Home")
+        page.get_by_role("button", name="Start again").click()
+        expect(page.locator(".case.asking")).to_have_count(3)
+
+
+def test_the_blind_screen_is_the_same_whatever_the_answer(browser, served):
+    case = Stories(served[1]).get(2).cases()[0]
+    poll, *_ = case.polls
+    screens = []
+    with browser.new_context() as context:
+        for answer, score in [("present", 0.9), ("absent", 0.1)]:
+            telling = case.replace(
+                polls=[poll.replace(model=answer, label=answer, score=score), *case.polls[1:]],
+                credit=f"CC BY · https://example.org/effusion-{answer}",
+                header=[f"effusion-{answer}-12"],
+                note=answer,
+                reports=[Passage(text=f"Effusion {answer}.")],
+                standing="best" if answer == "present" else "failing",
+                pictures=[p.replace(boxes=[[9, 9, 99 * score, 99]]) for p in case.pictures],
+            )
+            page = context.new_page()
+            page.set_content(document.with_script(document.render("T", [telling], is_masked=False)))
+            press(page, "ArrowRight", "1")
+            screens.append((page.locator("body").aria_snapshot(), page.screenshot()))
+            press(page, "Enter")
+            expect(page.get_by_text(telling.credit)).to_be_visible()
+    assert screens[0] == screens[1]
+
+
 def test_a_link_opens_that_story_alone(served):
     server, workspace = served
     path = Stories(workspace).get(1).edition().link()
@@ -188,12 +264,17 @@ def test_a_story_is_built_from_offers_and_from_each_page(browser, served):
         settled(page)
         story = Stories(workspace).get("*Monday*")
         press(page, "Escape")
-        click(page.locator("[class*=st-key-offer_] button").first)
+        click(page.locator("[class*=st-key-act-present-pin] button").first)
         eventually(story.cases)
         for count, task in enumerate(("entities", "qa", "patients"), 2):
             page.goto(f"{server.url}/{task}")
             click(page.get_by_role("button", name="Pin to a story"))
             settled(page)
+            if task == "patients":
+                page.get_by_role("combobox", name="The finding to ask about").click()
+                scored = workspace.dataset("sample-patients").live_model().model.knowledge.findings
+                expect(page.get_by_role("option")).to_have_count(len(scored))
+                page.get_by_role("option").first.click()
             page.get_by_label("Note, shown with").fill(f"From {task}")
             click(page.get_by_role("dialog").get_by_role("button", name="Pin"))
             expect(page.get_by_text("Pinned to")).to_be_visible()

@@ -8,7 +8,9 @@ from urllib.request import url2pathname
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
+from core.common.progress import silent
 from core.kkbert.questions import LABEL
 from core.medst import measures
 from core.metrics import MODEL
@@ -17,6 +19,7 @@ from medrounds.background import worker
 from medrounds.background.kinds import SampleStory
 from medrounds.contract.cases import Offer, Poll
 from medrounds.jobs import supervisor
+from medrounds.masking import Masker
 from medrounds.store import schema
 from medrounds.stories import feedback, sample, sharing
 from medrounds.stories import story as story_module
@@ -25,7 +28,9 @@ from medrounds.stories.offers import choose, offers
 from medrounds.stories.story import Stories
 from medrounds.tasks.entities.story import ExpansionCase
 from medrounds.tasks.patients.pictures import from_data_url
+from medrounds.tasks.patients.story import PatientCase
 from medrounds.workspace import ForbiddenError
+from tests.pacs import radiograph
 from tests.support import MEDROUNDS, cancel_waiting_runs, cli
 from tests.team.people import join
 
@@ -253,6 +258,88 @@ def test_feedback_is_no_label_until_a_reviewer_rules(told, story):
     assert pairs.answers_about("s1")[LABEL] == "no_match"
     feedback.close(pairs, reply.id)
     assert feedback.waiting(pairs) == []
+
+
+def test_a_reply_can_change_until_the_reveal_and_never_goes_back(told, story):
+    pairs, stamp = told.dataset("sample-qa"), story.cases()[1].stamp
+
+    def send(revision, answer, is_revealed, id="a" * 8, **more):
+        state = {"revision": revision, "is_revealed": is_revealed} | more
+        feedback.give(story, Reply(id=id, case=stamp, answers={0: answer}, **state))
+        return [(e.content.answers[0].given, e.content.is_blind) for e in feedback.waiting(pairs)]
+
+    assert send(1, "match", False) == [("match", True)]
+    feedback.close(pairs, feedback.waiting(pairs)[0].id)
+    assert send(1, "match", False) == []
+    assert send(3, "no_match", True) == [("no_match", True)]
+    assert send(2, "unsure", False) == send(4, "match", True) == [("no_match", True)]
+    # The same person in another browser, which knows nothing of the first.
+    assert send(1, "match", False, id="b" * 8)[1] == ("match", False)
+
+
+def test_only_a_recorded_change_is_shown_as_the_label(told, story):
+    patients = told.dataset("sample-patients")
+    prior, image = (visit.main.id for visit in patients.timeline("ZK-4471"))
+    for each in (prior, image):
+        patients.judge(each, "effusion", "present")
+    story.refresh(story.cases()[0].stamp)
+    assert [poll.label for poll in story.cases()[0].polls] == ["present", None]
+    patients.judge_progression(image, prior, "effusion", "stable")
+    story.refresh(story.cases()[0].stamp)
+    assert [poll.label for poll in story.cases()[0].polls] == ["present", "stable"]
+
+    released = json.loads(story.cases()[0].model_dump_json(exclude={"has_only_recorded_labels"}))
+    for stored, shown in [("stable", None), ("improving", "improving")]:
+        released["asks"][1]["label"] = stored
+        assert PatientCase.model_validate(released).polls[1].label == shown
+
+
+def test_which_questions_are_asked_gives_nothing_away(told):
+    patients = told.dataset("sample-patients")
+    cases = [
+        PatientCase.capture(patients, patient, finding="effusion")
+        for patient in patients.patients(least_visits=2)["patient"][:8]
+    ]
+    assert {case.polls[0].label for case in cases} >= {"present", "absent"}
+    assert {len(case.polls) for case in cases} == {2}
+
+
+def test_findings_and_intervals_are_in_a_clinicians_words(story):
+    case = story.cases()[0]
+    covid = case.replace(about="covid 19", polls=[case.polls[0].replace(about="covid 19")])
+    assert covid.masked(Masker(["19"], [], True)).headline() == "Are there signs of COVID-19?"
+    titles = [
+        case.replace(days_since_prior=days).picture_title(case.pictures[0]).split(" · ")[0]
+        for days in (0, 0.4, 1, 200, 1100)
+    ]
+    assert titles == [
+        *["Less than a day earlier"] * 2,
+        *["1 day earlier", "About 7 months earlier", "About 3 years earlier"],
+    ]
+
+
+@pytest.mark.parametrize("colour", [0, 255])
+def test_declared_burnt_in_text_is_blacked_out_wherever_it_is(told, story, tmp_path, colour):
+    patients = told.dataset("sample-patients")
+    image = Image.open(patients.timeline("ZK-4471")[0].main.path).convert("L").resize((800, 800))
+    text = Image.new("1", image.size)
+    ImageDraw.Draw(text).text((300, 380), "ABARA Ngozi 1957", 1, ImageFont.load_default(24))
+    image.paste(colour, mask=text)
+    (tmp_path / "cd").mkdir()
+    file = radiograph("B-1", "20240101", 0, 16 * np.asarray(image, int), BurnedInAnnotation="YES")
+    file.save_as(tmp_path / "cd" / "1.dcm", enforce_file_format=True)
+    (tmp_path / "cd" / "manifest.csv").write_text("image,patient,burned_in\n1.dcm,B-1,yes")
+    told.import_dataset("patients", tmp_path / "cd", name="sample-patients", progress=silent)
+    story.pin(patients, "B-1")
+    linked = sharing.open_link(told, token_of(story.edition().link())).pinned[-1].case
+    masked, whole = (
+        np.asarray(from_data_url(case.pictures[0].image))
+        for case in (linked, story.edition(masked=False).cases[-1])
+    )
+    line = np.s_[388:402, 304:490]
+    assert masked[line].std() < 2 and whole[line].std() > 20
+    assert (abs(masked.astype(int) - whole) < 10).mean() > 0.7
+    assert "Black areas hide text" in story.edition().preview
 
 
 def test_a_link_takes_only_real_answers_to_its_own_cases(told, story):

@@ -8,7 +8,7 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_noop, trn
 from core.multiexpan.classes import EntityClass
 from core.multiexpan.questions import CLASS, MEMBER, NOT_MEMBER
-from medrounds.contract.cases import Case, Offer, Passage, Performance, Poll
+from medrounds.contract.cases import Case, Offer, Options, Passage, Performance, Poll
 from medrounds.masking import Masker
 from medrounds.stories.offers import live_version
 from medrounds.tasks.entities.class_tree import ClassTree
@@ -122,6 +122,15 @@ class ExpansionCase(Case, frozen=True):
                 margin = (-missed or right) / SUGGESTIONS
                 found.append(Offer(seeds, {"of_class": key}, _name(tree, key), margin))
         return found
+
+    @classmethod
+    def subject_text(
+        cls, dataset: EntityDataset, subject: str | Sequence[str], options: Options
+    ) -> str:
+        if isinstance(subject, str):
+            return _name(dataset.classes, subject)
+        lookup = dataset.lookup()
+        return ", ".join(lookup.names([lookup.resolve(each) for each in subject]))
 
     @classmethod
     def poll_text(cls, poll: Poll) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 from io import BytesIO
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from core.medst.visits import Radiograph
 from medrounds.contract.cases import Immutable
 from medrounds.tasks.patients import previews
+from medrounds.tasks.patients.lettering import lettered
 
 LONGEST_SIDE, MAP_SIDE = 1000, 200
 EDGE = 0.1
@@ -28,6 +29,8 @@ class Picture(Immutable, frozen=True):
     date: str = ""
     heat: str = ""
     boxes: list[list[float]] = []
+    burned_in: Literal["", "shown", "covered"] = ""
+    """Not empty if the DICOM header says that the pixels hold text which identifies the patient."""
 
     @classmethod
     def of(cls, image: Radiograph) -> Self:
@@ -37,7 +40,17 @@ class Picture(Immutable, frozen=True):
             size=image.size,
             view=image.view,
             date=(image.get("date") or "")[:10],
+            burned_in="shown" if image.get("burned_in") == "yes" else "",
         )
+
+    def masked(self) -> Self:
+        """A copy without its date and, if it has burnt-in text, with that and its edges black."""
+        if self.burned_in != "shown":
+            return self.replace(date="")
+        pixels = np.asarray(from_data_url(self.image).convert("L"))
+        image = _data_url(Image.fromarray(np.where(lettered(pixels), 0, pixels)), "JPEG")
+        # Text that is too faint to be found is nearly always at the top or the bottom.
+        return self.replace(date="", image=image, burned_in="covered").with_edges_covered()
 
     def with_edges_covered(self) -> Self:
         """A copy whose top and bottom pixels are black. A shape drawn on top could be removed."""

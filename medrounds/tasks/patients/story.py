@@ -1,23 +1,28 @@
 """A patient as a case: one visit beside its prior, one finding, and where the model looked."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
+
+from pydantic import model_validator
 
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop, trn
 from core.medst import held_out, measures, questions, reports
 from core.medst.questions import ABSENT, BOX, CHANGES, FINDING, PRESENT
 from core.medst.visits import Visit, progressions, steps
-from medrounds.contract.cases import Case, Offer, Passage, Performance, Poll, stored_as
+from medrounds.contract.cases import Case, Offer, Options, Passage, Performance, Poll, stored_as
 from medrounds.masking import Masker, identifiers_in
 from medrounds.stories.offers import live_version
 from medrounds.tasks.patients.dataset import PatientDataset
 from medrounds.tasks.patients.pictures import HEAT, Picture, heat_map
+from medrounds.tasks.patients.story_wording import CLINICAL_NAMES, clinical_name, time_before
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.live import LivePatientModel
 
 THRESHOLD = 0.5
+DERIVABLE = {(PRESENT, "stable"), (PRESENT, "worsening"), (ABSENT, "improving")}
 VIEWS = {"frontal": tr_noop("from the front"), "lateral": tr_noop("from the side")}
 
 
@@ -55,6 +60,17 @@ class PatientCase(Case, frozen=True):
     change_performance: Performance | None = stored_as("change_worth", default=None)
     credit: str = ""
     header: list[str] = []
+    has_only_recorded_labels: bool = False
+    """False only in a case from 0.1.0, whose label for the change may have been derived."""
+
+    @model_validator(mode="after")
+    def _without_derived_label(self) -> Self:
+        """0.1.0 did not note which labels it had derived, so any that it could have is dropped."""
+        finding, *changes = self.polls
+        for at, change in enumerate(changes, 1):
+            if not self.has_only_recorded_labels and (finding.label, change.label) in DERIVABLE:
+                self.polls[at] = change.replace(label=None)
+        return self
 
     @classmethod
     def capture(
@@ -101,13 +117,14 @@ class PatientCase(Case, frozen=True):
             is_sample=dataset.is_sample,
             is_held_out=main.record["split"] == "test",
             about=name,
+            has_only_recorded_labels=True,
             polls=[asked, *change],
             performance=Performance.of(
                 live.measure(measures.AUROC, name), measures.WITHOUT_LATERALS
             ),
             map_performance=Performance.of(live.measure(measures.POINTING, name)),
             change_performance=Performance.of(
-                live.measure(measures.PROGRESSION) or live.measure(measures.DERIVED_PROGRESSION),
+                live.measure(measures.PROGRESSION),
                 measures.PAPER_SVM,
             ),
             pictures=[
@@ -147,9 +164,27 @@ class PatientCase(Case, frozen=True):
 
     @classmethod
     def poll_text(cls, poll: Poll) -> str:
-        if poll.topic == "change":
-            return tr("How has it changed since the earlier visit?")
-        return tr("Is there any {finding}?", finding=questions.title(poll.about))
+        if poll.topic != "change":
+            return tr("Are there signs of {finding}?", finding=clinical_name(poll.about))
+        if poll.about == questions.OVERALL:
+            return tr("How has the whole picture changed since the earlier visit?")
+        return tr("How has it changed since the earlier visit?")
+
+    @classmethod
+    def subject_text(
+        cls, dataset: PatientDataset, subject: str | Sequence[str], options: Options
+    ) -> str:
+        visits = dataset.timeline(str(subject), every_image=True)
+        for number, visit in enumerate(visits, 1):
+            if options.get("image") in (each.id for each in visit.images):
+                values = {"patient": subject, "number": number, "count": len(visits)}
+                return tr("Patient {patient}, visit {number} of {count}", **values)
+        return str(subject)
+
+    @classmethod
+    def findings(cls, dataset: PatientDataset) -> dict[str, str]:
+        names = dataset.live_model().model.knowledge.findings
+        return {name: questions.title(name) for name in sorted(names)}
 
     @classmethod
     def offer_title(cls, offer: Offer) -> str:
@@ -164,16 +199,11 @@ class PatientCase(Case, frozen=True):
 
     def finding_title(self) -> str:
         """The finding's name, in the reader's language."""
-        return questions.title(self.about)
+        return clinical_name(self.about)
 
     def picture_title(self, picture: Picture) -> str:
         """When it was taken, from which side, and its date unless that is masked."""
-        if not picture.is_prior:
-            when = tr("This visit")
-        elif (days := self.days_since_prior) is None:
-            when = tr("The earlier visit")
-        else:
-            when = trn("{count:,} day earlier", "{count:,} days earlier", round(days))
+        when = time_before(self.days_since_prior) if picture.is_prior else tr("This visit")
         return " · ".join(filter(None, [when, tr(VIEWS[picture.view]), picture.date]))
 
     def describe_performance(self, performance: Performance) -> str:
@@ -213,8 +243,10 @@ class PatientCase(Case, frozen=True):
 
     def text_masked(self, masker: Masker) -> Self:
         case = super().text_masked(masker)
+        if self.about in CLINICAL_NAMES:  # The id of a patient 19 is not in "covid 19".
+            case = case.replace(polls=self.polls)
         return case.replace(
-            about=masker.text(self.about),
+            about=case.polls[0].about,
             reports=[report.masked(masker) for report in self.reports],
             credit=masker.text(self.credit, known_only=True),
         )
@@ -223,7 +255,7 @@ class PatientCase(Case, frozen=True):
         return self.text_masked(masker).replace(
             header=[] if masker.by_rule else list(map(masker.text, self.header)),
             pictures=[
-                each.replace(date="" if masker.by_rule else masker.text(each.date))
+                each.masked() if masker.by_rule else each.replace(date=masker.text(each.date))
                 for each in self.pictures
             ],
         )
@@ -256,26 +288,29 @@ def _finding(scores: dict[str, float], wanted: str | None) -> str:
 def _change(
     live: "LivePatientModel", timeline: list[Visit], prior: Visit, visit: Visit, name: str
 ) -> list[Poll]:
-    """Asked only where one of the two visits has the finding, by its label or by the model."""
-    chances = live.changes(prior, visit).get(name)
-    seen = (
-        v.findings().get(name) == PRESENT or live.scores(v)[name] > THRESHOLD
-        for v in (prior, visit)
-    )
-    if not (chances and any(seen)):
-        return []
-    labels = {(p.prior.main.id, p.current.main.id, p.finding): p for p in progressions(timeline)}
-    label = labels.get((prior.main.id, visit.main.id, name))
+    """Asked whether or not the finding is there, so that being asked gives nothing away.
+
+    Only a change that someone recorded is a label. Where only that of the whole picture was, the
+    question is about the whole picture.
+    """
+    chances = live.changes(prior, visit)
+    recorded = {
+        each.finding: each.change
+        for each in progressions(timeline)
+        if each.stated and (each.prior.main, each.current.main) == (prior.main, visit.main)
+    }
+    known = [each for each in (name, questions.OVERALL) if each in chances]
     return [
         Poll(
             topic="change",
-            about=name,
+            about=about,
             item=visit.main.id,
-            question=questions.progression(name, prior.main.id),
+            question=questions.progression(about, prior.main.id),
             options=CHANGES,
-            model=max(chances, key=chances.__getitem__),
-            label=label.change if label else None,
+            model=max(chances[about], key=chances[about].__getitem__),
+            label=recorded.get(about),
         )
+        for about in sorted(known, key=lambda each: each not in recorded)[:1]
     ]
 
 

@@ -11,7 +11,7 @@ from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import LABEL, MATCH, NO_MATCH
 from core.kkbert.text import occurrences, readable
-from medrounds.contract.cases import Case, Offer, Passage, Performance, Poll
+from medrounds.contract.cases import Case, Offer, Options, Passage, Performance, Poll
 from medrounds.masking import Masker, identifiers_in
 from medrounds.stories.offers import live_version
 from medrounds.tasks.qa.dataset import QADataset
@@ -105,6 +105,13 @@ class PairCase(Case, frozen=True):
             )
             for row in listing.table(rows)[["id", "question", "probability", "label"]].itertuples()
         ]
+
+    @classmethod
+    def subject_text(
+        cls, dataset: QADataset, subject: str | Sequence[str], options: Options
+    ) -> str:
+        texts = dataset.texts(subject) if isinstance(subject, str) else subject
+        return "\n".join(text[:80] for text in texts)
 
     @classmethod
     def poll_text(cls, poll: Poll) -> str:

@@ -50,8 +50,7 @@ def render(task: Task[PatientDataset]) -> None:
                 return ""
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 patient = dataset.lookup().patient_of(item)
-                findings = {name: questions.title(name) for name in dataset.finding_names()}
-                pin_control(dataset, patient, findings=findings, image=item)
+                pin_control(dataset, patient, image=item)
                 _lineage(dataset, item)
                 joining.term_links(dataset, report := dataset.visit_of(item).report)
         return report
