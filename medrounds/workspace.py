@@ -218,6 +218,7 @@ class Workspace(TaskWorkspace[Dataset]):
         patients: str | Iterable[str] | None = None,
         since: Day = None,
         until: Day = None,
+        any_part: bool = False,
         progress: Progress | None = None,
     ) -> Found:
         """Say what `import_from_pacs` would fetch, and fetch no image."""
@@ -225,7 +226,7 @@ class Workspace(TaskWorkspace[Dataset]):
 
         self.require_admin()
         with progress_bar(progress) as report:
-            return preview(self, name, Query.of(patients, since, until), report)
+            return preview(self, name, Query.of(patients, since, until, any_part), report)
 
     def import_from_pacs(
         self,
@@ -234,18 +235,25 @@ class Workspace(TaskWorkspace[Dataset]):
         patients: str | Iterable[str] | None = None,
         since: Day = None,
         until: Day = None,
+        any_part: bool = False,
         progress: Progress | None = None,
         **options: Any,
     ) -> "AnyDataset":
         """Import the radiographs of these patients and days that the data set `name` lacks.
 
-        `MEDROUNDS_PACS_URL` names the PACS. `options` are those of `import_dataset`.
+        `MEDROUNDS_PACS_URL` names the PACS. With `any_part`, tags that name another body part
+        are not believed. `options` are those of `import_dataset`.
         """
         from medrounds.data.pacs.importing import import_found
 
         with progress_bar(progress) as report:
             found = self.search_pacs(
-                name, patients=patients, since=since, until=until, progress=report
+                name,
+                patients=patients,
+                since=since,
+                until=until,
+                any_part=any_part,
+                progress=report,
             )
             return import_found(self, name, found, options, report)
 

@@ -99,7 +99,9 @@ class Import(JobSpec[Saved | Preview], frozen=True):
         """The job that fetches the new images of a search, and checks them."""
         path = cls.folder(workspace) / "uploads" / "PACS"
         job = cls.of(workspace, dicom_task(workspace).name, name, {MAIN: str(path)}, {})
-        return job.model_copy(update={"pacs": found, "reads_server": False})
+        return job.model_copy(
+            update={"pacs": found, "reads_server": False, "assume": found.assumed}
+        )
 
     def with_column(self, key: str, header: str) -> Self:
         """The job that checks the same files again, reading `key` from another column."""

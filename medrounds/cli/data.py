@@ -30,6 +30,10 @@ Add = Annotated[
     bool,
     typer.Option("--add", help="Where the files differ, keep what is there and add the rest."),
 ]
+Assume = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=ANSWER", help="Settle a doubt that the import names. Repeatable."),
+]
 Replace = Annotated[
     bool, typer.Option("--replace", help="Where the files differ, let them replace what is there.")
 ]
@@ -64,12 +68,7 @@ def import_(
         list[str] | None,
         typer.Option(metavar="KEY=HEADER", help="Read a column from this header. Repeatable."),
     ] = None,
-    assume: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY=ANSWER", help="Settle a doubt that the import names. Repeatable."
-        ),
-    ] = None,
+    assume: Assume = None,
     date_order: Annotated[
         str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read 03/04/2021.")
     ] = None,
@@ -104,7 +103,7 @@ def import_(
         "problems": problems,
         "overwrite": overwrite,
         "columns": _pairs(column, "--column takes KEY=HEADER, such as question=提问"),
-        "assume": _pairs(assume, "--assume takes KEY=ANSWER, such as finding=pneumonia"),
+        "assume": assumptions(assume),
         "date_order": date_order,
         "skip_bad_rows": skip_bad_rows,
         "add": add,
@@ -162,6 +161,11 @@ def show_imported(dataset: Any, as_json: bool) -> None:
     account = dataset.import_account
     lines = [held, *account.other_notes(notes), *[str(account)] * bool(account.entries)]
     show(result | {"account": asdict(account)}, "\n".join(lines), as_json)
+
+
+def assumptions(typed: list[str] | None) -> dict[str, str]:
+    """The answers that `--assume` gave, by their doubt's key."""
+    return _pairs(typed, "--assume takes KEY=ANSWER, such as finding=pneumonia")
 
 
 def _pairs(typed: list[str] | None, form: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from core.common.errors import UserError
-from medrounds.cli.data import show_imported
+from medrounds.cli.data import Assume, assumptions, show_imported
 from medrounds.cli.opening import open_workspace, workspace_or_scratch
 from medrounds.contract.commands import HERE, AsJson, Folder, as_table, new_app, show
 
@@ -29,6 +29,10 @@ def import_pacs(
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The first day.")] = None,
     until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day.")] = None,
+    any_part: Annotated[
+        bool, typer.Option("--any-part", help="Do not believe tags that name another body part.")
+    ] = False,
+    assume: Assume = None,
     check: Annotated[
         bool, typer.Option("--check", help="List what would be fetched, and change nothing.")
     ] = False,
@@ -41,14 +45,17 @@ def import_pacs(
     """
     from medrounds.data.pacs.query import Query
 
-    query = Query.of([*(patient or []), *_ids_in(patients)] if patients else patient, since, until)
+    query = Query.of(
+        [*(patient or []), *_ids_in(patients)] if patients else patient, since, until, any_part
+    )
     if check:
         with workspace_or_scratch(workspace) as opened:
             found = opened.search_pacs(name, **dict(query))
         result = found.model_dump(mode="json") | {"new_images": found.new_images}
         show(result, _in_words(found), as_json)
     else:
-        dataset = open_workspace(workspace, create=True).import_from_pacs(name, **dict(query))
+        opened = open_workspace(workspace, create=True)
+        dataset = opened.import_from_pacs(name, **dict(query), assume=assumptions(assume))
         show_imported(dataset, as_json)
 
 

@@ -47,10 +47,12 @@ def render() -> None:
 
 
 def _form(workspace: Workspace, last: PacsSearch | None) -> None:
-    def search(name: str, patients: str, since: date | None, until: date | None) -> None:
+    def search(
+        name: str, patients: str, since: date | None, until: date | None, any_part: bool
+    ) -> None:
         ids = re.split(r"[\n,，、;；]", patients) if patients.strip() else None
         importing.target(workspace, dicom_task(workspace).name, name := name.strip())
-        jobs.start(PacsSearch(name=name, query=Query.of(ids, since, until)))
+        jobs.start(PacsSearch(name=name, query=Query.of(ids, since, until, any_part)))
 
     query = last.query if last else Query()
     with actions.form("pacs.search", about=None) as form:
@@ -70,6 +72,8 @@ def _form(workspace: Workspace, last: PacsSearch | None) -> None:
             help=tr("With an existing name, only the images that it lacks are fetched."),
             key=form.field("name"),
         )
+        label = tr("Do not believe tags that name another body part")
+        st.checkbox(label, query.any_part, key=form.field("any_part"))
         form.submit(tr("Search the PACS"), search, done=tr("The search has begun."))
 
 

@@ -4,9 +4,11 @@ import json
 import logging
 import os
 import re
+import shutil
 import zipfile
 
 import pandas as pd
+import pydicom
 import pytest
 from playwright.sync_api import expect
 
@@ -15,7 +17,7 @@ from medrounds import UserError
 from medrounds.data.pacs import archive
 from medrounds.workspace import ForbiddenError
 from tests.pacs import Network, radiograph
-from tests.support import Server, cancel_waiting_runs, cli, click, signed_in
+from tests.support import Server, cancel_waiting_runs, cli, click, real_data, signed_in
 
 WARD = [
     radiograph("007", "20240301"),
@@ -56,11 +58,9 @@ def content_of(folder):
 
 
 def test_a_pacs_gives_what_the_same_files_give(workspace, network, tmp_path):
-    for at, file in enumerate(WARD):
-        file.save_as(tmp_path / f"{at}.dcm", enforce_file_format=True)
     (folder := tmp_path / "files").mkdir()
-    for path in tmp_path.glob("*.dcm"):
-        path.rename(folder / path.name)
+    for at, file in enumerate(WARD):
+        file.save_as(folder / f"{at}.dcm", enforce_file_format=True)
     fetched, read = (
         dataset.items().drop(columns="file").sort_values("id", ignore_index=True)
         for dataset in (
@@ -111,6 +111,33 @@ def test_importing_again_fetches_only_what_is_new(workspace, pacs, network):
     assert downloads(network) == uids(*late)
     workspace.undo_import("ward", progress=silent)
     assert workspace.search_pacs("ward", **asked).new_images == 2
+
+
+def test_the_readers_doubts_are_settled_as_for_files(workspace, pacs, network):
+    pacs.store(hand := radiograph("0071", "20240311", BodyPartExamined="HAND", StudyDescription=""))
+    asked = {"patients": "0071", "progress": silent}
+    assert "another body part" in " ".join(workspace.import_from_pacs("ward", **asked).import_notes)
+    assert hand.SOPInstanceUID not in downloads(network)
+    assert workspace.import_from_pacs("ward", any_part=True, **asked).item_count() == 2
+
+    pacs.store(radiograph("007", "20240501", PatientBirthDate="19990909"))
+    with pytest.raises(UserError, match="--assume ids="):
+        workspace.import_from_pacs("ward", patients="007", progress=silent)
+    assert workspace.import_from_pacs("ward", assume={"ids": "same"}, **EVER).item_count() == 7
+
+
+def test_real_radiographs_arrive_as_their_files_are_read(workspace, pacs, tmp_path):
+    files = [real_data("dicom/RG1_J2KI.dcm")]
+    files += real_data("dicom").glob("1.2.276*.dcm")
+    headers = list(map(pydicom.dcmread, files))
+    pacs.store(*headers)
+    asked = {"patients": [each.PatientID for each in headers], "progress": silent}
+    fetched = workspace.import_from_pacs("ward", **asked).items()
+    (folder := tmp_path / "files").mkdir()
+    for path in files:
+        shutil.copy(path, folder)
+    read = workspace.import_dataset("patients", folder, name="files", progress=silent).items()
+    assert len(read) > 1 and set(fetched["image"]) == set(read["image"])
 
 
 def test_an_erased_patient_does_not_come_back(workspace, pacs, network):

@@ -328,7 +328,6 @@ def test_declared_burnt_in_text_is_blacked_out_wherever_it_is(told, story, tmp_p
     (tmp_path / "cd").mkdir()
     file = radiograph("B-1", "20240101", 0, 16 * np.asarray(image, int), BurnedInAnnotation="YES")
     file.save_as(tmp_path / "cd" / "1.dcm", enforce_file_format=True)
-    (tmp_path / "cd" / "manifest.csv").write_text("image,patient,burned_in\n1.dcm,B-1,yes")
     told.import_dataset("patients", tmp_path / "cd", name="sample-patients", progress=silent)
     story.pin(patients, "B-1")
     linked = sharing.open_link(told, token_of(story.edition().link())).pinned[-1].case

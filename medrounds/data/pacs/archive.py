@@ -5,16 +5,16 @@ Every failure becomes a `UserError` that quotes no request, since requests name 
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import requests
 from dicomweb_client import DICOMwebClient
-from pydicom import Dataset
+from pydicom import Dataset, config
 from pydicom.datadict import tag_for_keyword
 from retrying import RetryError
 
@@ -53,10 +53,11 @@ class Match(dict[str, Any]):
         return next(iter(self.all(keyword)), "")
 
 
-class Archive:
+class Archive(ExitStack):
     """A connection that only reads. Use it in a `with` block; threads may share it."""
 
     def __init__(self) -> None:
+        super().__init__()
         if (url := address()) is None:
             raise UserError(
                 tr(
@@ -69,12 +70,9 @@ class Archive:
             url, self._session, permissive_uid=True, timeout=(CONNECT_SECONDS, READ_SECONDS)
         )
         self._client.set_http_retry_params(True, ATTEMPTS, BACKOFF_MILLISECONDS)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._session.close()
+        self.enter_context(self._session)
+        # pydicom would quote each malformed value in the log, and it may be a name or a birth date.
+        self.enter_context(config.disable_value_validation())
 
     def studies(self, filters: dict[str, str]) -> list[Match]:
         """The studies that match these DICOM attributes, as the PACS judges it."""

@@ -36,6 +36,7 @@ def import_found(
         with hidden_folder(workspace.folder / "incoming") as scratch:
             download(found, folder := Path(scratch, "PACS"), progress)
             task = dicom_task(workspace).name
+            options = options | {"assume": found.assumed | (options.get("assume") or {})}
             dataset = importing.import_path(workspace, task, folder, name, options, progress)
     elif (existing := workspace.find_dataset(name)) is not None:
         dataset = existing

@@ -27,9 +27,13 @@ class Query(BaseModel, frozen=True):
     patients: list[str] | None = None
     since: date | None = None
     until: date | None = None
+    any_part: bool = False
+    """Also take radiographs whose tags name another body part. Some devices fill them in wrongly."""
 
     @classmethod
-    def of(cls, patients: str | Iterable[str] | None, since: Day, until: Day) -> Self:
+    def of(
+        cls, patients: str | Iterable[str] | None, since: Day, until: Day, any_part: bool
+    ) -> Self:
         """Raises a `UserError` for a query that is malformed, or would take the whole PACS."""
         given = [patients] if isinstance(patients, str) else [] if patients is None else patients
         ids = list(dict.fromkeys(filter(None, (str(each).strip() for each in given))))
@@ -40,7 +44,7 @@ class Query(BaseModel, frozen=True):
             raise UserError(
                 tr("Give each patient's id in full. “{id}” has a wildcard.", id=wild[0])
             )
-        query = cls(patients=ids or None, since=_day(since), until=_day(until))
+        query = cls(patients=ids or None, since=_day(since), until=_day(until), any_part=any_part)
         if not (ids or query.since):
             raise UserError(tr("Name some patients, or the first day to import."))
         if query.since and query.until and query.since > query.until:
@@ -80,6 +84,12 @@ class Found(BaseModel):
     studies: list[Study]
     unknown_patients: list[str] = []
     erased_patients: int = 0
+    any_part: bool = False
+
+    @property
+    def assumed(self) -> dict[str, str]:
+        """What the reader has to be told, so that it takes what the search took."""
+        return {"body": "chest"} if self.any_part else {}
 
     @property
     def new_images(self) -> int:

@@ -47,7 +47,10 @@ def search(query: Query, dataset: Contents | None, progress: Progress) -> Found:
         studies = {uid: each for uid, each in studies.items() if _person(each) not in gone}
         new = [each for each in files if each not in held and each.study in studies]
         causes = _each(
-            lambda each: _refusal(archive, each), new, tr_noop("Reading headers"), progress
+            lambda each: _refusal(archive, each, query.any_part),
+            new,
+            tr_noop("Reading headers"),
+            progress,
         )
     for each in held:
         if each.study in studies:
@@ -61,6 +64,7 @@ def search(query: Query, dataset: Contents | None, progress: Progress) -> Found:
         studies=sorted(studies.values(), key=lambda each: (each.patient, each.date)),
         unknown_patients=[each for each in query.patients or [] if each not in named],
         erased_patients=len(gone),
+        any_part=query.any_part,
     )
 
 
@@ -98,10 +102,10 @@ def _person(study: Study) -> str:
     return study.patient or study.uid
 
 
-def _refusal(archive: Archive, instance: Instance) -> str | None:
+def _refusal(archive: Archive, instance: Instance, any_part: bool) -> str | None:
     """Why the reader of files would leave this one out."""
     try:
-        dicom.check(Path(), archive.header(instance))
+        dicom.check(Path(), archive.header(instance), any_part)
     except FileError as error:
         return error.cause
     return None
