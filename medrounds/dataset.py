@@ -1,13 +1,18 @@
 """`Dataset`, the public face of a data set. No service imports it."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from core.common.progress import Progress
 from core.metrics import Measure
 from medrounds.data import exporting
 from medrounds.jobs.runs import Runs
-from medrounds.models import comparison
+from medrounds.models import comparison, predicting
+from medrounds.models.predicting import Predicted, Source
 from medrounds.roles import Role
 from medrounds.task import Task
 from medrounds.task_scope import TaskDataset, TaskWorkspace
@@ -70,15 +75,15 @@ class Dataset(TaskDataset):
 
     def evaluate(
         self,
-        version: Version | int | None = None,
+        version: Version | int | str | None = None,
         *,
-        against: Version | int | None = None,
+        against: Version | int | str | None = None,
         progress: Progress | None = None,
     ) -> list[Measure]:
         """Score a version, by default the live one, on today's held-out labels."""
         return comparison.evaluate(self, version, against, progress)
 
-    def promote(self, version: Version | int, reason: str = "") -> Version:
+    def promote(self, version: Version | int | str, reason: str = "") -> Version:
         """Make this version the live one, which pages and methods then use."""
         return self.models.promote(version, reason)
 
@@ -92,17 +97,83 @@ class Dataset(TaskDataset):
         *,
         history: bool = False,
         layout: str | None = None,
+        predictions: bool = False,
         overwrite: bool = False,
+        progress: Progress | None = None,
     ) -> Path:
         """Write the labelled items, or with `history` every change, in the extension's format.
 
         A .zip file or a new folder gets the whole data set, in one of its task's layouts.
+        `predictions` adds the live model's answers to a table, in columns named `predicted_…`.
         """
         given = {"history": history, "layout": layout, "overwrite": overwrite}
+        given["predictions"] = predictions
         options = [name for name, value in given.items() if value]
         self.audit(Role.REVIEWER, "export", format=Path(path).suffix, options=options)
+        extend = (
+            partial(predicting.with_predictions, self, progress=progress) if predictions else None
+        )
         return exporting.export(
-            self, Path(path), history=history, layout=layout, overwrite=overwrite
+            self, Path(path), history=history, layout=layout, overwrite=overwrite, extend=extend
+        )
+
+    def predict(
+        self,
+        source: Source,
+        out: str | Path | None = None,
+        *,
+        maps: str | Path | None = None,
+        columns: Mapping[str, str] | None = None,
+        problems: str | Path | None = None,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> Predicted | pd.DataFrame:
+        """Apply the live model to a file, a folder, a list of files, or a list of rows.
+
+        The predictions are streamed to the table file `out`, or without it returned as a table.
+        Each row names its `version`. Bad rows are left out and listed; with `out`, also in the file
+        `problems`. `maps` is a new folder for images' attention maps. `columns` says which header
+        to read a column from.
+        """
+        maps, out, problems = (Path(p).expanduser() if p else None for p in (maps, out, problems))
+        shared: dict[str, Any] = {"maps": maps, "columns": columns, "progress": progress}
+        if out is None:
+            return predicting.predict_to_table(self, source, **shared)
+        return predicting.predict_to_file(
+            self, source, out, problems=problems, overwrite=overwrite, **shared
+        )
+
+    def import_predictions(
+        self,
+        path: str | Path,
+        name: str,
+        *,
+        threshold: float = 0.5,
+        promote: bool = False,
+        columns: Mapping[str, str] | None = None,
+        skip_bad_rows: bool = False,
+        problems: str | Path | None = None,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> Version:
+        """Make another model's predictions a version called `name`. They never become labels.
+
+        They say “yes” from `threshold` on. Once promoted, they drive queues, doubted labels and
+        stories. Nobody can tell what that model was trained on, so its scores may be too high.
+        """
+        from medrounds.models.importing import import_predictions
+
+        return import_predictions(
+            self,
+            Path(path).expanduser(),
+            name,
+            threshold=threshold,
+            promote=promote,
+            columns=columns,
+            skip_bad_rows=skip_bad_rows,
+            problems=Path(problems).expanduser() if problems else None,
+            overwrite=overwrite,
+            progress=progress,
         )
 
     def export_model(

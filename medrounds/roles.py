@@ -96,6 +96,10 @@ class Access:
                 )
             )
 
+    def require_signed_in(self, connection: sa.Connection) -> None:
+        """Raise a `SignedOutError` if the session has ended, or the account is disabled."""
+        self._standing(connection, 0)
+
     def require_admin(self, connection: sa.Connection) -> None:
         if not self.is_admin(connection):
             raise ForbiddenError(tr("Only an administrator of this workspace may do this."))

@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     public_url: Annotated[str, Field(pattern=r"^https?://[^/\s]+/?$")] | None = None
     """The address that people type, when a reverse proxy stands in front."""
     session_days: float = Field(14, gt=0, le=366)
+    api_requests_per_minute: int = Field(1200, gt=0)
+    """What each person may send to the HTTP interface."""
     oidc_metadata_url: str | None = None
     oidc_client_id: str | None = None
     oidc_client_secret: str | None = None

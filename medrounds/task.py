@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from medrounds.contents import Contents
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
+    from medrounds.contract.inference import Inference
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.predictions import PredictionFormat
     from medrounds.contract.questions import MultipleChoice
     from medrounds.contract.search import Terms, Texts
     from training.export import Exported, Source
@@ -89,6 +91,16 @@ class Task(ABC, Generic[D]):
     def predictor(self) -> ModelLoader | None:
         """What loads a version for `medrounds.models.live`, or None if only the trainer does."""
         return None
+
+    def inference(self) -> Inference[D] | None:
+        """What applies the live model to new input, or None if that cannot be done."""
+        return None
+
+    def prediction_format(self) -> PredictionFormat[D]:
+        """What reads and uses predictions that were made by another model."""
+        from medrounds.contract.predictions import PredictionFormat
+
+        return PredictionFormat(self.questions)
 
     def dataset_class(self) -> type[D] | None:
         """A subclass of `Dataset` with the task's own methods, or None for a plain `Dataset`."""

@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import sqlalchemy as sa
 
 from core.common.errors import UserError
-from core.common.language import tr
+from core.common.language import tr, tr_noop
 from core.metrics import Measure
 from medrounds.roles import Role
 from medrounds.scope import DatasetScope
@@ -28,6 +29,23 @@ from medrounds.store.schema import (
 )
 from medrounds.store.schema import dataset as dataset_table
 
+UNKNOWN_TRAINING = tr_noop(
+    "MedRounds cannot know what the imported model was trained on. If it has seen the held-out "
+    "items, its scores on them are too high."
+)
+_PROMOTIONS = (
+    sa.select(*promotion.c["version", "is_rollback"], run.c.kind)
+    .select_from(promotion)
+    .outerjoin(
+        model_version,
+        (model_version.c.dataset_id == promotion.c.dataset_id)
+        & (model_version.c.number == promotion.c.version),
+    )
+    .outerjoin(run, run.c.id == model_version.c.run_id)
+    .where(promotion.c.dataset_id == sa.bindparam("dataset"))
+    .order_by(promotion.c.id)
+)
+
 
 @dataclass(frozen=True)
 class Version:
@@ -43,11 +61,22 @@ class Version:
     pruned: bool
     lacks_vocabulary: bool = False
     """It was trained with a tokenizer that knew no words, and is never used."""
+    imported_as: str | None = None
+    """The name of a version that has no weights, but another model's imported predictions."""
+
+    def measure(self, metric: str, part: str | None = None) -> Measure | None:
+        """Its held-out score on this metric, or on one part of it. None if it has none."""
+        return next((m for m in self.measures if (m.metric, m.part) == (metric, part)), None)
 
     @property
     def is_usable(self) -> bool:
-        """Whether it can go live, be scored or be exported."""
+        """Whether it can go live or be scored."""
         return not (self.pruned or self.lacks_vocabulary)
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether it is a usable model, which can answer for new input and be exported."""
+        return self.is_usable and self.imported_as is None
 
     def __int__(self) -> int:
         return self.number
@@ -56,7 +85,21 @@ class Version:
         return str(self.number)
 
 
+class Live(NamedTuple):
+    """The numbers of the live model, and of the imported version that was promoted above it."""
+
+    model: int | None = None
+    imported: int | None = None
+
+    @property
+    def latest(self) -> int | None:
+        """The one that was promoted last."""
+        return self.imported or self.model
+
+
 class Registry:
+    """A version is given as itself, by its number or, if it was imported, by its name."""
+
     def __init__(self, dataset: DatasetScope) -> None:
         self._dataset = dataset
         self._workspace = dataset.workspace
@@ -65,10 +108,15 @@ class Registry:
         """Oldest first."""
         return self._versions()
 
-    def version(self, version: Version | int) -> Version:
-        if found := self._versions(model_version.c.number == int(version)):
-            return found[0]
-        numbers = ", ".join(map(str, self.versions())) or tr("none yet")
+    def version(self, version: Version | int | str) -> Version:
+        """Of several versions with one name, the newest. Raises a `UserError` if there is none."""
+        if isinstance(version, str) and not version.isdecimal():
+            found = [each for each in self.versions() if each.imported_as == version]
+        else:
+            found = self._versions(model_version.c.number == min(int(version), 2**31 - 1))
+        if found:
+            return found[-1]
+        numbers = ", ".join(v.imported_as or str(v) for v in self.versions()) or tr("none yet")
         raise UserError(
             tr(
                 "“{name}” has no version {version}. Its versions: {numbers}.",
@@ -78,7 +126,8 @@ class Registry:
             )
         )
 
-    def usable(self, version: Version | int) -> Version:
+    def usable(self, version: Version | int | str) -> Version:
+        """Like `version`, but raises a `UserError` that says why if it cannot be used."""
         if (found := self.version(version)).pruned:
             raise UserError(
                 tr(
@@ -97,33 +146,48 @@ class Registry:
         return found
 
     def live(self) -> Version | None:
+        """The live model. It always has weights: see `live_import`."""
         number = self.live_number()
         return None if number is None else self.version(number)
 
     def live_number(self) -> int | None:
-        with self._workspace.database.read() as connection:
-            return next(reversed(self._promoted(connection)), None)
+        """The number of the live model, or None."""
+        return self.live_numbers().model
 
-    def promote(self, version: Version | int, reason: str = "") -> Version:
+    def live_import(self) -> Version | None:
+        """The imported version that drives queues, doubted labels and stories, if one does.
+
+        The live model stays beneath it, and answers for new input.
+        """
+        number = self.live_numbers().imported
+        return None if number is None else self.version(number)
+
+    def live_numbers(self) -> Live:
+        """What is live now."""
+        with self._workspace.database.read() as connection:
+            return self._promoted(connection)[-1]
+
+    def promote(self, version: Version | int | str, reason: str = "") -> Version:
+        """Make a version live, and return it."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
             found = self.usable(version)
-            if self._promoted(connection)[-1:] != [found.number]:
+            if self._promoted(connection)[-1].latest != found.number:
                 record_promotion(connection, self._dataset.id, found.number, self._author, reason)
         return found
 
     def rollback(self, reason: str = "") -> Version | None:
+        """Take back the last promotion. Return the version that was promoted before it, if any."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
-            promoted = self._promoted(connection)
-            if not promoted:
+            if not (before := self._promoted(connection)[:-1]):
                 raise UserError(
                     tr("“{name}” has no live model to roll back.", name=self._dataset.name)
                 )
-            if (earlier := next(reversed(promoted[:-1]), None)) is not None:
-                self.usable(earlier)
-            record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
-        return self.live()
+            earlier = [self.usable(number) for number in before[-1] if number]
+            latest = before[-1].latest
+            record_promotion(connection, self._dataset.id, latest, self._author, reason, True)
+        return earlier[-1] if earlier else None
 
     def promotions(self) -> pd.DataFrame:
         query = (
@@ -136,10 +200,14 @@ class Registry:
         return pd.DataFrame(self._workspace.database.rows(query), columns=columns)
 
     def mark_pruned(self, keep: int, spared: Collection[int] = ()) -> list[Version]:
-        """All but the `keep` newest, the `spared`, the live one, and the one live before it."""
+        """All but the `keep` newest, the `spared`, the live one, and the one live before it.
+
+        Imported versions stay, since no training could make them again.
+        """
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
-            versions, needed = self.versions(), {*self._promoted(connection)[-2:], *spared}
+            versions = [each for each in self.versions() if each.imported_as is None]
+            needed = {*spared}.union(*self._promoted(connection)[-2:])
             old = [
                 v
                 for v in versions[: max(0, len(versions) - keep)]
@@ -153,7 +221,7 @@ class Registry:
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
             found = self.version(version)
-            if self._promoted(connection)[-1:] == [found.number]:
+            if found.number in self._promoted(connection)[-1]:
                 raise UserError(
                     tr(
                         "Version {version} is live. Promote another or roll back first.",
@@ -227,8 +295,8 @@ class Registry:
         self, connection: sa.Connection, numbers: Collection[int], reason: str
     ) -> None:
         promoted = self._promoted(connection)
-        while promoted and promoted.pop() in numbers:
-            earlier = next(reversed(promoted), None)
+        while any(number in numbers for number in promoted.pop()):
+            earlier = promoted[-1].latest
             record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
 
     def _lock(self, connection: sa.Connection) -> None:
@@ -243,14 +311,17 @@ class Registry:
     def _author(self) -> int:
         return self._workspace.user.id
 
-    def _promoted(self, connection: sa.Connection) -> list[int]:
-        """The versions that rollbacks would return through, the live one last."""
-        stack: list[int] = []
-        query = sa.select(*promotion.c["version", "is_rollback"]).filter_by(
-            dataset_id=self._dataset.id
-        )
-        for number, is_rollback in connection.execute(query.order_by(promotion.c.id)):
-            stack = stack[:-1] if is_rollback else [*stack, number]
+    def _promoted(self, connection: sa.Connection) -> list[Live]:
+        """The states that rollbacks would return through, from nothing live to the present."""
+        stack = [Live()]
+        for number, is_rollback, kind in connection.execute(
+            _PROMOTIONS, {"dataset": self._dataset.id}
+        ):
+            if is_rollback:
+                stack = stack[:-1] or stack
+            else:
+                # An imported version's run only scored it.
+                stack.append(Live(stack[-1].model, number) if kind == "evaluate" else Live(number))
         return stack
 
     def _versions(self, *where: sa.ColumnElement[bool]) -> list[Version]:
@@ -275,6 +346,7 @@ class Registry:
                 created_at=row.created_at,
                 pruned=row.pruned_at is not None,
                 lacks_vocabulary=row.has_vocabulary is False,
+                imported_as=row.settings.get("imported_as"),
             )
             for row in self._workspace.database.rows(query)
         ]

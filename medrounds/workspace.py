@@ -32,6 +32,7 @@ from medrounds.tasks import TASKS
 from medrounds.team import accounts
 from medrounds.team.people import People
 from medrounds.team.queues import WorkQueue
+from medrounds.team.tokens import Tokens
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -87,10 +88,10 @@ class Workspace(TaskWorkspace[Dataset]):
         self.access = Access(self.user.id, is_unlimited=True)
         successors.check_versions(self)
 
-    def signed_in(self, token: str) -> "Workspace":
-        """This workspace, acting as the holder of a browser session for as long as it is valid."""
+    def signed_in(self, token: str, kind: Literal["session", "api"] = "session") -> "Workspace":
+        """This workspace, acting as the holder of a browser's or a program's token while it lasts."""
         with self.database.read() as connection:
-            holder = accounts.token_holder(connection, token, "session")
+            holder = accounts.token_holder(connection, token, kind)
         if holder is None:
             raise SignedOutError
         return self._acting(holder, accounts.digest(token))
@@ -109,6 +110,11 @@ class Workspace(TaskWorkspace[Dataset]):
     def people(self) -> People:
         """The accounts, for an administrator to manage."""
         return People(self)
+
+    @property
+    def tokens(self) -> Tokens:
+        """This user's tokens for the HTTP interface."""
+        return Tokens(self)
 
     def sign_in_link_token(self) -> str:
         """A new token for this user's sign-in link. It ends their earlier link."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
+from fastapi import APIRouter
 from pydantic import TypeAdapter
 from starlette.routing import Route
 from typing_extensions import TypeVar
@@ -99,6 +100,10 @@ class TaskView(ABC, Generic[D]):
     def routes(self) -> Sequence[Route]:
         """What the task's widgets ask of the server directly, without a rerun of the page."""
         return ()
+
+    def api(self) -> APIRouter | None:
+        """The task's own routes in the HTTP interface, built with `pages.web.api`."""
+        return None
 
     def question(self, kind: str, subject: object) -> Question:
         """The question that a widget sent in parts, since JavaScript never builds a question's text.

@@ -25,7 +25,8 @@ import pytest
 from PIL import Image
 from typer.main import get_group
 
-from medrounds import cli
+from medrounds import Workspace, cli
+from medrounds.tasks import TASKS
 from tests.pacs import radiograph
 from tests.support import MEDROUNDS, ROOT, Server
 
@@ -48,6 +49,8 @@ NOT_RUN = {
 }
 # What a reader of the example should see.
 PRINTS = {
+    "medrounds predict sample-entities letters/ spans.jsonl": r"Wrote [12] rows",
+    "medrounds evaluate sample-qa --version our-bert --against 1": "AUROC",
     "medrounds datasets": r"(?s)drugs.*clinic.*ward",
     "medrounds imports trial": r"pairs\.csv",
     "medrounds expand sample-entities warfarin heparin --reject aspirin": "apixaban",
@@ -58,6 +61,11 @@ PRINTS = {
     "medrounds terms sample-entities Anticoagulants": "dabigatran",
 }
 RETURNS = {
+    'pd.DataFrame(rows).set_index("id")[["effusion", "findings", "version"]]': lambda found: (
+        list(found.index.sort_values())
+        == sorted(radiograph("P17", day).SOPInstanceUID for day in ("20240301", "20240314"))
+        and found["effusion"].between(0, 1).all()
+    ),
     'terms.expand(["warfarin", "heparin"], rejected=["aspirin"], top=10)': lambda found: (
         len(found) == 10
         and "apixaban" in set(found["name"])
@@ -120,7 +128,8 @@ def every_command(*groups):
 
 
 MODULES = [import_module(each.name) for each in iter_modules(cli.__path__, "medrounds.cli.")]
-COMMANDS = dict(every_command(*(get_group(each.app) for each in MODULES if hasattr(each, "app"))))
+APPS = [getattr(each, "app", None) for each in MODULES] + [t.commands() for t in TASKS.values()]
+COMMANDS = dict(every_command(*map(get_group, filter(None, APPS))))
 
 
 def command_of(words):
@@ -219,6 +228,11 @@ def test_the_examples_run(page, demo_folder, request, monkeypatch):
     if any("pacs" in block.text for block in blocks(page)):
         visits = [("P17", "20240301"), ("P17", "20240314"), ("P18", "20240402")]
         request.getfixturevalue("pacs").store(*(radiograph(*each) for each in visits))
+    if any("SERVER_TOKEN" in block.text for block in blocks(page)):
+        server = Server(demo_folder)
+        request.addfinalizer(server.__exit__)
+        monkeypatch.setenv("SERVER_URL", server.url)
+        monkeypatch.setenv("SERVER_TOKEN", Workspace(demo_folder).tokens.create("manual"))
     for block in blocks(page):
         if block.language == "python":
             run_python(block, names)

@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from core.common.processes import exit_with_parent
 
@@ -37,8 +37,18 @@ def main(role: str, *arguments: str) -> NoReturn:
 
 def _train(folder: Path) -> None:
     from medrounds.tasks import TASKS
+    from training.imported import is_imported
     from training.job import Job
     from training.recipe import run
 
     job = Job(folder)
-    job.finish(run(job, TASKS[job.request.task].recipe))
+    task, request = TASKS[job.request.task], job.request
+
+    def recipe() -> Any:
+        if not (is_imported(request.subject) or is_imported(request.live)):
+            return task.recipe()
+        from medrounds.models.imported_evaluation import ImportedEvaluation
+
+        return ImportedEvaluation(task)
+
+    job.finish(run(job, recipe))

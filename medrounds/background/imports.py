@@ -85,7 +85,9 @@ class Import(JobSpec[Saved | Preview], frozen=True):
         uploads = cls.folder(workspace) / "uploads"
         shutil.rmtree(uploads, ignore_errors=True)
         paths = {
-            role: source.strip() if isinstance(source, str) else _keep(uploads / role, source)
+            role: source.strip()
+            if isinstance(source, str)
+            else keep_uploads(uploads / role, source)
             for role, source in sources.items()
             if source
         }
@@ -166,7 +168,7 @@ class Import(JobSpec[Saved | Preview], frozen=True):
         return _checked.setdefault(self.model_dump_json(exclude={"choice"}), read)
 
 
-def _keep(role: Path, uploads: Sequence[tuple[str, IO[bytes]]]) -> str:
+def keep_uploads(role: Path, uploads: Sequence[tuple[str, IO[bytes]]]) -> str:
     """Save the uploads in their role's folder. Returns their one file, or the folder of them all."""
     folder, paths = secluded(role, "upload"), []
     for name, stream in uploads:

@@ -8,6 +8,7 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress
 from medrounds.background.imports import Import, Saved
+from medrounds.background.predictions import ImportPredictions, Predict
 from medrounds.background.spec import JobSpec
 from medrounds.data.pacs.query import Found, Query
 from medrounds.jobs.states import IDLE, ON_SERVER, Policy
@@ -145,5 +146,16 @@ class SampleStory(JobSpec[None], frozen=True):
 
 KINDS: dict[str, type[JobSpec]] = {
     each.kind: each
-    for each in (Import, PacsSearch, Backup, Fetch, DataExport, ModelExport, Scoring, SampleStory)
+    for each in (
+        Import,
+        PacsSearch,
+        Backup,
+        Fetch,
+        DataExport,
+        ModelExport,
+        Scoring,
+        SampleStory,
+        Predict,
+        ImportPredictions,
+    )
 }

@@ -15,13 +15,30 @@ from medrounds.cli import (
     models,
     opening,
     pacs,
+    predictions,
     serving,
     stories,
     team,
+    tokens,
     worker,
 )
 from medrounds.contract.commands import new_app
 from medrounds.tasks import TASKS
+
+MODULES = (
+    admin,
+    data,
+    fetch,
+    joining,
+    models,
+    pacs,
+    predictions,
+    serving,
+    stories,
+    team,
+    tokens,
+    worker,
+)
 
 
 def _run(app: Callable[..., object]) -> None:
@@ -44,7 +61,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # A terminal set to ASCII must not fail a command.
             stream.reconfigure(errors="backslashreplace")
     app = new_app(help="See what a medical model does, correct it, and retrain it.")
-    for module in (admin, data, fetch, joining, models, pacs, serving, stories, team, worker):
+    for module in MODULES:
         app.add_typer(module.app)
     for task in TASKS.values():
         if commands := task.commands():

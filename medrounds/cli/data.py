@@ -102,7 +102,7 @@ def import_(
         "reference": reference,
         "problems": problems,
         "overwrite": overwrite,
-        "columns": _pairs(column, "--column takes KEY=HEADER, such as question=提问"),
+        "columns": column_mapping(column),
         "assume": assumptions(assume),
         "date_order": date_order,
         "skip_bad_rows": skip_bad_rows,
@@ -161,6 +161,11 @@ def show_imported(dataset: Any, as_json: bool) -> None:
     account = dataset.import_account
     lines = [held, *account.other_notes(notes), *[str(account)] * bool(account.entries)]
     show(result | {"account": asdict(account)}, "\n".join(lines), as_json)
+
+
+def column_mapping(typed: list[str] | None) -> dict[str, str]:
+    """The values of `--column KEY=HEADER`, by key."""
+    return _pairs(typed, "--column takes KEY=HEADER, such as question=提问")
 
 
 def assumptions(typed: list[str] | None) -> dict[str, str]:
@@ -231,6 +236,9 @@ def export(
         str | None,
         typer.Option(metavar="mesed|huggingface|coco", help="The layout of a .zip or a folder."),
     ] = None,
+    predictions: Annotated[
+        bool, typer.Option("--predictions", help="Add the live model's answers to a table.")
+    ] = False,
     overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
@@ -240,6 +248,6 @@ def export(
     Example: medrounds export mesh labels.csv
     """
     path = open_dataset(workspace, name).export(
-        file, history=history, layout=layout, overwrite=overwrite
+        file, history=history, layout=layout, predictions=predictions, overwrite=overwrite
     )
     show({"file": path}, f"Wrote {path}.", as_json)

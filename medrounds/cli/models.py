@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+VersionName = Annotated[
+    str, typer.Argument(metavar="VERSION", help="Its number, or the name of imported predictions.")
+]
 Reason = Annotated[str, typer.Option(help="Kept with the record of promotions.")]
 
 
@@ -60,14 +63,16 @@ def train(
     dataset = open_dataset(workspace, name)
     version = dataset.train(quick=quick, promote=promote, profile=profile, seed=seed, **options)
     text = f"Version {version} is {'live' if promote else 'trained, and not yet live'}."
-    show(_describe(version, promote), f"{text}\n{_measure_table(_whole(version))}", as_json)
+    show(version_details(version, promote), f"{text}\n{measure_table(_whole(version))}", as_json)
 
 
 @app.command()
 def evaluate(
     name: Name,
-    version: Annotated[int | None, typer.Option(help="By default the live one.")] = None,
-    against: Annotated[int | None, typer.Option(help="The version to set beside it.")] = None,
+    version: Annotated[
+        str | None, typer.Option(help="A number or a name. By default the live one.")
+    ] = None,
+    against: Annotated[str | None, typer.Option(help="The version to set beside it.")] = None,
     parts: Annotated[
         bool, typer.Option("--parts", help="By class, department or finding too.")
     ] = False,
@@ -78,9 +83,14 @@ def evaluate(
 
     Example: medrounds evaluate mesh --version 2 --against 1
     """
-    measures = open_dataset(workspace, name).evaluate(version, against=against)
+    from medrounds.versions import UNKNOWN_TRAINING
+
+    dataset = open_dataset(workspace, name)
+    measures = dataset.evaluate(version, against=against)
     measures = [measure for measure in measures if parts or measure.part is None]
-    show([measure.model_dump() for measure in measures], _measure_table(measures), as_json)
+    if any(each and dataset.models.version(each).imported_as for each in (version, against)):
+        typer.echo(UNKNOWN_TRAINING, err=True)
+    show([measure.model_dump() for measure in measures], measure_table(measures), as_json)
 
 
 @app.command()
@@ -90,22 +100,23 @@ def models(name: Name, workspace: Folder = HERE, as_json: AsJson = False) -> Non
     Example: medrounds models mesh
     """
     registry = open_dataset(workspace, name).models
-    versions, live = registry.versions(), registry.live_number()
+    versions, live = registry.versions(), registry.live_numbers()
     rows = [
         {
             "version": version.number,
-            "state": "live" if version.number == live else _state(version),
+            "state": "live" if version.number in live else _state(version),
         }
+        | ({"imported as": version.imported_as} if version.imported_as else {})
         | (_measure_row(version.measures[0]) if version.measures else {})
         for version in versions
     ]
-    show([_describe(each, each.number == live) for each in versions], as_table(rows), as_json)
+    show([version_details(each, each.number in live) for each in versions], as_table(rows), as_json)
 
 
 @app.command()
 def promote(
     name: Name,
-    version: Annotated[int, typer.Argument(metavar="VERSION")],
+    version: VersionName,
     reason: Reason = "",
     workspace: Folder = HERE,
     as_json: AsJson = False,
@@ -114,8 +125,8 @@ def promote(
 
     Example: medrounds promote mesh 2
     """
-    open_dataset(workspace, name).promote(version, reason)
-    show({"live_version": version}, f"Version {version} is live.", as_json)
+    live = open_dataset(workspace, name).promote(version, reason)
+    show({"live_version": live.number}, _is_live(live), as_json)
 
 
 @app.command()
@@ -127,14 +138,14 @@ def rollback(
     Example: medrounds rollback mesh
     """
     live = open_dataset(workspace, name).rollback(reason)
-    text = f"Version {live} is live." if live else "No version is live."
+    text = _is_live(live) if live else "No version is live."
     show({"live_version": live and live.number}, text, as_json)
 
 
 @app.command()
 def card(
     name: Name,
-    version: Annotated[int, typer.Argument(metavar="VERSION")],
+    version: VersionName,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -224,13 +235,24 @@ def _whole(version: "Version") -> "list[Measure]":
     return [measure for measure in version.measures if measure.part is None]
 
 
+def _is_live(version: "Version") -> str:
+    if version.imported_as is None:
+        return f"Version {version} is live."
+    return (
+        f"Version {version}, “{version.imported_as}”, is live: it drives queues, doubted labels "
+        "and stories. New input is still answered by the trained model."
+    )
+
+
 def _state(version: "Version") -> str:
     return "pruned" if version.pruned else "no vocabulary" * version.lacks_vocabulary
 
 
-def _describe(version: "Version", live: bool) -> dict[str, Any]:
+def version_details(version: "Version", live: bool) -> dict[str, Any]:
+    """What --json prints of a version."""
     return {
         "version": version.number,
+        "imported_as": version.imported_as,
         "live": live,
         "lacks_vocabulary": version.lacks_vocabulary,
         "quick": version.quick,
@@ -252,5 +274,6 @@ def _measure_row(measure: "Measure") -> dict[str, str]:
     }
 
 
-def _measure_table(measures: "list[Measure]") -> str:
+def measure_table(measures: "list[Measure]") -> str:
+    """The measures as aligned text, each beside its strongest baseline."""
     return as_table(list(map(_measure_row, measures)), "There are no held-out labels to score on.")

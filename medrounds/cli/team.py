@@ -126,7 +126,7 @@ def change(
 
 @user.command("sign-out")
 def sign_out(person: Person, workspace: Folder = HERE, as_json: AsJson = False) -> None:
-    """End all of someone's sessions, links and invitations.
+    """End all of someone's sessions, links, invitations and tokens.
 
     Example: medrounds user sign-out mei
     """

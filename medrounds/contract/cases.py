@@ -30,6 +30,8 @@ _BASELINES = {
     "Frozen backbone with a probe": tr_noop("a simple classifier on general image features"),
     "Usual location": tr_noop("always pointing at the usual place"),
     "Chance": tr_noop("guessing"),
+    "Commonest answer": tr_noop("always giving the commonest answer"),
+    "The middle of the image": tr_noop("always pointing at the middle"),
 }
 _VERDICTS = {
     "better": tr_noop("{comparison}, so it does better."),
@@ -148,6 +150,7 @@ class Case(Immutable, ABC, frozen=True):
 
     `stamp` is its id. `subject` and `options` are what `capture` needs to make it again.
     `identifiers` are the patient's ids and names, which masking looks for in the whole story.
+    `imported_as` is the version's name, if it holds another model's imported predictions.
     """
 
     figure: ClassVar[Path]
@@ -169,6 +172,7 @@ class Case(Immutable, ABC, frozen=True):
     subject: Subject
     options: Options = {}
     version: int
+    imported_as: str = ""
     is_sample: bool
     is_held_out: bool
     standing: Standing | None = None
@@ -278,7 +282,9 @@ class Case(Immutable, ABC, frozen=True):
     def text_masked(self, masker: Masker) -> Self:
         """A copy with its free text masked. A subclass must add each field of text that it has."""
         polls = [poll.masked(masker) for poll in self.polls]
-        return self.replace(polls=polls, note=masker.text(self.note))
+        return self.replace(
+            polls=polls, note=masker.text(self.note), imported_as=masker.text(self.imported_as)
+        )
 
     def masked(self, masker: Masker) -> Self:
         """Like `text_masked`, and also without the patient's own header fields and dates."""

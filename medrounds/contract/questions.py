@@ -18,3 +18,7 @@ class MultipleChoice:
     question: Question
     title: str
     answers: Mapping[str, Literal["yes", "no", "warn"]]
+
+    def first(self, tone: Literal["yes", "no"]) -> str:
+        """The first answer of this colour. A probability is always that of the first “yes”."""
+        return next(answer for answer, own in self.answers.items() if own == tone)

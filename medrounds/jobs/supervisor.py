@@ -134,6 +134,11 @@ def _finish(workspace: WorkspaceScope, row: sa.Row[Any], job: Job, outcome: Outc
         with workspace.database.write() as connection:
             records.end(connection, State.DONE, run.c.id == row.id)
         return
+    register_model(workspace, row, job, outcome)
+
+
+def register_model(workspace: WorkspaceScope, row: sa.Row[Any], job: Job, outcome: Outcome) -> None:
+    """Make the job's model folder the next version, and end its run, unless that was cancelled."""
     folder = workspace.folder / "models" / row.folder
     if job.model_folder.exists():
         scratch.private_folder(folder.parent)

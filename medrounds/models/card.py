@@ -1,27 +1,33 @@
 """A version's model card: its data, licences, scores and limits, as plain text."""
 
+from collections.abc import Mapping
+
 from core.common.language import tr, tr_parts
-from core.metrics import FEWEST_UNITS, LIVE, MODEL
+from core.metrics import FEWEST_UNITS, LIVE, MODEL, Measure
 from medrounds.jobs.runs import Runs
 from medrounds.models import lineage
 from medrounds.task_scope import TaskDataset
-from medrounds.versions import Version
+from medrounds.versions import UNKNOWN_TRAINING, Version
 from training.export import Exported
 
 
-def system_name(system: str, version: int | None, against: int | None) -> str:
+def system_name(
+    system: str, version: int | None, against: int | None, imported: Mapping[int, str] | None = None
+) -> str:
+    """What people call a system of a comparison. `imported` has names, by version."""
     numbers = {MODEL: version, LIVE: against}
     if system not in numbers:
         return tr_parts(system)
-    return (
-        tr("No training")
-        if numbers[system] is None
-        else tr("Version {number}", number=numbers[system])
-    )
+    if (number := numbers[system]) is None:
+        return tr("No training")
+    name = (imported or {}).get(number)
+    return f"{name} ({number})" if name else tr("Version {number}", number=number)
 
 
 def model_card(dataset: TaskDataset, version: Version, exported: Exported | None = None) -> str:
     """The card of a version or, with `exported`, of the files that were exported from it."""
+    if version.imported_as:
+        return _imported_card(dataset, version)
     origin = lineage.origin(dataset, version)
     splits = (
         Runs(dataset)
@@ -80,15 +86,7 @@ def model_card(dataset: TaskDataset, version: Version, exported: Exported | None
                 if name
             ),
         ],
-        tr("Scores on held-out labels, out of 100, with 95% intervals"): [
-            f"{tr_parts(measure.metric)}: "
-            + "; ".join(
-                f"{names.get(system) or tr_parts(system)} {score}"
-                for system, score in measure.scores.items()
-            )
-            for measure in measures
-        ]
-        or [tr("None: there were no held-out labels.")],
+        **_scores(measures, names),
         tr("Limits"): limits,
         **(_privacy(exported) if exported else {}),
         tr("Training"): [
@@ -102,13 +100,43 @@ def model_card(dataset: TaskDataset, version: Version, exported: Exported | None
             ),
         ],
     }
+    return _text(f"{dataset.name} · {system_name(MODEL, version.number, None)}", sections)
+
+
+def _imported_card(dataset: TaskDataset, version: Version) -> str:
+    name = system_name(MODEL, version.number, None, {version.number: version.imported_as or ""})
+    origin = tr(
+        "Predictions of another model, imported at {time} UTC. They are no labels, and nothing "
+        "learns from them.",
+        time=f"{version.created_at:%F %R}",
+    )
+    sections = {
+        tr("Data"): [origin],
+        **_scores([each for each in version.measures if each.part is None], {MODEL: name}),
+        tr("Limits"): [tr(UNKNOWN_TRAINING)],
+    }
+    return _text(f"{dataset.name} · {name}", sections)
+
+
+def _scores(measures: list[Measure], names: Mapping[str, str]) -> dict[str, list[str]]:
+    lines = [
+        f"{tr_parts(measure.metric)}: "
+        + "; ".join(
+            f"{names.get(system) or tr_parts(system)} {score}"
+            for system, score in measure.scores.items()
+        )
+        for measure in measures
+    ]
+    title = tr("Scores on held-out labels, out of 100, with 95% intervals")
+    return {title: lines or [tr("None: there were no held-out labels.")]}
+
+
+def _text(heading: str, sections: Mapping[str, list[str]]) -> str:
     body = (
         "\n".join([title, *(f"  {line}" for line in lines if line)])
         for title, lines in sections.items()
     )
-    return (
-        "\n\n".join([f"{dataset.name} · {system_name(MODEL, version.number, None)}", *body]) + "\n"
-    )
+    return "\n\n".join([heading, *body]) + "\n"
 
 
 def _privacy(exported: Exported) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """Two versions scored side by side on the same held-out items."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -23,6 +24,8 @@ class Comparison:
     version: int | None
     against: int | None
     run: Run
+    imported: Mapping[int, str] = field(default_factory=dict)
+    """The names of those of the two that are imported predictions, by number."""
 
     @property
     def measures(self) -> list[Measure]:
@@ -44,8 +47,8 @@ class Comparison:
 
 def evaluate(
     dataset: TaskDataset,
-    version: Version | int | None,
-    against: Version | int | None,
+    version: Version | int | str | None,
+    against: Version | int | str | None,
     progress: Progress | None,
 ) -> list[Measure]:
     """Score two versions, each by default the live one, on today's held-out labels."""
@@ -61,12 +64,16 @@ def evaluate(
 
 def comparisons(dataset: TaskDataset) -> list[Comparison]:
     """Every scoring that was made or is under way, by training or on request, newest first."""
-    trained = {version.run_id: version.number for version in dataset.models.versions()}
-    return [
-        Comparison(trained.get(run.id, run.settings.get("subject")), run.against, run)
-        for run in Runs(dataset).all()
-        if run.id in trained or (run.kind == "evaluate" and (run.active or run.state == State.DONE))
-    ]
+    versions, found = dataset.models.versions(), []
+    made = {version.run_id: version.number for version in versions}
+    for run in Runs(dataset).all():
+        if run.id in made or (run.kind == "evaluate" and (run.active or run.state == State.DONE)):
+            pair = made.get(run.id, run.settings.get("subject")), run.against
+            names = {
+                v.number: v.imported_as for v in versions if v.imported_as and v.number in pair
+            }
+            found.append(Comparison(*pair, run, names))
+    return found
 
 
 def latest_comparison(dataset: TaskDataset, version: int, against: int | None) -> Comparison | None:
@@ -81,7 +88,7 @@ def learning_curve(dataset: TaskDataset) -> pd.DataFrame:
     Held-out labels change as people work, so only scores on one state of them are put together:
     the latest on which anything was scored. Versions not scored on it are missing.
     """
-    scored = [each for each in comparisons(dataset) if each.measures]
+    scored = [each for each in comparisons(dataset) if each.measures and not each.imported]
     rows = {}
     for each in scored:
         measure = each.measures[0]
@@ -118,6 +125,6 @@ def learning_curve(dataset: TaskDataset) -> pd.DataFrame:
 
 def score_all_versions(dataset: TaskDataset) -> None:
     """Queue the runs that put every version on the curve, two versions to a run."""
-    kept = [version for version in dataset.models.versions() if version.is_usable]
+    kept = [version for version in dataset.models.versions() if version.has_weights]
     for version, against in zip(kept[::2], [*kept[1::2], *kept[:1]], strict=False):
         Runs(dataset).start("evaluate", subject=version, against=against)

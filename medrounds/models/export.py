@@ -44,6 +44,10 @@ def export_model(
             tr("“{name}” has no live model. Train one, or name a version.", name=dataset.name)
         )
     found = dataset.models.usable(number)
+    if found.imported_as:
+        raise UserError(
+            tr("“{name}” holds imported predictions, and no model.", name=found.imported_as)
+        )
     if found in tainted.affected(dataset):
         raise UserError(
             tr(

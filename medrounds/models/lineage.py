@@ -65,6 +65,8 @@ def contributors(dataset: TaskDataset, version: Version) -> dict[str, int]:
 
 def origin(dataset: TaskDataset, version: Version) -> dict[str, Any]:
     """All that is needed to make this version again."""
+    if version.imported_as:
+        return {"imported_as": version.imported_as, "trained_on": "unknown"}
     run = Runs(dataset).get(version.run_id)
     outcome, settings = run.job.outcome(), version.folder / "settings.json"
     return {

@@ -70,6 +70,8 @@ login = sa.Table(
     _to("user"),
     _required("kind", sa.Text),
     _required("expires_at", sa.DateTime),
+    # Only a token for the HTTP interface has one.
+    sa.Column("name", sa.Text),
 )
 
 dataset = sa.Table(

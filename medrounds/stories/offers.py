@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from operator import attrgetter
+from typing import Any
 
 from core.common.errors import UserError
 from core.common.language import tr
-from medrounds.cache import ITEMS, LABELS, MODEL, cached_until
+from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.contract.cases import STANDINGS, Case, Offer
+from medrounds.models.imported import live_import
 from medrounds.task_scope import TaskDataset
 from medrounds.versions import Registry, Version
 
@@ -24,7 +26,8 @@ def case_class(dataset: TaskDataset) -> type[Case]:
 
 def live_version(dataset: TaskDataset) -> Version:
     """The version that a new case shows. Raises a `UserError` if no model is live."""
-    if (version := Registry(dataset).live()) is None:
+    registry = Registry(dataset)
+    if (version := registry.live_import() or registry.live()) is None:
         message = tr("“{name}” has no live model to present. Train one first.", name=dataset.name)
         raise UserError(message)
     return version
@@ -36,9 +39,18 @@ def offers(dataset: TaskDataset, each: int = EACH) -> list[Offer]:
     return choose(_candidates(dataset), each)
 
 
-@cached_until(ITEMS, LABELS, MODEL, maxsize=8)
+@cached_until(ITEMS, LABELS, live_version, maxsize=8)
 def _candidates(dataset: TaskDataset) -> list[Offer]:
-    return case_class(dataset).candidates(dataset)
+    kind, imported = case_class(dataset), live_import(dataset)
+    return imported.offers() if imported else kind.candidates(dataset)
+
+
+def capture(dataset: TaskDataset, subject: Any, **options: Any) -> Case:
+    """What the version that is live says of `subject`, be it a model or imported predictions."""
+    kind, imported = case_class(dataset), live_import(dataset)
+    return (
+        imported.case(subject, **options) if imported else kind.capture(dataset, subject, **options)
+    )
 
 
 def choose(candidates: Sequence[Offer], each: int) -> list[Offer]:

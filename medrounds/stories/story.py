@@ -11,7 +11,7 @@ from medrounds.contract.cases import Case, Offer, Standing
 from medrounds.roles import ForbiddenError, Role
 from medrounds.store.schema import story, story_case
 from medrounds.stories import sharing
-from medrounds.stories.offers import case_class
+from medrounds.stories.offers import capture
 from medrounds.stories.scope import StoryScope
 from medrounds.task_scope import TaskDataset, TaskWorkspace
 
@@ -94,7 +94,7 @@ class Story(StoryScope):
             subject, options, standing = subject.subject, subject.options, subject.standing
         dataset.require(Role.ANNOTATOR)
         note = _note(note)
-        case = case_class(dataset).capture(dataset, subject, **options).replace(standing=standing)
+        case = capture(dataset, subject, **options).replace(standing=standing)
         with self.write(self._editing_role) as connection:
             add_case(connection, self.id, dataset, case, note)
         return case.replace(note=note)
@@ -110,7 +110,7 @@ class Story(StoryScope):
         """Pin the case again, with today's labels and live version. Links keep the earlier one."""
         pinned = self.find(stamp)
         case, dataset = pinned.case, self.workspace.dataset_by_id(pinned.dataset_id)
-        fresh = case.capture(dataset, case.subject, **case.options)
+        fresh = capture(dataset, case.subject, **case.options)
         before, after = ((c.version, [poll.label for poll in c.polls]) for c in (case, fresh))
         if before == after:  # Otherwise it may no longer be typical, failing or among the best.
             fresh = fresh.replace(standing=case.standing)

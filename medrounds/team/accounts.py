@@ -28,7 +28,9 @@ TRIES_FROM_AN_ADDRESS = 50
 
 # A link is printed for the owner and works until the next start. An invitation sets a password,
 # and a handover carries a single sign-on from the page to the cookie; both work once.
-TokenKind = Literal["link", "invitation", "handover", "session"]
+TokenKind = Literal["link", "invitation", "handover", "session", "api"]
+API: TokenKind = "api"
+"""A token for the HTTP interface. `medrounds.team.tokens` makes them, and they open no page."""
 LIFETIMES = {
     "link": timedelta(days=30),
     "invitation": timedelta(days=7),

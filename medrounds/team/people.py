@@ -127,7 +127,7 @@ class People:
             self._record(connection, f"account {'disabled' if disabled else 'enabled'}", found.name)
 
     def sign_out(self, name: str) -> None:
-        """End all of the person's sessions, links and invitations."""
+        """End all of the person's sessions, links, invitations and tokens."""
         with self._workspace.write() as connection:
             found = person(connection, name)
             connection.execute(login.delete().filter_by(user_id=found.id))

@@ -69,7 +69,7 @@ def _model(dataset: Dataset) -> None:
     if not dataset.task.model_example:
         st.caption(tr("Models of this kind cannot be exported."))
         return
-    numbers = [each.number for each in reversed(dataset.models.versions()) if each.is_usable]
+    numbers = [each.number for each in reversed(dataset.models.versions()) if each.has_weights]
     if not numbers:
         st.caption(tr("No model has been trained yet."))
         return

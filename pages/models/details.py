@@ -10,6 +10,7 @@ from medrounds.models.card import model_card
 from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
 from medrounds.roles import Role
 from medrounds.versions import Version
+from pages.models import imported
 from pages.tasks import item_link, view_of
 from pages.ui import actions, controls, scores
 from pages.web.downloads import download
@@ -28,8 +29,12 @@ VIEWS = {
 
 def show(dataset: Dataset, version: Version, comparison: Comparison | None) -> None:
     """Draw the tabs below the verdict. `comparison` is None until the versions are scored."""
-    view = controls.choose_view(VIEWS)
-    if view == "curve":
+    own = {"predictions": tr_noop("Its predictions")} if version.imported_as else {}
+    view = controls.choose_view(VIEWS | own)
+    if view == "predictions":
+        with controls.errors_shown():
+            imported.show(dataset, version)
+    elif view == "curve":
         _curve(dataset)
     elif view == "card":
         card = model_card(dataset, version)
@@ -105,7 +110,7 @@ def _curve(dataset: Dataset) -> None:
             yaxis_title=tr_parts(curve["metric"][0]),
         )
         st.plotly_chart(figure, config=controls.SAVE_AS_PNG)
-    if len(curve) < sum(version.is_usable for version in dataset.models.versions()):
+    if len(curve) < sum(version.has_weights for version in dataset.models.versions()):
         with st.container(horizontal=True, vertical_alignment="center"):
             actions.button(
                 "models.score_all",

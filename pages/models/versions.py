@@ -10,7 +10,7 @@ from core.metrics import LIVE
 from medrounds.dataset import Dataset
 from medrounds.models.comparison import Comparison, latest_comparison
 from medrounds.roles import Role
-from medrounds.versions import Version
+from medrounds.versions import UNKNOWN_TRAINING, Live, Version
 from pages.models import details
 from pages.ui import actions, controls, scores
 
@@ -25,14 +25,15 @@ def show(dataset: Dataset) -> None:
             tr("No model has been trained yet. Make some corrections, then press Quick retrain.")
         )
         return
-    live = dataset.models.live_number()
+    both = dataset.models.live_numbers()
+    live = both.latest
 
     def describe(number: int) -> str:
         if number == NO_MODEL:
             return tr("No training")
         version = versions[number]
-        kind = tr("quick") if version.quick else tr("full")
-        state = [tr("live")] if number == live else [tr("pruned")] if version.pruned else []
+        kind = version.imported_as or (tr("quick") if version.quick else tr("full"))
+        state = [tr("live")] if number in both else [tr("pruned")] if version.pruned else []
         state += [tr("no vocabulary")] * version.lacks_vocabulary
         name = tr("Version {number}", number=number)
         return " · ".join([name, kind, f"{version.created_at:%m-%d %H:%M}", *state])
@@ -48,7 +49,7 @@ def show(dataset: Dataset) -> None:
         )
         version = versions[number]
         others = [*(other for other in versions if other != number), NO_MODEL]
-        usual = version.compared_with if live in (number, None) else live
+        usual = version.compared_with if both.model in (number, None) else both.model
         against = st.selectbox(
             tr("Compared with"),
             others,
@@ -64,14 +65,12 @@ def show(dataset: Dataset) -> None:
             dataset.rollback,
             about=dataset.id,
             shown=live,
-            now=dataset.models.live_number,
+            now=lambda: dataset.models.live_numbers().latest,
             needs=(dataset, Role.OWNER),
             done=_rolled_back,
             disabled=live is None,
         )
-    st.markdown(
-        tr("No version is live.") if live is None else tr("**Version {live} is live.**", live=live)
-    )
+    st.markdown(_what_is_live(both))
     if version.lacks_vocabulary:
         with controls.errors_shown():
             dataset.models.usable(version)
@@ -93,7 +92,23 @@ def show(dataset: Dataset) -> None:
         st.info(tr("Scoring both on today's held-out labels."))
     else:
         scores.verdict(comparison)
+    if version.imported_as or (against and versions[against].imported_as):
+        st.caption(tr(UNKNOWN_TRAINING))
     details.show(dataset, version, comparison)
+
+
+def _what_is_live(live: Live) -> str:
+    model = tr("No version is live.")
+    if live.model:
+        model = tr("**Version {live} is live.**", live=live.model)
+    if live.imported is None:
+        return model
+    imported = tr(
+        "**The imported version {imported} drives queues, doubted labels and stories.**",
+        imported=live.imported,
+    )
+    beneath = tr("Version {live} answers for new input.", live=live.model) if live.model else ""
+    return f"{imported} {beneath}"
 
 
 def _compare(dataset: Dataset, number: int, against: int) -> None:
@@ -127,10 +142,13 @@ def _promote_button(dataset: Dataset, version: Version, live: int | None) -> Non
         return dataset.promote(version, reason)
 
     target: dict[str, Any] = {"about": (dataset.id, version.number), "shown": live}
-    target["now"] = dataset.models.live_number
+    target["now"] = lambda: dataset.models.live_numbers().latest
     done = tr("Promoted version {version}.", version=version.number)
     is_possible = version.number != live and version.is_usable
-    doubt = is_possible and _doubt(latest_comparison(dataset, version.number, live), live)
+    # Imported predictions replace no model, and neither does the model that is live beneath them.
+    model = dataset.models.live_number()
+    replaces = is_possible and not version.imported_as and version.number != model
+    doubt = replaces and _doubt(latest_comparison(dataset, version.number, model), model)
     if not (doubt and dataset.may(Role.OWNER)):
         actions.button(
             "models.promote",

@@ -132,8 +132,8 @@ def _move_and_unpin(story: Story, case: Case, order: list[str]) -> None:
 
 def _update(story: Story, dataset: TaskDataset, case: Case, number: int) -> None:
     """Also for the same version, since a case keeps the labels of the day that it was pinned."""
-    live_number = Registry(dataset).live_number
-    if (live := live_number()) is not None:
+    registry = Registry(dataset)
+    if (live := registry.live_numbers().latest) is not None:
         actions.button(
             "present.update",
             tr("Update the labels")
@@ -142,7 +142,7 @@ def _update(story: Story, dataset: TaskDataset, case: Case, number: int) -> None
             partial(story.refresh, case.stamp),
             about=case.stamp,
             shown=live,
-            now=live_number,
+            now=lambda: registry.live_numbers().latest,
             done=tr(
                 "Case {number} now shows version {version} and today’s labels.",
                 number=number,

@@ -49,7 +49,7 @@ def show(story: Story) -> None:
             tr("These were held out from training. Pin any other case from its own page."),
             width="content",
         )
-    if dataset.models.live_number() is None:
+    if dataset.models.live_numbers().latest is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
         jobs.background_work(dataset)
@@ -77,7 +77,7 @@ def _offer(story: Story, dataset: Dataset, offer: Offer, pinned: list[PinnedCase
             and offer.options.items() <= each.case.options.items()
             for each in cases
         )
-        return is_pinned, dataset.models.live_number()
+        return is_pinned, dataset.models.live_numbers().latest
 
     is_pinned, _ = shown = state(pinned)
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):

@@ -10,7 +10,7 @@ import streamlit as st
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
-from pages.tasks import view_of
+from pages.tasks import cards_of, suspects_of
 from pages.ui import controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 from pages.wording import TIME, Wording
@@ -63,7 +63,7 @@ def show(dataset: Dataset, wording: Wording) -> None:
 
 
 def _unruled_suspects(dataset: Dataset) -> list[Case]:
-    doubted = view_of(dataset.task).suspects(dataset) if dataset.models.live_number() else []
+    doubted = suspects_of(dataset)
     return [case for case in dataset.review.about(doubted) if case.ruling is None]
 
 
@@ -99,9 +99,7 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
         cases = _cases(dataset, kind, question)
         keys, notes = [case.item for case in cases], dataset.notes.open()
         notes = notes[(notes["question"] == question) & (notes["kind"] != "skip")]
-        shown = {
-            row.item: row for row in view_of(dataset.task).cards(dataset, question, keys, blind)
-        }
+        shown = {row.item: row for row in cards_of(dataset, question, keys, blind)}
         rows = [
             _row(shown[case.item], case, notes, wording) for case in cases if case.item in shown
         ]

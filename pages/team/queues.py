@@ -9,7 +9,7 @@ from core.common.language import tr, trn
 from medrounds.dataset import Dataset
 from medrounds.team.queues import MOST_COPIES, MOST_GUIDELINES, WorkQueue
 from pages.task_view import Topic
-from pages.tasks import topics_of, view_of
+from pages.tasks import candidates_of, topics_of
 from pages.ui import actions, navigation
 
 
@@ -38,7 +38,7 @@ def _new_queue(dataset: Dataset, topics: dict[str, Topic]) -> None:
         return
 
     def create(name: str, question: str, most: int, percent: int, **options: Any) -> WorkQueue:
-        items = view_of(dataset.task).candidates(dataset, question)[:most]
+        items = candidates_of(dataset, question)[:most]
         return dataset.queues.create(name, question, items, overlap=percent / 100, **options)
 
     with actions.form("team.start_queue", about=dataset.id, border=True) as form:

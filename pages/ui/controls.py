@@ -87,7 +87,17 @@ def invite_import() -> None:
 
 
 def sample_badge(dataset: Dataset) -> None:
-    """Draw a warning badge if the data set is the built-in sample."""
+    """Draw a warning badge for the built-in sample, and another while imported predictions are live."""
+    if imported := dataset.models.live_import():
+        st.badge(
+            literal(tr("Imported: {name}", name=imported.imported_as)),
+            color="violet",
+            icon=":material/input:",
+            help=tr(
+                "Imported predictions order the queues, doubt labels and fill stories. "
+                "Explanations and new input still come from the trained model."
+            ),
+        )
     if dataset.is_sample:
         st.badge(
             tr("Model-written sample, not clinical data"), color="orange", icon=":material/science:"

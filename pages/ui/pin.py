@@ -34,7 +34,7 @@ def pinned_to(story: Story) -> str:
 
 
 def _form(dataset: Dataset, subject: str | Sequence[str], options: dict[str, Any]) -> None:
-    if (version := dataset.models.live_number()) is None:
+    if (version := dataset.models.live_numbers().latest) is None:
         st.info(tr("This data set has no live model yet, so there is nothing to present."))
         navigation.link("models", tr("Train its model"), dataset)
         return
@@ -59,7 +59,7 @@ def _form(dataset: Dataset, subject: str | Sequence[str], options: dict[str, Any
     st.text(kind.subject_text(dataset, subject, options))
     about = dataset.id, subject, options
     with actions.form(
-        "pin.pin", about=about, shown=version, now=dataset.models.live_number
+        "pin.pin", about=about, shown=version, now=lambda: dataset.models.live_numbers().latest
     ) as form:
         _story_fields(form, known)
         if findings := kind.findings(dataset):

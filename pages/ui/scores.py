@@ -15,9 +15,10 @@ from pages.ui.text import literal
 
 def headline(version: Version) -> str:
     """One sentence with the version's main score and its baselines."""
+    name = f"{version} ({version.imported_as})" if version.imported_as else version
     if not version.measures:
         return tr(
-            "Version {version} has no score yet: there were no held-out labels.", version=version
+            "Version {version} has no score yet: there were no held-out labels.", version=name
         )
     measure = version.measures[0]
     beside = ", ".join(
@@ -28,7 +29,7 @@ def headline(version: Version) -> str:
     score = 100 * measure.scores[MODEL].value
     return tr(
         "Version {version}: {metric} {score:.1f}, beside {baselines}",
-        version=version,
+        version=name,
         metric=tr_parts(measure.metric),
         score=score,
         baselines=beside,
@@ -53,7 +54,7 @@ def verdict(comparison: Comparison) -> None:
         return
     measure = comparison.measures[0]
     against = reference_system(measure)
-    other = f"“{system_name(against, comparison.version, comparison.against)}”"
+    other = f"“{system_name(against, comparison.version, comparison.against, comparison.imported)}”"
     show, opening = {
         "better": (st.success, tr("Better than {other}.", other=other)),
         "worse": (st.error, tr("Worse than {other}.", other=other)),
@@ -82,7 +83,9 @@ def table(
     def row(measure: Measure) -> dict[str, str]:
         against = reference_system(measure)
         versions = {
-            system_name(system, comparison.version, comparison.against): f"{score}"
+            system_name(
+                system, comparison.version, comparison.against, comparison.imported
+            ): f"{score}"
             for system, score in measure.scores.items()
             if system in (MODEL, LIVE)
         }

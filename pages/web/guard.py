@@ -19,6 +19,8 @@ from pages.web import language, session, sign_in, single_sign_on
 HEALTH = "/health"
 # A story's link carries a key of its own, which its routes check.
 SHARED = "/shared/"
+# Programs send a token, which `pages.web.api.Gate` checks. No cookie counts there.
+API = "/api/v1"
 OPEN_PATHS = {sign_in.SIGN_IN, sign_in.INVITATION, HEALTH, language.SWITCH}
 HEADERS = {
     # The browser itself refuses to contact another host, whatever a page may come to contain.
@@ -66,7 +68,9 @@ def _admit(connection: HTTPConnection) -> None:
     if origin is not None and urlsplit(origin).netloc != connection.headers.get("host"):
         raise ForbiddenError(tr("Requests from other sites are refused."))
     path = connection.scope["path"]
-    if not (path in OPEN_PATHS or path.startswith(SHARED) or single_sign_on.is_open(path)):
+    if not (
+        path in OPEN_PATHS or path.startswith((SHARED, f"{API}/")) or single_sign_on.is_open(path)
+    ):
         connection.state.workspace = session.from_cookies(connection.cookies)
     # Streamlit's files belong to no data set, so no role can be checked. See `pages.web.downloads`.
     if path.startswith("/media/"):

@@ -21,7 +21,7 @@ from medrounds.labelling import ANYTHING, Decision
 from medrounds.store.database import Unavailable
 from medrounds.team.queues import WorkQueue
 from medrounds.workspace import SignedOutError, Workspace
-from pages.tasks import view_of
+from pages.tasks import cards_of, view_of
 from pages.web import downloads, session, sign_in
 from pages.web.guard import HEALTH
 from pages.widgets.labeler import row_data
@@ -143,9 +143,7 @@ def _hand(workspace: Workspace, dataset_id: int, queue_id: int, known: set[str])
     hand = dataset.queues.hand(queue_id)
     queue, held = hand.queue, hand.items
     new = [key for key in held if key not in known]
-    rows = (
-        view_of(dataset.task).cards(dataset, queue.question, new, queue.hides_model) if new else []
-    )
+    rows = cards_of(dataset, queue.question, new, queue.hides_model) if new else []
     return {
         "held": held,
         "rows": list(map(row_data, rows)),

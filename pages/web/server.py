@@ -15,7 +15,7 @@ import psutil
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 import medrounds
 from medrounds import logs
@@ -23,11 +23,11 @@ from medrounds.background import worker
 from medrounds.settings import Settings
 from medrounds.tasks import TASKS
 from medrounds.team import accounts
-from pages import history, shell
+from pages import api, history, shell
 from pages.present import routes as story_routes
 from pages.tasks import view_of
 from pages.web import host_config, images, language, session, single_sign_on
-from pages.web.guard import Guard
+from pages.web.guard import API, Guard
 from pages.web.routes import ROUTES
 from pages.widgets import scripts
 
@@ -45,7 +45,7 @@ def app_options() -> dict[str, Any]:
     hosts = [*LOOPBACK, *settings.allowed_hosts, *public]
     return {
         "secrets": single_sign_on.streamlit_secrets(),
-        "routes": list(routes()),
+        "routes": [Mount(API, api.application()), *routes()],
         "middleware": [
             Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
             Middleware(language.LanguageOfRequest),
@@ -68,7 +68,7 @@ def serve(host: str, port: int | None) -> None:
 
 
 def routes() -> Iterator[Route]:
-    """Every address that the server answers beside Streamlit's own."""
+    """Every address that the server answers beside Streamlit's own and the HTTP interface."""
     yield from (*ROUTES, *images.ROUTES, *scripts.ROUTES, *language.ROUTES, *story_routes.ROUTES)
     yield from history.ROUTES
     for task in TASKS.values():

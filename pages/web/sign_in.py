@@ -14,12 +14,14 @@ from core.common.language import tr
 from medrounds.settings import Settings
 from medrounds.team import accounts
 from medrounds.team.accounts import Authenticator, ThrottledError
+from medrounds.team.tokens import DAYS, MOST_DAYS
 from medrounds.workspace import SignedOutError
 from pages.web import language, session, single_sign_on
 
 SIGN_IN = "/sign-in"
 INVITATION = "/invitation"
 ACCOUNT = "/account"
+TOKENS = "/account/tokens"
 SIGN_OUT = "/sign-out"
 Fields = Mapping[str, str]
 
@@ -91,6 +93,21 @@ def _account(request: Request, fields: Fields) -> Response:
     return _page("account.html", problem, name=name, has_password=has_password)
 
 
+def _tokens(request: Request, fields: Fields) -> Response:
+    tokens, secret, problem = request.state.workspace.tokens, None, None
+    if request.method == "POST":
+        try:
+            if "revoke" in fields:
+                tokens.revoke(fields["revoke"])
+            else:
+                days = fields.get("days", "")[:9]
+                secret = tokens.create(fields.get("name", ""), int(days) if days.isdecimal() else 0)
+        except UserError as error:
+            problem = error
+    held = tokens.table().to_dict("records")
+    return _page("tokens.html", problem, tokens=held, secret=secret, days=DAYS, most_days=MOST_DAYS)
+
+
 def _sign_out(request: Request, _fields: Fields) -> Response:
     _authenticator(request).sign_out(request.cookies[session.cookie_name()])
     response = RedirectResponse("/", status_code=303)
@@ -152,5 +169,6 @@ ROUTES = [
     Route(SIGN_IN, _with_fields(_sign_in), methods=["GET", "POST"]),
     Route(INVITATION, _with_fields(_invitation), methods=["GET", "POST"]),
     Route(ACCOUNT, _with_fields(_account), methods=["GET", "POST"]),
+    Route(TOKENS, _with_fields(_tokens), methods=["GET", "POST"]),
     Route(SIGN_OUT, _with_fields(_sign_out), methods=["POST"]),
 ]

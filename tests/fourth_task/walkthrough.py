@@ -14,6 +14,7 @@ from core.metrics import LIVE, MODEL
 from medrounds import UserError, Workspace
 from medrounds.labelling import Decision
 from medrounds.models.comparison import latest_comparison
+from medrounds.models.imported import live_import
 
 ASKED = "assertion"
 FINDINGS = ["effusion", "edema", "pneumonia"]
@@ -91,6 +92,23 @@ def main(folder):
     assert accuracy.verdict() == "better"
     assert {each.item for each in comparison.changes} == {f"s{at}-3" for at in range(45, 60)}
 
+    # It predicts for new files. Another model's predictions are compared with its own.
+    new = pd.DataFrame({"text": ["The edema has resolved by day 3.", "", "There is edema."]})
+    new.assign(ward="A").to_csv(folder / "new.csv", index=False)
+    done = dataset.predict(folder / "new.csv", folder / "predicted.csv")
+    assert [each.line for each in done.problems] == [3]
+    predicted = pd.read_csv(done.path)[["id", "answer", "version"]].to_numpy().tolist()
+    assert predicted == [[2, "negated", 2], [4, "affirmed", 2]]
+    theirs = sentences().assign(
+        probability=lambda rows: 0.9 - 0.8 * rows["text"].str.startswith("No")
+    )
+    theirs[["id", "probability"]].to_csv(folder / "theirs.csv", index=False)
+    dataset.import_predictions(folder / "theirs.csv", "keywords", promote=True)
+    _, accuracy = dataset.evaluate("keywords", against=second)
+    scores = {system: score.value for system, score in accuracy.scores.items()}
+    assert scores == {MODEL: 0.75, LIVE: 1, "Commonest answer": 0.5}
+    assert {item for item, _ in live_import(dataset).suspects()} == set(unlabelled)
+
     # The labels leave as a table, and as a bundle that imports again.
     exported = pd.read_csv(dataset.export(folder / "labels.csv"))
     assert exported[ASKED].value_counts().to_dict() == {"affirmed": 120, "negated": 120}
@@ -115,7 +133,10 @@ def main(folder):
     erased = dataset.erase(PATIENT, retrain=True)
     assert (erased.items, erased.trained_versions) == (4, [1, 2])
     assert holders(workspace.folder, PATIENT) == holders(workspace.folder, RARE_WORD) == []
-    assert (dataset.item_count(), dataset.models.live_number()) == (236, 3)
+    assert (dataset.item_count(), dataset.models.live_number()) == (236, 4)
+    assert (
+        len(pd.read_parquet(dataset.models.version("keywords").folder / "imported.parquet")) == 236
+    )
     assert [each.name for each in workspace.datasets()] == ["notes"]
 
 

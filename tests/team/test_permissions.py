@@ -20,9 +20,10 @@ from medrounds.team.notes import Notes
 from medrounds.team.people import Members, People
 from medrounds.team.queues import Queues
 from medrounds.team.review import Review
+from medrounds.team.tokens import Tokens
 from medrounds.workspace import ForbiddenError, SignedOutError
 from pages.web import server as app
-from pages.web.guard import OPEN_PATHS, SHARED
+from pages.web.guard import API, OPEN_PATHS, SHARED
 from pages.web.images import image_url
 from pages.web.routes import claim_url
 from tests.support import cancel_waiting_runs
@@ -33,6 +34,8 @@ pytestmark = pytest.mark.usefixtures("both_databases")
 
 RANKS = ["outsider", "viewer", "annotator", "reviewer", "lead", "admin"]  # A lead is an owner.
 SHUT_OUT = ["signed-out", "expired", "disabled"]
+TOKENS = {}
+"""Each caller's token for the HTTP interface, which `callers` makes beside their cookie."""
 MEMBER = [Decision("0", QUESTION, "member")]
 
 
@@ -43,6 +46,9 @@ def services(corpus, scratch):
             "workspace.datasets": (),
             "workspace.open_queues": (),
             "workspace.find_dataset": ("drugs",),
+            "workspace.tokens.create": ("script",),
+            "workspace.tokens.table": (),
+            "workspace.tokens.revoke": ("script",),
         },
         "viewer": {
             "workspace.dataset_by_id": (1,),
@@ -62,6 +68,7 @@ def services(corpus, scratch):
             "text_search": ("name",),
             "trains_on": ("0",),
             "only_tests": (["0"],),
+            "predict": ([{"text": "warfarin"}],),
             "holds_file": ("x.png",),
         },
         "annotator": {
@@ -89,6 +96,7 @@ def services(corpus, scratch):
             "queues.shares": ("q",),
             "export": (scratch / "labels.csv",),
             "prepare": (),
+            "import_predictions": (scratch / "missing.csv", "theirs"),
             "evaluate": (1,),
             "export_model": (scratch / "model", 7),
             "train": (True, False),
@@ -119,6 +127,7 @@ def services(corpus, scratch):
             **{f"workspace.people.set_{name}": ("spare", False) for name in ("admin", "disabled")},
             "workspace.people.set_email": ("spare", None),
             "workspace.people.set_password": ("spare", "long enough, surely"),
+            "workspace.tokens.revoke": ("none", "spare"),
             "workspace.sign_in_link_token": (),
             "workspace.backup": (scratch / "backup.zip",),
             "workspace.fetch": ("no such source",),
@@ -138,6 +147,8 @@ PAST_THE_CHECK = {
     **dict.fromkeys(["evaluate", "prepare", "train"], "The run was cancelled"),
     "erase": "is not a data set of patients",
     "export": "exists already",
+    "import_predictions": "does not exist",
+    "workspace.tokens.revoke": "spare has no token",
     "review.undo_change": "has no change with the id",
     "review.undo_person": "nothing to undo",
     "rollback": "has no live model",
@@ -149,7 +160,16 @@ PAST_THE_CHECK = {
 # These are the checks themselves, or touch no workspace's rows. `dataset` is tried further down.
 EXEMPT = {
     *("check_decision", "checked", "live_answer", "task", "tasks", "may", "require", "reading"),
-    *("write", "signed_in", "is_admin", "require_admin", "give_way", "identity", "people"),
+    *(
+        "write",
+        "signed_in",
+        "is_admin",
+        "require_admin",
+        "give_way",
+        "identity",
+        "people",
+        "tokens",
+    ),
     *("as_logged", "dataset", "restore"),
 }
 
@@ -183,6 +203,7 @@ def callers(drugs):
         join(drugs, name, name if name in ("viewer", "annotator", "reviewer") else "owner")
         cookie = cookie_for(workspace, name)
         opened = workspace.signed_in(cookie["value"]).dataset("drugs")
+        TOKENS[name] = opened.workspace.tokens.create("permissions")
         found[name] = {cookie["name"]: cookie["value"]}, opened
     for name in ("outsider", "admin"):
         drugs.members.set_role(name, None)
@@ -233,7 +254,7 @@ def test_services(callers, tmp_path, monkeypatch):
     assert wrong == []
 
     tried = {service.split(".")[-1] for listed in table.values() for service in listed}
-    for kind in (Workspace, Dataset, People, Members, Queues, Notes, Review):
+    for kind in (Workspace, Dataset, People, Members, Queues, Notes, Review, Tokens):
         public = {name for name, _ in inspect.getmembers(kind) if not name.startswith("_")}
         assert public - tried - EXEMPT == set(), f"{kind.__name__} has a service that is not tried"
 
@@ -265,7 +286,14 @@ def test_routes(drugs, callers, write_corpus):
         "annotator": [{"decisions": [decision]}, {"note": decision | {"kind": "flag"}}],
         "reviewer": [{"decisions": [decision], "ruling": True}],
     }
-    pages = ["/", "/review", "/account", "/_stcore/health", "/_stcore/host-config"]
+    pages = [
+        "/",
+        "/review",
+        "/account",
+        "/account/tokens",
+        "/_stcore/health",
+        "/_stcore/host-config",
+    ]
     table = [
         *(("outsider", "GET", path, None) for path in pages),
         ("viewer", "GET", image_url(drugs, picture), None),
@@ -336,4 +364,53 @@ def test_routes(drugs, callers, write_corpus):
                 assert ask("outsider", method, path, []).status_code in (403, 404), path
         assert not opens_websocket("admin", "http://127.0.0.1:1")
         assert client.get("/health").json() == {"database": True, "worker": False}
+    assert "Traceback" not in server.output
+
+
+def test_every_route_of_the_http_interface(drugs, callers):
+    label = {"item": "0", "question": QUESTION, "value": "member"}
+    # The lowest rank, what to send, and the status for someone who may. It is no QA data set.
+    table = {
+        "GET /datasets": ("outsider", {}, 200),
+        "GET /datasets/{name}": ("viewer", {}, 200),
+        "GET /datasets/{name}/labels": ("viewer", {}, 200),
+        "POST /datasets/{name}/labels": ("annotator", {"json": {"labels": [label]}}, 200),
+        "POST /datasets/{name}/undo": ("annotator", {"json": {"change": "none"}}, 400),
+        "POST /datasets/{name}/predict": ("viewer", {"json": {"rows": [{"text": "a"}]}}, 200),
+        "POST /datasets/{name}/predict/files": (
+            "viewer",
+            {"files": {"files": ("a.txt", "a")}},
+            200,
+        ),
+        "POST /datasets/{name}/expand": ("viewer", {"json": {"seeds": ["no such drug"]}}, 400),
+        "POST /datasets/{name}/ask": ("viewer", {"json": {"question": "a"}}, 400),
+    }
+    with (
+        QuickServer(drugs.workspace.folder) as server,
+        httpx.Client(base_url=server.url + API) as client,
+    ):
+        described = client.get("/openapi.json").json()["paths"]
+        assert table.keys() == {
+            f"{m.upper()} {path}" for path in described for m in described[path]
+        }
+        for route, (lowest, options, allowed) in table.items():
+            method, path = route.format(name="drugs").split()
+            for caller in callers:
+                refused = 404 if caller == "outsider" else 403
+                wanted = {"allowed": allowed, "signed out": 401, "forbidden": refused}
+                headers = {"Authorization": f"Bearer {TOKENS[caller]}"}
+                answer = client.request(method, path, headers=headers, **options)
+                assert answer.status_code == wanted[expected(caller, lowest)], (route, caller)
+            admin = {"Authorization": f"Bearer {TOKENS['admin']}"}
+            for headers, status in [
+                ({}, 401),
+                (admin | {"Host": "elsewhere.invalid"}, 400),
+                (admin | {"Origin": "http://127.0.0.1:1"}, 403),
+            ]:
+                assert (
+                    client.request(method, path, headers=headers, **options).status_code == status
+                )
+        outsider = {"Authorization": f"Bearer {TOKENS['outsider']}"}
+        assert client.get("/datasets", headers=outsider).json() == []
+    assert set(drugs.review.votes()["person"]) == set(RANKS[2:])
     assert "Traceback" not in server.output

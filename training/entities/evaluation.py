@@ -18,6 +18,8 @@ from core.multiexpan.signals import context_words
 from core.multiexpan.space import Space
 from core.multiexpan.space_cache import SpaceCache, with_senses
 from training.entities.data import EntityData
+from training.entities.imported import space_of
+from training.imported import ImportedPredictions, is_imported
 from training.job import Change, Job
 
 CUTOFFS = (10, 20, 50, 100)
@@ -52,21 +54,39 @@ class QueryResult:
 def evaluate(job: Job, model: Path | None) -> list[Measure]:
     """Score `model`, the live model and TF-IDF. None stands for the untrained space."""
     data = EntityData(job.snapshot, job.request.cache)
-    corpus = data.corpus
-    spaces = {MODEL: _space(job, corpus, model), LIVE: _space(job, corpus, job.request.live)}
+    folders = {MODEL: model, LIVE: job.request.live}
+    spaces = {system: _space(job, data.corpus, each) for system, each in folders.items()}
+    return _score_spaces(job, data, spaces)
+
+
+def evaluate_imported(job: Job, model: Path | None) -> list[Measure]:
+    """Like `evaluate`, where either system may be imported."""
+    data = EntityData(job.snapshot, job.request.cache)
+    items = job.snapshot.items
+    spaces = {
+        system: space_of(ImportedPredictions.load(folder, items, ["name"]))
+        if is_imported(folder)
+        else _space(job, data.corpus, folder)
+        for system, folder in job.scored(model).items()
+    }
+    return _score_spaces(job, data, spaces)
+
+
+def _score_spaces(job: Job, data: EntityData, spaces: Mapping[str, Space]) -> list[Measure]:
+    """The measures of these spaces, by system. Where two differ, that is reported to the job."""
     if not (results := run_queries(data, spaces)):
         return []
-    job.report_changes(_changes(results, corpus))
+    job.report_changes(_changes(results, data.corpus) if LIVE in spaces else [])
     return measure(results)
 
 
 def run_queries(data: EntityData, spaces: Mapping[str, Space]) -> list[QueryResult]:
     """Rank every test query with each space and with TF-IDF.
 
-    The candidates are the entities that the space `MODEL` has, and that no space was trained on.
+    The candidates are the entities that every space has, and that none was trained on.
     """
     corpus = data.corpus
-    known = spaces[MODEL].rows.find(corpus.ids) >= 0
+    known = np.all([space.rows.find(corpus.ids) >= 0 for space in spaces.values()], axis=0)
     learned = set(data.merged).union(
         *data.learnable, *(s.learned_entities for s in spaces.values())
     )
@@ -221,6 +241,7 @@ def _draw(key: str, name: str, seedable: list[int], members: set[int]) -> list[Q
 
 
 def _space(job: Job, corpus: Corpus, model: Path | None) -> Space:
+    """The space of the model in that folder, or the untrained one, with today's entities."""
     spaces = SpaceCache(corpus.imported, job.request.cache, job.progress)
     space = spaces.of_model(Space.load(model), model.name) if model else spaces.untrained()
     return with_senses(space, FeatureExtractor(corpus, job.request.cache, job.progress))

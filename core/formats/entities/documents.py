@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from core.common.errors import UserError
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
@@ -90,7 +92,8 @@ def read_documents(
         elif path.suffix.lower() == ".json" and not holds_documents(path, CODE):
             reading.leave_out(path, tr("holds no texts"))
         elif table_stem(path):
-            for line, doc, text, image in _rows(path, reading):
+            rows = table_rows(TableFile(path, reading, "documents"))
+            for line, doc, text, image in rows.itertuples():
                 yield Document(doc or f"{name}:{line}", text, image_of(doc, image, (path, line)))
         else:
             cause = tr("is not plain text, a table, a .docx file or a PDF. Save it as one of them.")
@@ -168,9 +171,8 @@ def _distinct(documents: list[Document]) -> list[Document]:
     return documents
 
 
-def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, str, str, str]]:
-    """The line, id, text and image of each row. With no text column, all that hold prose serve."""
-    table = TableFile(path, reading, "documents")
+def table_rows(table: TableFile) -> pd.DataFrame:
+    """`id`, `text` and `image`, by line. With no text column, all that hold prose serve."""
     first, *others = ([] if table.has([TEXT]) else _prose_headers(table)) or [TEXT.name]
     text = Column(TEXT.name, (*TEXT.headers, first), required=True, may_be_empty=True)
     wanted = [each for each in OTHER_COLUMNS if each.name not in (first, *others)]
@@ -181,8 +183,8 @@ def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, str, str, str]]:
     about = rows[[each.name for each in wanted if each.name in rows]]
     about = about.reindex(columns=["id", "image"], fill_value="")
     parts = rows.reindex(columns=[TEXT.name, *others], fill_value="").to_numpy()
-    for (line, doc, image), own in zip(about.itertuples(), parts, strict=True):
-        yield line, doc, "\n".join(filter(None, own)), image
+    texts = pd.Series(["\n".join(filter(None, own)) for own in parts], rows.index, "str")
+    return about.assign(text=texts)[["id", "text", "image"]]
 
 
 def _prose_headers(table: TableFile) -> list[str]:

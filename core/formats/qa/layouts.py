@@ -110,7 +110,7 @@ class PairReader:
     def read(self, path: Path, annotator: str = "") -> pd.DataFrame:
         """One file's pairs, a row each, whatever its layout. It may all be one `annotator`'s."""
         file = TableFile(path, self._reading)
-        table = self._layout(file)
+        table = self.table(file)
         is_export = HARD_NEGATIVE.name in table
         if not is_export:
             _check_texts(table)
@@ -134,7 +134,8 @@ class PairReader:
             table.unique("id")
         return self._distinct(table)
 
-    def _layout(self, file: TableFile) -> Table:
+    def table(self, file: TableFile) -> Table:
+        """The file's rows as text, with `question` and `answer`. Repeated rows stay."""
         reading = self._reading
         is_chosen = {QUESTION.name, ANSWER.name} & file.corrected.keys()
         if not (is_chosen or file.tool) and (unfolding := dialogues.unfolding_of(file)):

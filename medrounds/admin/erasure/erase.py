@@ -28,6 +28,7 @@ from medrounds.store.deleting import delete_rows
 from medrounds.store.files import store_lock
 from medrounds.task_scope import TaskDataset, TaskWorkspace
 from medrounds.terminal import progress_bar
+from training import imported
 from training.job import Job
 
 ERASED = "erased"
@@ -314,7 +315,8 @@ def _refuse_if_a_run_began(dataset: TaskDataset, connection: sa.Connection) -> N
 def _forget_in_models(dataset: TaskDataset, keys: set[str]) -> None:
     """A model's folder may hold a record of each item, such as its vector in an index."""
     for version in dataset.models.versions():
-        if dataset.task.forget_items(version.folder, keys):
+        is_imported = imported.is_imported(version.folder)
+        if (imported if is_imported else dataset.task).forget_items(version.folder, keys):
             hashes = {
                 name: file_digest(path) for name, path in files_by_name(version.folder).items()
             }

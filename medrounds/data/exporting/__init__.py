@@ -1,11 +1,14 @@
 """Data sets written out, as tables or in the layouts that other programs read."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+import pandas as pd
 
 from core.common.errors import UserError
 from core.common.language import tr
 from medrounds.contract.layouts import EVERYTHING, FULL, Layout
-from medrounds.data.exporting.places import new_bundle, new_file
+from medrounds.data.exporting.places import new_bundle, new_file, refuse_existing
 from medrounds.data.exporting.tables import WRITERS, flat, write_table
 from medrounds.task import Task
 from medrounds.task_scope import TaskDataset
@@ -29,10 +32,12 @@ def export(
     history: bool = False,
     layout: str | None = None,
     overwrite: bool = False,
+    extend: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
 ) -> Path:
     """A table, by its extension; or a `layout`, as a .zip file, a new folder or one .json file.
 
     An existing file is replaced only with `overwrite`. A damaged image stops the export.
+    `extend` adds the model's predictions to a table of items.
     """
     path, known = path.expanduser(), layouts(dataset.task)
     suffix = path.suffix.lower()
@@ -45,6 +50,13 @@ def export(
                 known=", ".join(known),
             )
         )
+    if extend:
+        if history or layout or suffix not in WRITERS:
+            raise UserError(
+                tr("Predictions are exported with a table of items, such as a .csv file.")
+            )
+        refuse_existing(path, overwrite)
+        return write_table(extend(dataset.labelled_items()), path, overwrite)
     if history or suffix in WRITERS:
         if layout:
             raise UserError(

@@ -26,9 +26,12 @@ from core.multiexpan.vectors import BLOCK
 from core.multiexpan.window import WindowSearch
 from medrounds.cache import IMPORTS, MODEL, cached_until
 from medrounds.dataset import Dataset
+from medrounds.models.imported import live_import
 from medrounds.models.live import LiveModel, live_model
 from medrounds.tasks.entities.lookup import EntityLookup
 from medrounds.versions import Version
+from training.entities.imported import with_vectors
+from training.imported import ImportedPredictions
 
 METHODS = ("blend", "text", "images", "paper")
 
@@ -37,9 +40,15 @@ class _LoadedSpaces:
     """The spaces of one corpus and one model, each loaded when it is first asked for."""
 
     def __init__(
-        self, corpus: Corpus, cache: Path, live: LiveModel[EntityModel] | None, complete: bool
+        self,
+        corpus: Corpus,
+        cache: Path,
+        live: LiveModel[EntityModel] | None,
+        complete: bool,
+        imported: ImportedPredictions | None,
     ) -> None:
         self._corpus, self._cache, self._live, self._complete = corpus, cache, live, complete
+        self._imported = imported
         self._spaces: dict[str, Space] = {}
         self.directions: dict[tuple[str, str], tuple[dict[str, str], np.ndarray]] = {}
 
@@ -50,6 +59,8 @@ class _LoadedSpaces:
                 space = spaces.of_model(self._live.model.space, self._live.version.folder.name)
             else:
                 space = spaces.untrained(self._complete)
+            if self._imported and method == "blend":
+                space = with_vectors(space, self._imported)
             if method in MODALITIES:
                 space = spaces.restricted(space, MODALITIES[method])
             self._spaces[method] = with_senses(
@@ -199,12 +210,19 @@ def ranker(dataset: Dataset, lookup: EntityLookup, progress: Progress) -> Ranker
         os.utime(folder)  # Pruning goes by when a cache was last used.
     # Reading the contexts takes minutes, so it is left to the background job that an import starts.
     complete = live is not None or folders[-1] in present
-    held, state = _held(dataset), (corpus, live and live.version.folder, present)
+    imported, version = live_import(dataset), live.version if live else None
+    version = imported.version if imported else version
+    held, state = (
+        _held(dataset),
+        (corpus, live and live.version.folder, present, version and version.number),
+    )
     if (loaded := held.get(state)) is None:
         held.clear()
-        held[state] = loaded = _LoadedSpaces(corpus, cache, live, complete)
+        held[state] = loaded = _LoadedSpaces(
+            corpus, cache, live, complete, imported.predictions if imported else None
+        )
     loaded.space("blend", progress)
-    return Ranker(lookup, live.version if live else None, complete, loaded)
+    return Ranker(lookup, version, complete or bool(imported), loaded)
 
 
 @cached_until(IMPORTS, MODEL)

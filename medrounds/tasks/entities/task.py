@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
+    from medrounds.contract.inference import Inference
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.predictions import PredictionFormat
     from medrounds.contract.search import Terms
     from medrounds.tasks.entities.dataset import EntityDataset
     from training.export import Exported, Source
@@ -52,6 +54,16 @@ class EntityTask(Task["EntityDataset"]):
         from core.multiexpan.predictor import EntityModel
 
         return EntityModel.load
+
+    def inference(self) -> Inference[EntityDataset]:
+        from medrounds.tasks.entities.predict import DocumentInference
+
+        return DocumentInference(["text"])
+
+    def prediction_format(self) -> PredictionFormat[EntityDataset]:
+        from medrounds.tasks.entities.imported import EntityVectors
+
+        return EntityVectors(())
 
     def dataset_class(self) -> type[EntityDataset]:
         from medrounds.tasks.entities.dataset import EntityDataset

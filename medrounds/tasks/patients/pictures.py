@@ -36,7 +36,7 @@ class Picture(Immutable, frozen=True):
     def of(cls, image: Radiograph) -> Self:
         """The radiograph, scaled down for a screen, with no map or boxes yet."""
         return cls(
-            image=_data_url(previews.within(image.path, LONGEST_SIDE), "JPEG"),
+            image=data_url(previews.within(image.path, LONGEST_SIDE), "JPEG"),
             size=image.size,
             view=image.view,
             date=(image.get("date") or "")[:10],
@@ -48,7 +48,7 @@ class Picture(Immutable, frozen=True):
         if self.burned_in != "shown":
             return self.replace(date="")
         pixels = np.asarray(from_data_url(self.image).convert("L"))
-        image = _data_url(Image.fromarray(np.where(lettered(pixels), 0, pixels)), "JPEG")
+        image = data_url(Image.fromarray(np.where(lettered(pixels), 0, pixels)), "JPEG")
         # Text that is too faint to be found is nearly always at the top or the bottom.
         return self.replace(date="", image=image, burned_in="covered").with_edges_covered()
 
@@ -58,7 +58,7 @@ class Picture(Immutable, frozen=True):
         draw, (width, height) = ImageDraw.Draw(image), image.size
         for top in (0, (1 - EDGE) * height):
             draw.rectangle((0, top, width, top + EDGE * height), fill=0)
-        return self.replace(image=_data_url(image, "JPEG"))
+        return self.replace(image=data_url(image, "JPEG"))
 
 
 def heat_map(values: np.ndarray) -> str:
@@ -68,7 +68,7 @@ def heat_map(values: np.ndarray) -> str:
     stops = np.linspace(0, 1, len(HEAT))
     channels = [np.interp(level, stops, channel) for channel in zip(*HEAT, strict=True)]
     pixels = np.dstack([*channels, 255 * (2.2 * level).clip(0, 1)])
-    return _data_url(Image.fromarray(pixels.round().astype(np.uint8)), "PNG")
+    return data_url(Image.fromarray(pixels.round().astype(np.uint8)), "PNG")
 
 
 def from_data_url(url: str) -> Image.Image:
@@ -76,7 +76,8 @@ def from_data_url(url: str) -> Image.Image:
     return Image.open(BytesIO(base64.b64decode(url.partition(",")[2])))
 
 
-def _data_url(image: Image.Image, kind: str) -> str:
+def data_url(image: Image.Image, kind: str) -> str:
+    """The image as a data URL in that format, with no metadata."""
     image.info = {}  # Pillow would otherwise copy the file's comment, which may name the patient.
     image.save(content := BytesIO(), kind, quality=88)
     return f"data:{Image.MIME[kind]};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import model_validator
 
@@ -13,6 +13,7 @@ from core.medst.questions import ABSENT, BOX, CHANGES, FINDING, PRESENT
 from core.medst.visits import Visit, progressions, steps
 from medrounds.contract.cases import Case, Offer, Options, Passage, Performance, Poll, stored_as
 from medrounds.masking import Masker, identifiers_in
+from medrounds.models.imported import live_import
 from medrounds.stories.offers import live_version
 from medrounds.tasks.patients.dataset import PatientDataset
 from medrounds.tasks.patients.pictures import HEAT, Picture, heat_map
@@ -58,6 +59,7 @@ class PatientCase(Case, frozen=True):
     days_since_prior: float | None = None
     map_performance: Performance | None = stored_as("map_worth", default=None)
     change_performance: Performance | None = stored_as("change_worth", default=None)
+    has_predicted_boxes: bool = False
     credit: str = ""
     header: list[str] = []
     has_only_recorded_labels: bool = False
@@ -106,8 +108,7 @@ class PatientCase(Case, frozen=True):
         mentions = reports.mentions(visit.report, [name], dataset.phrases())
         marks = [(each.start, each.end) for each in mentions if each.finding == name]
         days = [each.day for each in (prior, visit) if each and each.day is not None]
-        main, records = visit.main, dataset.lookup().records_of(visit.patient)
-        identifiers = identifiers_in(records, "group", "id", "visit", "file")
+        main = visit.main
         return cls(
             task=dataset.task.name,
             item=main.id,
@@ -133,16 +134,23 @@ class PatientCase(Case, frozen=True):
             ],
             days_since_prior=days[1] - days[0] if len(days) == 2 else None,
             reports=[Passage(text=visit.report, marks=marks)] if visit.report else [],
-            # Without a licence, an address is no credit and may lead into a hospital's archive.
-            credit=" · ".join(
-                filter(None, map(main.get, ["license", "url"] * bool(main.get("license"))))
-            ),
-            header=[
-                str(each) for each in (visit.patient, main.get("sex"), main.get("age")) if each
-            ],
-            # A visit with no id of its own is named after its day, which identifies nobody.
-            identifiers=[each for each in identifiers if not each.startswith("day ")],
+            **cls.details_of(dataset, visit),
         )
+
+    @staticmethod
+    def details_of(dataset: PatientDataset, visit: Visit) -> dict[str, Any]:
+        """The fields that say whose visit it is, and where its image comes from."""
+        main, records = visit.main, dataset.lookup().records_of(visit.patient)
+        identifiers = identifiers_in(records, "group", "id", "visit", "file")
+        # Without a licence, an address is no credit and may lead into a hospital's archive.
+        credit = map(main.get, ["license", "url"] * bool(main.get("license")))
+        header = visit.patient, main.get("sex"), main.get("age")
+        return {
+            "credit": " · ".join(filter(None, credit)),
+            "header": [str(each) for each in header if each],
+            # A visit with no id of its own is named after its day, which identifies nobody.
+            "identifiers": [each for each in identifiers if not each.startswith("day ")],
+        }
 
     @classmethod
     def candidates(cls, dataset: PatientDataset) -> list[Offer]:
@@ -183,7 +191,10 @@ class PatientCase(Case, frozen=True):
 
     @classmethod
     def findings(cls, dataset: PatientDataset) -> dict[str, str]:
-        names = dataset.live_model().model.knowledge.findings
+        if imported := live_import(dataset):
+            names = list(map(FINDING.subject, imported.questions()))
+        else:
+            names = dataset.live_model().model.knowledge.findings
         return {name: questions.title(name) for name in sorted(names)}
 
     @classmethod

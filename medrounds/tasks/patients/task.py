@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
+    from medrounds.contract.inference import Inference
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.predictions import PredictionFormat
     from medrounds.contract.search import Texts
     from medrounds.tasks.patients.dataset import PatientDataset
     from training.export import Exported, Source
@@ -53,6 +55,16 @@ class PatientTask(Task["PatientDataset"]):
         from core.medst.predictor import PatientModel
 
         return PatientModel.load
+
+    def inference(self) -> Inference[PatientDataset]:
+        from medrounds.tasks.patients.predict import ImageInference
+
+        return ImageInference(self.identity)
+
+    def prediction_format(self) -> PredictionFormat[PatientDataset]:
+        from medrounds.tasks.patients.imported import ImagePredictions
+
+        return ImagePredictions(())
 
     def dataset_class(self) -> type[PatientDataset]:
         from medrounds.tasks.patients.dataset import PatientDataset

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from core.formats.imported import Imported
     from medrounds.contract.cases import Case
     from medrounds.contract.import_rules import Rules
+    from medrounds.contract.inference import Inference
     from medrounds.contract.layouts import Layout
+    from medrounds.contract.predictions import PredictionFormat
     from medrounds.contract.search import Texts
     from medrounds.tasks.qa.dataset import QADataset
     from training.export import Exported, Source
@@ -58,6 +60,16 @@ class QATask(Task["QADataset"]):
 
     def score_backlog(self, dataset: QADataset, progress: Progress) -> None:
         dataset.work_off_backlog(progress=progress)
+
+    def inference(self) -> Inference[QADataset]:
+        from medrounds.tasks.qa.predict import PairInference
+
+        return PairInference(self.identity)
+
+    def prediction_format(self) -> PredictionFormat[QADataset]:
+        from medrounds.tasks.qa.imported import PairScores
+
+        return PairScores()
 
     def dataset_class(self) -> type[QADataset]:
         from medrounds.tasks.qa.dataset import QADataset

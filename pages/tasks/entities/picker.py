@@ -104,7 +104,9 @@ def ranking_options(ranker: Ranker) -> tuple[str, bool]:
 
 def describe_ranking(ranker: Ranker) -> None:
     """Draw a caption that names the model and the index behind the ranking."""
-    if ranker.version:
+    if ranker.version and (name := ranker.version.imported_as):
+        source = tr("Ranked by the imported vectors “{name}”", name=name)
+    elif ranker.version:
         source = tr("Ranked by version {version}", version=ranker.version)
     elif ranker.has_read_contexts:
         source = tr("Ranked by pretrained models; none is trained on this data yet")

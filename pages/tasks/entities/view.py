@@ -13,6 +13,8 @@ from pages.task_view import ImportWording, TaskView, Topic
 from pages.widgets.labeler import Row
 
 if TYPE_CHECKING:
+    from fastapi import APIRouter
+
     from medrounds.tasks.entities.dataset import EntityDataset
 
 
@@ -82,3 +84,8 @@ class EntityView(TaskView["EntityDataset"]):
         from pages.tasks.entities.routes import ROUTES
 
         return ROUTES
+
+    def api(self) -> APIRouter:
+        from pages.tasks.entities.api import router
+
+        return router

@@ -13,6 +13,8 @@ from pages.task_view import ImportWording, TaskView, Topic
 from pages.widgets.labeler import Row
 
 if TYPE_CHECKING:
+    from fastapi import APIRouter
+
     from medrounds.tasks.qa.dataset import QADataset
 
 
@@ -81,3 +83,8 @@ class QAView(TaskView["QADataset"]):
         from pages.tasks.qa import cards
 
         return cards.suspects(dataset)
+
+    def api(self) -> APIRouter:
+        from pages.tasks.qa.api import router
+
+        return router

@@ -39,6 +39,9 @@ class SentenceModel:
     def save(self, folder):
         Path(folder, FILE).write_text(json.dumps(self.weights))
 
-    def classify(self, texts):
+    def probabilities(self, texts):
         odds = [sum(self.weights.get(word, 0) for word in words(text)) for text in texts]
-        return [AFFIRMED if each >= 0 else NEGATED for each in odds]
+        return [(1 + math.tanh(each / 2)) / 2 for each in odds]
+
+    def classify(self, texts):
+        return [AFFIRMED if each >= 0.5 else NEGATED for each in self.probabilities(texts)]

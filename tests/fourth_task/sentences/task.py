@@ -33,6 +33,11 @@ print(SentenceModel.load(folder).classify(["No effusion is seen."]))"""
 
         return SentenceModel.load
 
+    def inference(self):
+        from .inference import SentenceInference
+
+        return SentenceInference(self.identity, self.questions)
+
     def dataset_class(self):
         from .dataset import SentenceDataset
 
