@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from core.common.text_search import TextSearch
 from core.formats.imported import WHOLE_DATASET
+from core.formats.splits import split_of
 from core.questions import Question
 from medrounds import labelling
 from medrounds.cache import ITEMS, cached_until
@@ -61,8 +62,8 @@ class Contents(DatasetScope):
         count = sa.select(sa.func.count()).where(schema.label_request.c.dataset_id == self.id)
         return self._scalar(count)
 
-    def add_item(self, key: str, payload: dict[str, Any], like: str) -> None:
-        """Add an item that a correction gives rise to, in the same group and split as `like`."""
+    def add_item(self, key: str, payload: dict[str, Any], like: str | None = None) -> None:
+        """Add an item that a correction gives rise to, in the group and split of `like`, if given."""
         item = schema.item
         with self.write(Role.ANNOTATOR) as connection:
             # Locked first, so that on PostgreSQL too added items commit in the order of their ids.
@@ -70,7 +71,9 @@ class Contents(DatasetScope):
             revision = connection.scalars(own.with_for_update(key_share=True)).one()
             known = sa.select(*item.c["dataset_id", "group", "split"]).filter_by(dataset_id=self.id)
             if connection.scalar(known.filter_by(key=key)) is None:
-                place = connection.execute(known.filter_by(key=like)).mappings().one()
+                place = {"dataset_id": self.id, "group": key, "split": split_of(key)}
+                if like is not None:
+                    place = dict(connection.execute(known.filter_by(key=like)).mappings().one())
                 added = item.insert().values(key=key, payload=json.dumps(payload), **place)
                 item_id = connection.scalars(added.returning(item.c.id)).one()
                 revise = schema.dataset.update().filter_by(id=self.id)

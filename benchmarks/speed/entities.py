@@ -13,6 +13,7 @@ from core.common.progress import silent
 from medrounds import UserError, Workspace
 from medrounds.tasks.entities import hard_cases
 from pages.tasks.entities.page import VIEWS
+from tests.end_to_end.test_workbench import choose_view
 from tests.support import cli, settled
 
 # From the last letter to the frame that shows the options for it.
@@ -147,7 +148,7 @@ def in_browser(bench, dataset):
     box = page.get_by_role("combobox", name="Seeds")
 
     def view(label):
-        page.get_by_role("radio", name=label, exact=True).click()
+        choose_view(page, label)
 
     def pick_class(at):
         chooser, title = page.get_by_role("combobox", name="Class").first, ask.classes[at].name

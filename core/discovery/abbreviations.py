@@ -39,7 +39,7 @@ def definitions(text: str) -> Iterator[tuple[str, str]]:
     for found in DEFINITION.finditer(text):
         if sum(map(str.isupper, short := found[1])) >= 2 or (len(short) > 2 and short.istitle()):
             before = text[max(0, found.start() - REACH) : found.start()]
-            yield short, CLAUSE.split(before)[-1].strip()
+            yield short, CLAUSE.split(before)[-1].strip(" -/")
 
 
 def long_form(short: str, before: str) -> str:

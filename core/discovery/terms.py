@@ -4,6 +4,7 @@ A term ends in a noun, and has a word that is much commoner here than in the gen
 words hold together, and it occurs other than as a piece of one longer phrase.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from core.discovery import abbreviations
 from core.discovery.words import CHINESE, Part, Words, read_words
 from core.formats.entities.prose import folded, joined
 
+LETTER = re.compile("[B-HJ-Z]$")
 LONGEST = 5
 """Words in a term, unless it is the long form of an abbreviation."""
 SPECIFIC = 3
@@ -22,7 +24,7 @@ TECHNICAL = 30
 """Least specificities: of a term's best word, and of a Chinese verb or adjective that is a term."""
 LOW_COHESION, COHESION, TIGHT_COHESION = 0.05, 0.12, 0.35
 """The least share of its rarer part's occurrences that lie within the phrase: if all its words
-are technical, in general, and if it holds a verb, a mark or “of”.
+are technical, in general, and if it holds a verb or “of”, or begins with a mark.
 """
 PIECE = 0.9
 """A phrase that has the same neighbour in more than this share of its occurrences is a piece."""
@@ -100,7 +102,9 @@ def _are_terms(words: Words, levels: dict[int, Phrases], length: int) -> np.ndar
     if length == 1:
         return kept & is_noun[:, 0]
     kept &= is_noun[:, -1] | ((parts[:, -1] == Part.MARK) & is_noun[:, -2])
-    kept &= (parts[:, 0] > Part.MARK) | (is_chinese & (parts[:, 0] == Part.MARK))
+    # T cell and 2型糖尿病 begin with a mark, and so would "2 patients" and "A trial".
+    is_letter = np.array([LETTER.match(words.spellings[at]) for at in words.spelled[starts]], bool)
+    kept &= (parts[:, 0] > Part.MARK) | ((is_chinese | is_letter) & (parts[:, 0] == Part.MARK))
 
     def count(first: int, end: int) -> np.ndarray:
         return levels[end - first].counts[levels[end - first].number_at(starts + first)]
@@ -108,7 +112,8 @@ def _are_terms(words: Words, levels: dict[int, Phrases], length: int) -> np.ndar
     # At its weakest joint, since "severe heart | failure" holds where "severe | heart failure" fails.
     rarer = [np.minimum(count(0, at), count(at, length)) for at in range(1, length)]
     cohesion = own.counts / np.max(rarer, axis=0)
-    is_loose = (parts <= Part.VERB)[:, :-1].any(1)
+    is_loose = ((parts <= Part.VERB) & (parts != Part.MARK))[:, :-1].any(1)
+    is_loose |= parts[:, 0] == Part.MARK
     kept &= _have_edges(words, own, length)
     is_compound = (specificity >= TECHNICAL).all(1)
     needed = np.select([is_loose, is_compound], [TIGHT_COHESION, LOW_COHESION], COHESION)
@@ -118,7 +123,8 @@ def _are_terms(words: Words, levels: dict[int, Phrases], length: int) -> np.ndar
 def _have_edges(words: Words, own: Phrases, length: int) -> np.ndarray:
     """Whether each phrase sometimes opens a noun phrase, and sometimes closes one."""
     before, after = (words.parts[words.stream[own.starts + shift]] for shift in (-1, length))
-    opens, closes = (np.bincount(own.numbers, part < Part.MODIFIER) for part in (before, after))
+    opens = np.bincount(own.numbers, before < Part.MODIFIER)
+    closes = np.bincount(own.numbers, (after < Part.MODIFIER) & (after != Part.MARK))
     return np.minimum(opens, closes) >= EDGE * own.counts
 
 

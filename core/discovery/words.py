@@ -138,7 +138,7 @@ def _english(text: str) -> Iterator[str]:
 def _stem_of_compound(word: str) -> str:
     """The noun that an adjective is made of: cocaine, in cocaine-induced."""
     stem, _, last = word.rpartition("-")
-    is_adjective = _english_tag(last.lower()) in ("VBN", "VBD", "JJ", "IN")
+    is_adjective = last.islower() and _english_tag(last) in ("VBN", "VBD", "JJ", "IN")
     return stem if is_adjective and len(last) > 3 and len(stem) > 1 else ""
 
 

@@ -45,7 +45,10 @@ class FeatureExtractor:
 
     def names(self, rows: np.ndarray, backbone: str) -> np.ndarray:
         """[rows, width]: the mean state of each name."""
-        names = self.corpus.names.take(rows)
+        return self.phrases(self.corpus.names.take(rows), backbone)
+
+    def phrases(self, names: Sequence[str], backbone: str) -> np.ndarray:
+        """[names, width]: the mean state of each, which need not be an entity's."""
 
         def compute(positions: list[int]) -> list[np.ndarray]:
             tokenizer, model = _text_model(backbone, 0)

@@ -9,6 +9,7 @@ from core.multiexpan.questions import (
     ARCHIVED,
     CLASS,
     HARD_NEGATIVE,
+    IS_TERM,
     MEMBER,
     NAME,
     PARENT,
@@ -29,6 +30,12 @@ def merge_targets(facts: Mapping[str, Any]) -> dict[str, str]:
         if target not in links:
             targets[source] = target
     return targets
+
+
+class ClassKey(str):
+    """A class's key, which is never taken for a name. After a rename, another class may bear it."""
+
+    __slots__ = ()
 
 
 @dataclass
@@ -71,22 +78,39 @@ def judged_after(judged: Judged, labels: Iterable[tuple[str, str, Any]]) -> Judg
     return {key: own for key, own in {**judged, **changed}.items() if own}
 
 
-def collect_classes(facts: Mapping[str, Any], judged: Judged) -> dict[str, EntityClass]:
-    """A merged entity's judgements count for its target, unless that has one of its own."""
+def non_terms_after(
+    before: frozenset[str], labels: Iterable[tuple[str, str, Any]]
+) -> frozenset[str]:
+    """The entities that are no terms, once these (entity, question, value) labels hold."""
+    said = {entity: value for entity, question, value in labels if question == IS_TERM}
+    return before.difference(said) | {e for e in said if said[e] is False} if said else before
+
+
+def collect_classes(
+    facts: Mapping[str, Any], judged: Judged, non_terms: frozenset[str] = frozenset()
+) -> dict[str, EntityClass]:
+    """A merged entity's judgements count for its target, unless that has one of its own.
+
+    Judgements of `non_terms` are left out.
+    """
     merged = merge_targets(facts)
 
     def handed_over(own: dict[str, str]) -> dict[str, str]:
-        if own.keys().isdisjoint(merged.keys()):
+        if own.keys().isdisjoint(merged.keys()) and own.keys().isdisjoint(non_terms):
             return own
         targets = {entity: merged.get(entity, entity) for entity in own}
-        return {target: own.get(target, own[entity]) for entity, target in targets.items()}
+        return {
+            target: own.get(target, own[entity])
+            for entity, target in targets.items()
+            if target not in non_terms
+        }
 
     names = NAME.select(facts)
-    classes = {
-        key: EntityClass(
-            key,
+    classes: dict[str, EntityClass] = {
+        ClassKey(key): EntityClass(
+            ClassKey(key),
             name=names.get(key),
-            parent=facts.get(PARENT.of(key)) or None,
+            parent=ClassKey(facts.get(PARENT.of(key)) or "") or None,
             archived=bool(facts.get(ARCHIVED.of(key))),
             judgements=handed_over(judged.get(key, {})),
         )
@@ -98,8 +122,8 @@ def collect_classes(facts: Mapping[str, Any], judged: Judged) -> dict[str, Entit
     for key, rivals in RIVALS.select(facts).items():
         for rival in rivals:
             if key in classes and rival in classes:
-                classes[key].rivals.add(rival)
-                classes[rival].rivals.add(key)
+                classes[key].rivals.add(ClassKey(rival))
+                classes[rival].rivals.add(ClassKey(key))
     return classes
 
 

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.common.files import FileStore, text_digest
+from core.common.text_search import TextSearch
+from core.formats.entities.prose import HAN, TermFinder
 from core.multiexpan.columns import SPACES, TEXT, Column, Rows, cached_table, table_digest
-from core.multiexpan.questions import SENSE
+from core.multiexpan.questions import ADDED_TERM, SENSE, Sense
 from core.multiexpan.settings import COMPACT
 
-HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 # Words of two letters or more; in Chinese, which has no spaces, every two adjacent characters.
 TOKEN = rf"(?=([{HAN}]{{2}}|(?<![^\W\d_{HAN}])[^\W\d_{HAN}]{{2,}}))"
 NO_LIST = "[]"
@@ -30,7 +31,8 @@ class Corpus:
 
     `mentions` has sentence, entity, start, end and image, sorted by entity and then sentence.
     `origin` is the corpus as it was imported, if people have since split or merged entities.
-    `senses` leads from each entity that was split off to the imported one that it comes from.
+    `senses` leads from each entity that was split off to the one that it comes from.
+    `added_terms` has the ids of the entities that people typed or selected.
     """
 
     rows: Rows
@@ -44,12 +46,16 @@ class Corpus:
     digest: str
     origin: "Corpus | None" = None
     senses: Mapping[str, str] = field(default_factory=dict)
+    added_terms: tuple[str, ...] = ()
 
     @classmethod
     def open(
         cls, items: pa.Table, tables: Mapping[str, str], files: FileStore, cache: Path
     ) -> "Corpus":
-        """The corpus as it was imported. `tables` has each side table's name in `files`."""
+        """The corpus as it was imported. `tables` has each side table's name in `files`.
+
+        An item that people made has `sense_of`: the id of its source, or "" for an added term.
+        """
         entities = items.select(["id", "name", "aliases", "images"])
         if "sense_of" in items.column_names:
             entities = entities.filter(items["sense_of"].is_null())
@@ -143,11 +149,39 @@ class Corpus:
         """A short hash of the sentence's text, which names it in the label log."""
         return text_digest(self.sentences[sentence])[:12]
 
-    def with_senses(self, facts: Mapping[str, Any]) -> "Corpus":
-        """Each sense that was split off becomes an entity, and takes its sentences along."""
-        if not (senses := SENSE.select(facts)):
+    def occurrences(self, phrase: str) -> pd.DataFrame:
+        """The `sentence`, `start` and `end` of each place that has the phrase, even inside a term."""
+        found = self.imported._occurrences
+        if phrase not in found:
+            finder = TermFinder({"": {"name": phrase}})
+            likely = np.flatnonzero(self.imported._search.holding_any([phrase])).tolist()
+            places = [
+                (row, start, end)
+                for row, text in zip(likely, self.sentences.take(likely), strict=True)
+                for start, end, _ in finder.find(text)
+            ]
+            found[phrase] = pd.DataFrame(places, columns=PLACE, dtype=int)
+        return found[phrase]
+
+    def with_additions(self, facts: Mapping[str, Any]) -> "Corpus":
+        """With the entities that people made: the terms that they added, and then the senses."""
+        return self._with_terms(ADDED_TERM.select(facts))._with_senses(SENSE.select(facts))
+
+    def _with_terms(self, terms: Mapping[str, str]) -> "Corpus":
+        if not terms:
             return self
-        rows, names, owners = self.rows, [], self._numbers["entity"].copy()
+        found = [
+            self.occurrences(name).assign(entity=row, image="")
+            for row, name in enumerate(terms.values(), len(self))
+        ]
+        mentions = pd.concat([self.mentions, *filter(len, found)], ignore_index=True)
+        return self._extended(terms, terms, mentions=mentions, added_terms=tuple(terms))
+
+    def _with_senses(self, senses: Mapping[str, Sense]) -> "Corpus":
+        """Each sense that was split off becomes an entity, and takes its sentences along."""
+        if not senses:
+            return self
+        rows, names, owners = self.rows, {}, self._numbers["entity"].copy()
         sources: dict[str, str] = {}
         for entity, sense in senses.items():
             if sense["of"] in rows:
@@ -155,17 +189,21 @@ class Corpus:
                 moves = [self.sentence_key(at) in keys for at in self._numbers["sentence"][own]]
                 owners[own[np.array(moves, bool)]] = len(rows)
                 rows = rows.extended([entity])
-                names.append(sense["name"])
+                names[entity] = sense["name"]
                 sources[entity] = sources.get(sense["of"], sense["of"])
+        return self._extended(
+            senses, names, senses=sources, mentions=_by_entity(self.mentions, owners)
+        )
+
+    def _extended(self, edit: object, names: Mapping[str, str], **changes: Any) -> "Corpus":
         nothing = [NO_LIST] * len(names)
         return self._edited(
-            senses,
-            rows=rows,
-            senses=sources,
-            names=self.names.extended(names),
+            edit,
+            rows=self.rows.extended(list(names)),
+            names=self.names.extended(list(names.values())),
             aliases=self.aliases.extended(nothing),
             images=self.images.extended(nothing),
-            mentions=_by_entity(self.mentions, owners),
+            **changes,
         )
 
     def with_merges(self, targets: Mapping[str, str]) -> "Corpus":
@@ -192,6 +230,14 @@ class Corpus:
     def _edited(self, edit: object, **changes: Any) -> "Corpus":
         digest = text_digest(self.digest, repr(edit))
         return replace(self, origin=self.imported, digest=digest, **changes)
+
+    @cached_property
+    def _search(self) -> TextSearch:
+        return TextSearch(self.sentences.arrow.to_pandas())
+
+    @cached_property
+    def _occurrences(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     @cached_property
     def _numbers(self) -> dict[str, np.ndarray]:

@@ -51,7 +51,7 @@ class NameIndex:
 
     @classmethod
     def of(cls, corpus: Corpus) -> list["NameIndex"]:
-        """The indexes to search: one of the imported entities, and one of any senses split off since."""
+        """The indexes to search: one of the imported entities, and one of those made since."""
         imported = corpus.imported
         entities = zip(imported.names, imported.aliases, strict=True)
         tables = [cached_table(corpus.folder / "terms.arrow", lambda: _table(entities, 0))]

@@ -144,15 +144,17 @@ class Space:
 
         It starts from the learned class that these judgements agree with most, if there is one.
         """
-        members = sum(value == MEMBER for value in judgements.values())
-        agreements = [_agreement(judgements, known) for known in self._learned_rows]
-        if max(agreements, default=0) <= 0:
+        closest, trust = self._closest(judgements)
+        if not trust:
             return self._fit(judgements)
-        if (closest := int(np.argmax(agreements))) not in self._learned_queries:
+        if closest not in self._learned_queries:
             self._learned_queries[closest] = self._fit(self._learned_rows[closest])
-        # 1 when all the members are known members and nothing contradicts; it falls off quickly.
-        trust = (agreements[closest] / max(members, 2)) ** 2
         return self._fit(judgements, trust * self._learned_queries[closest])
+
+    def closest_learned(self, judgements: Judgements) -> tuple[Judgements, float]:
+        """The learned class that these judgements agree with most, and how far, from 0 to 1."""
+        closest, trust = self._closest(judgements)
+        return self._learned_rows[closest] if trust else {}, trust
 
     def rank(
         self, judgements: Judgements, top: int, hidden: Collection[int] = ()
@@ -181,6 +183,12 @@ class Space:
             parts[modality] = parts.get(modality, 0) + weight * (own @ theirs.mean(0)).clip(0)
         total = np.maximum(sum(parts.values()), 1e-9)
         return {modality: part / total for modality, part in parts.items()}
+
+    def _closest(self, judgements: Judgements) -> tuple[int, float]:
+        members = sum(value == MEMBER for value in judgements.values())
+        agreements = [_agreement(judgements, known) for known in self._learned_rows] or [0]
+        # 1 when all the members are known members and nothing contradicts; it falls off quickly.
+        return int(np.argmax(agreements)), (max(0, *agreements) / max(members, 2)) ** 2
 
     def _indexed(self, rows: RowNumbers) -> np.ndarray:
         return np.asarray(rows, int).clip(max=len(self.index) - 1)

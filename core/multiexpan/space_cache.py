@@ -109,28 +109,39 @@ class SpaceCache:
         return VectorIndex.load(made_once(self.cache / SPACES / name / INDEX, write))
 
 
-def with_senses(space: Space, extractor: FeatureExtractor) -> Space:
-    """With the senses that were split off since it was built, and no new index.
+def with_additions(space: Space, extractor: FeatureExtractor) -> Space:
+    """With the terms and senses that people made since it was built, and no new index.
 
-    A sense starts where its source lies, and moves as far as other entities' vectors do for such a
-    difference in name and contexts. It has no picture.
+    An added term lies where other entities lie that have such a name and such contexts. A sense
+    starts where its source lies, and moves as far as they do for such a difference.
     """
     corpus = extractor.corpus
-    new = {sense: of for sense, of in corpus.senses.items() if sense not in space.rows}
-    if not new:
-        return space
-    rows, sources = corpus.rows.of(new), space.rows.of(new.values())
-    added = {name: space.signal(name, sources) * (name != "picture") for name in space.signals}
-    added[VECTOR], anchors = space.vectors(sources), sample_rows(len(space.rows), ANCHORS)
+    terms = [term for term in corpus.added_terms if term not in space.rows]
+    space = _extended(space, extractor, terms, None) if terms else space
+    senses = {sense: of for sense, of in corpus.senses.items() if sense not in space.rows}
+    return (
+        _extended(space, extractor, [*senses], space.rows.of(senses.values())) if senses else space
+    )
+
+
+def _extended(
+    space: Space, extractor: FeatureExtractor, ids: list[str], sources: np.ndarray | None
+) -> Space:
+    """With these entities, which have no picture. `sources` are the rows that they start from."""
+    inherits, start = sources is not None, np.zeros(len(ids), int) if sources is None else sources
+    added = {n: space.signal(n, start) * (inherits and n != "picture") for n in space.signals}
+    added[VECTOR], anchors = space.vectors(start) * inherits, sample_rows(len(space.rows), ANCHORS)
     readers = {"name": extractor.names, "context": extractor.entity_contexts}
     if read := [name for name in readers if name in space.signals]:
+        before = np.hstack([unit(added[name]) for name in read])
         for name in read:
-            found = readers[name](rows, space.metadata.backbone)
+            found = readers[name](extractor.corpus.rows.of(ids), space.metadata.backbone)
             added[name] = as_signal(found, space.whitenings[name]).astype(np.float32)
-        before, known = (
-            np.hstack([unit(space.signal(name, each)) for name in read])
-            for each in (sources, anchors)
-        )
+        known = np.hstack([unit(space.signal(name, anchors)) for name in read])
         change = np.hstack([unit(added[name]) for name in read]) - before
         added[VECTOR] = unit(added[VECTOR] + change @ ridge(known, space.vectors(anchors)))
-    return replace(space, rows=space.rows.extended(list(new)), added=added)
+        for name in space.signals.keys() - {*read, "picture"}:
+            added[name] += change @ ridge(known, space.signal(name, anchors))
+    if space.added:
+        added = {name: np.vstack([space.added[name], rows]) for name, rows in added.items()}
+    return replace(space, rows=space.rows.extended(ids), added=added)

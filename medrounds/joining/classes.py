@@ -9,6 +9,7 @@ from core.common.files import text_digest
 from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.text import fold
+from core.multiexpan.classes import ClassKey
 from core.vocabulary import Vocabulary, vocabularies
 from medrounds.contract.search import Member
 from medrounds.data import origins
@@ -101,7 +102,7 @@ def update_class(target: TaskDataset, class_name: str) -> Vocabulary:
     """Copy a class in use again as it now stands, for the same uses."""
     used = _in_use(target, class_name)
     source = target.workspace.dataset_by_id(used.source)
-    return use_class(source, used.class_key, target, uses=used.uses, finding=used.finding)
+    return use_class(source, ClassKey(used.class_key), target, uses=used.uses, finding=used.finding)
 
 
 def withdraw_class(target: TaskDataset, class_name: str) -> None:

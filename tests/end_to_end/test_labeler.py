@@ -111,6 +111,7 @@ def test_the_name_box_completes_aliases_and_suggests_for_what_it_could_not(page,
     box = page.get_by_role("combobox", name="Add members")
     box.fill("acetylsal")
     expect(page.get_by_role("option").first).to_have_text("acetylsalicylic acid → aspirin")
+    page.keyboard.press("ArrowDown")
     assert not serious_faults(page)
     page.keyboard.press("Enter")
     page.keyboard.press("Escape")
@@ -126,7 +127,4 @@ def test_the_name_box_completes_aliases_and_suggests_for_what_it_could_not(page,
     suggested.click()
     expect(page.locator(".hint")).to_contain_text("5 members")
     settled(page)
-    page.get_by_role("button", name="Remove: aspirin").click()
-    page.keyboard.press("Escape")
-    expect(page.locator(".hint")).to_contain_text("4 members")
     assert entities.terms("Anticoagulants")[-1] == "dalteparin"

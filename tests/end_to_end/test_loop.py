@@ -42,6 +42,7 @@ def test_import_expand_correct_retrain_promote(browser, workspace, shared_cache,
         seeds = page.get_by_role("combobox", name="Seeds")
         seeds.fill("hepparin")
         expect(page.get_by_role("option").first).to_have_text("heparin")
+        page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
         page.keyboard.press("Escape")
         expect(page.locator(".hint")).to_contain_text("2 members")

@@ -1,14 +1,22 @@
 """The class workbench, and the Models page's questions."""
 
+import pytest
 from playwright.sync_api import expect
 
 from medrounds.models.comparison import latest_comparison
-from tests.support import Server, choose, eventually, settled, signed_in
+from tests.support import Server, choose, eventually, serious_faults, settled, signed_in
+
+
+def choose_view(page, name):
+    if not (target := page.get_by_role("radio", name=name, exact=True)).count():
+        page.get_by_role("button", name="More").click()
+        target = page.get_by_role("menuitem", name=name)
+    target.click()
 
 
 def open_view(page, name):
     settled(page)
-    page.get_by_role("radio", name=name, exact=True).click()
+    choose_view(page, name)
     settled(page)
 
 
@@ -22,6 +30,27 @@ def click(page, name):
     settled(page)
     page.get_by_role("button", name=name).click()
     settled(page)
+
+
+def select_text(page, text):
+    """Drag the mouse over this text in the open document."""
+    place = """(page, text) => {
+      const start = page.textContent.indexOf(text), end = start + text.length, range = new Range();
+      let at = 0;
+      for (const { firstChild: node, textContent: { length } } of page.children) {
+        if (at <= start && start < at + length) range.setStart(node, start - at);
+        if (at < end && end <= at + length) range.setEnd(node, end - at);
+        at += length;
+      }
+      const boxes = [...range.getClientRects()];
+      return [[boxes[0].left + 1, boxes[0].top + 8], [boxes.at(-1).right - 1, boxes.at(-1).top + 8]];
+    }"""
+    page.locator(".page").click(position={"x": 4, "y": 4})
+    start, end = page.locator(".page").evaluate(place, text)
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
 
 
 def current(page):
@@ -45,6 +74,9 @@ def test_each_view_records_what_was_asked(browser, entities):
 
         open_view(page, "Map")
         expect(page.locator(".js-plotly-plot .point").first).to_be_visible()
+        labels = page.locator(".js-plotly-plot .textpoint")
+        label = labels.get_by_text(max(labels.all_text_contents(), key=len), exact=True)
+        place = label.bounding_box()
         box = page.locator(".js-plotly-plot .nsewdrag").bounding_box()
         page.mouse.move(box["x"] + 5, box["y"] + 5)
         page.mouse.down()
@@ -58,11 +90,12 @@ def test_each_view_records_what_was_asked(browser, entities):
         page.get_by_role("button", name="Does not belong").click()
         eventually(lambda: list(judged().values()).count("not_member") == selected)
         settled(page)
+        assert label.bounding_box() == pytest.approx(place, abs=2)
         page.get_by_role("button", name="Undo", exact=True).click()
         eventually(lambda: "not_member" not in judged().values())
 
         open_view(page, "Synonyms")
-        expect(page.locator(".hint")).to_contain_text("Merging makes")
+        expect(page.locator(".hint")).to_contain_text("Merging keeps")
         page.keyboard.press("1")
         eventually(lambda: entities.lookup().merged)
 
@@ -73,7 +106,8 @@ def test_each_view_records_what_was_asked(browser, entities):
         settled(page)
         with page.expect_download() as download:
             page.get_by_role("link", name="Term list").click()
-        assert download.value.path().read_text().startswith("warfarin\nCoumadin\n")
+        assert download.value.suggested_filename == "Blood thinners.csv"
+        assert "Coumadin" in download.value.path().read_text().splitlines()[1]
         choose(page, "Merge into", "Diuretics")
         page.get_by_role("button", name="Merge", exact=True).click()
         eventually(lambda: judged("Diuretics").get("e0") == "member")
@@ -84,6 +118,46 @@ def test_each_view_records_what_was_asked(browser, entities):
         page.get_by_role("button", name="Split off").click()
         eventually(lambda: entities.lookup().named("another sense"))
         assert list(entities.lookup().corpus.senses.values()) == ["e1"]
+
+
+def test_terms_are_rejected_typed_selected_and_corrected(browser, entities):
+    def members():
+        return entities.terms("Anticoagulants")
+
+    with (
+        Server(entities.workspace.folder) as server,
+        signed_in(browser, server, "/entities") as page,
+    ):
+        page.wait_for_selector(".row")
+        settled(page)
+        rejected = current(page)
+        page.keyboard.press("4")
+        eventually(lambda: rejected in entities.ranker().non_terms)
+        accepted = entities.lookup().name(current(page))
+        page.keyboard.press("1")
+        expect(page.get_by_text("Latest members")).to_contain_text(accepted)
+        before, box = entities.log_length, page.get_by_role("combobox", name="Add members")
+        for typed, said in [
+            ("warfarin", "is a member already"),
+            ("hepparin", "No document mentions"),
+        ]:
+            box.fill(typed)
+            page.get_by_role("option").first.wait_for()
+            page.keyboard.press("Enter")
+            expect(page.get_by_text(said).first).to_be_visible()
+        expect(page.locator(".chip")).to_have_count(0)
+        assert entities.log_length == before
+
+        page.get_by_role("button", name="Close", exact=True).click()
+        open_view(page, "Documents")
+        select_text(page, "dose of warf")
+        click(page, "Replace “warfarin”")
+        assert "dose of warfarin" in members() and "warfarin" not in members()
+        expect(page.locator(".page mark.own").first).to_have_text("dose of warfarin")
+        select_text(page, "INR")
+        click(page, "Add as a member")
+        expect(page.locator(".page mark.own").nth(1)).to_have_text("INR")
+        assert serious_faults(page) == []
 
 
 def test_a_worse_version_needs_a_reason_and_its_broken_examples_open(browser, entities):

@@ -119,7 +119,7 @@ def test_erasing_with_models_prunes_the_corpus_versions_that_read_the_patient(wa
     corpus.train(quick=True)
     assert any("keep their weights: 1" in note for note in ward.erase("mrn-1").notes)
     assert files_holding(ward.workspace, "anzibar") == []
-    assert len(corpus.expand(["granuloma"])) == 3
+    assert len(corpus.expand(["granuloma"])) == corpus.item_count() - 1
     assert tainted.affected(corpus) == [corpus.models.live()]
     ward.erase("mrn-2", models=True)
     assert corpus.models.live() is None

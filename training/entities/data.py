@@ -1,5 +1,6 @@
 """What a snapshot holds for entities, divided into what may be learned and what is held out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from core.multiexpan.classes import (
     effective_judgements,
     judged_after,
     merge_targets,
+    non_terms_after,
 )
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.questions import CLASS, MEMBER
@@ -34,17 +36,25 @@ class EntityData:
 
     @cached_property
     def corpus(self) -> Corpus:
-        """The corpus with the senses that people split off. Merges are not applied."""
+        """The corpus with the terms and senses that people made. Merges are not applied."""
         snapshot = self.snapshot
         imported = Corpus.open(
             snapshot.item_table, snapshot.table_names(), snapshot.files, self.cache
         )
-        return imported.with_senses(self.facts)
+        return imported.with_additions(self.facts)
 
     @cached_property
     def merged(self) -> dict[str, str]:
         """Maps each merged entity's id to the id of the entity that it was merged into."""
         return merge_targets(self.facts)
+
+    @cached_property
+    def non_terms(self) -> frozenset[str]:
+        """The ids of the entities that people said are no terms."""
+        return non_terms_after(frozenset(), self._labels())
+
+    def _labels(self) -> Iterator[tuple[str, str, Any]]:
+        return zip(*(self.snapshot.labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
 
     @cached_property
     def reference(self) -> pd.DataFrame | None:
@@ -64,9 +74,7 @@ class EntityData:
     @cached_property
     def judgements(self) -> dict[str, dict[str, str]]:
         """By class key, each entity's judgement. Archived classes and disputes are left out."""
-        labels = zip(*(self.snapshot.labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
-        classes = collect_classes(self.facts, judged_after({}, labels))
-
+        classes = collect_classes(self.facts, judged_after({}, self._labels()), self.non_terms)
         disputed = set(map(tuple, self.snapshot.disputes.to_numpy()))
 
         def settled(key: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ from core.multiexpan.corpus import Corpus
 from core.multiexpan.questions import CLASS, MEMBER, NAME
 from core.multiexpan.signals import context_words
 from core.multiexpan.space import Space
-from core.multiexpan.space_cache import SpaceCache, with_senses
+from core.multiexpan.space_cache import SpaceCache, with_additions
 from training.entities.data import EntityData
 from training.entities.imported import space_of
 from training.imported import ImportedPredictions, is_imported
@@ -244,4 +244,4 @@ def _space(job: Job, corpus: Corpus, model: Path | None) -> Space:
     """The space of the model in that folder, or the untrained one, with today's entities."""
     spaces = SpaceCache(corpus.imported, job.request.cache, job.progress)
     space = spaces.of_model(Space.load(model), model.name) if model else spaces.untrained()
-    return with_senses(space, FeatureExtractor(corpus, job.request.cache, job.progress))
+    return with_additions(space, FeatureExtractor(corpus, job.request.cache, job.progress))

@@ -32,6 +32,7 @@ def export(source: Source, output: Path) -> Exported:
     data, space = EntityData(source.snapshot, source.cache), Space.load(source.model)
     is_rare = _is_rare(data, space)
     rows = np.flatnonzero(~is_rare | source.keep_rare)
+    rows = np.setdiff1d(rows, space.rows.find(data.non_terms))
     if len(rows) < FEWEST_ENTITIES:
         raise UserError(
             tr(

@@ -16,11 +16,13 @@ from core.formats import limits
 from core.formats.annotators import labels_and_votes
 from core.formats.imported import LABEL_COLUMNS, VOTE_COLUMNS, WHOLE_DATASET, Imported
 from core.formats.reading import Reading
-from core.formats.tables.cells import plain
+from core.formats.tables.cells import YES, plain
 from core.multiexpan import questions
 
 Place = tuple[Path, int | None]
 LIST_COLUMNS = ("aliases", "images")
+NOT_A_TERM, CODE_COLUMN = "not_a_term", "code:"
+"""Columns of an export that hold labels. A code table's name follows the colon."""
 MENTION_COLUMNS = {"sentence": int, "entity": "str", "start": int, "end": int, "image": "str"}
 
 
@@ -153,6 +155,9 @@ class Parsed:
         if self.documents:
             tables["documents"] = pd.DataFrame(self.documents, columns=["id", "text"], dtype="str")
         items = pd.DataFrame(self.entities.values())
+        answered = [name for name in items if name == NOT_A_TERM or name.startswith(CODE_COLUMN)]
+        said = [label for name in answered for label in _answers(items, name)]
+        items = items.drop(columns=answered)
         unstated = {*LIST_COLUMNS} - {*items} | (set() if self.sentences else {*tables})
         if scored or (self.classes and self.sentences):
             tables |= self._reference_tables(scored)
@@ -160,7 +165,7 @@ class Parsed:
         labels = {label[:2]: label for each in labelled.values() for label in _labels(each)}
         return Imported(
             items=_completed(items),
-            labels=pd.DataFrame(labels.values(), columns=LABEL_COLUMNS),
+            labels=pd.DataFrame([*labels.values(), *said], columns=LABEL_COLUMNS),
             tables=tables,
             files=self.files,
             placeholders=frozenset(unstated),
@@ -191,6 +196,14 @@ def _completed(items: pd.DataFrame) -> pd.DataFrame:
         else:
             items[column] = items[column].fillna("")
     return items
+
+
+def _answers(items: pd.DataFrame, column: str) -> Iterator[tuple[str, str, Any]]:
+    for entity, cell in zip(items["id"], items[column].fillna(""), strict=True):
+        if column != NOT_A_TERM and cell:
+            yield entity, questions.CODE.of(column.removeprefix(CODE_COLUMN)), cell
+        elif cell.lower() in YES:
+            yield entity, questions.IS_TERM, False
 
 
 def _labels(found: Class) -> Iterator[tuple[str, str, Any]]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 from ahocorasick_rs import AhoCorasick
@@ -12,6 +13,7 @@ from core.formats.entities.parsed import Span
 HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 UNSPACED = re.compile(f"[{HAN}\u3001-\u303f\uff01-\uff5e]")
 WORD_CHARACTER = re.compile(rf"[^\W_{HAN}]")
+TOKEN = re.compile(rf"[^\W{HAN}]+(?:[-'’][^\W{HAN}]+)*|\S")
 ABBREVIATIONS = (
     "Dr",
     "Mr",
@@ -67,6 +69,16 @@ def sentences(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, list[Span
         start, held = end, []
 
 
+def tokenised(text: str, spans: Iterable[tuple[int, int]]) -> tuple[list[str], dict[int, int]]:
+    """The tokens, and how many come before each edge of a span. No token crosses such an edge."""
+    tokens: list[str] = []
+    before = {0: 0}
+    for start, end in pairwise(sorted({0, len(text), *chain.from_iterable(spans)})):
+        tokens += TOKEN.findall(text[start:end])
+        before[end] = len(tokens)
+    return tokens, before
+
+
 def joined(tokens: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     """The text of a tokenised sentence, and each token's offsets. Chinese gets no spaces."""
     unspaced = [False] * len(tokens)
@@ -109,7 +121,7 @@ class TermFinder:
             for key, term in owners.items():
                 spellings.setdefault(_alike(term), []).append(key)
             self._loosely.append([key for key, term in owners.items() if not _is_acronym(term)])
-        self._automaton = AhoCorasick(list(usable), store_patterns=False)
+        self._automaton = AhoCorasick(list(map(_with_initials, usable)), store_patterns=False)
 
     def find(self, text: str, *, nested: bool = False) -> list[Span]:
         """The terms in a text, from left to right. Of those that overlap, the first and longest
@@ -117,7 +129,7 @@ class TermFinder:
         """
         alike = _alike(text)
         lower = _lower(alike)
-        matches = self._automaton.find_matches_as_indexes(lower, overlapping=True)
+        matches = self._automaton.find_matches_as_indexes(_with_initials(lower), overlapping=True)
         spans, reach = [], 0
         for pattern, start, stop in sorted(matches, key=lambda match: (match[1], -match[2])):
             if start < reach or _WITHIN_WORD.match(lower, start):
@@ -142,6 +154,11 @@ def _alike(text: str) -> str:
     if text.isascii():
         return text.translate(LOOK_ALIKES)
     return _LOOK_ALIKE.sub(lambda found: chr(LOOK_ALIKES[ord(found[0])]), text)
+
+
+def _with_initials(text: str) -> str:
+    """With a capital at the start of each word, so that a short term is not met inside others."""
+    return text.encode(errors="replace").title().decode()
 
 
 def _lower(text: str) -> str:

@@ -10,7 +10,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
-from core.multiexpan.classes import EntityClass, effective_judgements, subtree
+from core.multiexpan.classes import ClassKey, EntityClass, effective_judgements, subtree
 from core.multiexpan.name_index import fold
 from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER
 from core.questions import QuestionKind
@@ -25,7 +25,10 @@ def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
 
 
 class ClassTree:
-    """The classes as they stood when this was made. A class is given by its name or its key."""
+    """The classes as they stood when this was made. A class is given by its name or its key.
+
+    Where one class's name is another's key, plain text means the name, and a `ClassKey` the key.
+    """
 
     def __init__(self, dataset: Dataset, state: EntityState) -> None:
         self._dataset, self._lookup = dataset, state.lookup
@@ -33,6 +36,8 @@ class ClassTree:
 
     def find(self, name: str) -> EntityClass | None:
         """The class with this name, in any letter case, or with this key. None if there is none."""
+        if isinstance(name, ClassKey):
+            return self.classes.get(name)
         named = [
             each for each in self.classes.values() if each.name and fold(each.name) == fold(name)
         ]
@@ -125,7 +130,7 @@ class ClassTree:
         name = self._free_name(name)
         key = key or (f"{name}-{uuid.uuid4().hex[:6]}" if name in self.classes else name)
         placing = [] if parent is None else [_fact(questions.PARENT, key, self.get(parent).key)]
-        return key, [_fact(questions.NAME, key, name), *placing]
+        return ClassKey(key), [_fact(questions.NAME, key, name), *placing]
 
     def create(
         self,
@@ -182,6 +187,8 @@ class ClassTree:
         A member of either class is a member afterwards, even if the other class had rejected it.
         """
         source, target = self.get(name), self.get(into)
+        if target.archived:
+            raise UserError(tr("“{name}” is archived. Restore it first.", name=self.title(target)))
         below = subtree(self.classes, source.key)
         if target.key in below:
             raise UserError(tr("A class cannot be merged into itself or one of its subclasses."))

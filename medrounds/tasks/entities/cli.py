@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+ClassName = Annotated[str, typer.Argument(metavar="CLASS")]
+
 
 @app.command()
 def expand(
@@ -52,7 +54,9 @@ def expand(
 def terms(
     context: typer.Context,
     name: Name,
-    class_name: Annotated[str, typer.Argument(metavar="CLASS")],
+    class_name: ClassName,
+    file: Annotated[Path | None, typer.Option(help="Write a table with aliases and codes.")] = None,
+    overwrite: Overwrite = False,
     workspace: Folder = HERE,
     as_json: AsJson = False,
 ) -> None:
@@ -60,8 +64,72 @@ def terms(
 
     Example: medrounds terms mesh anticoagulants > anticoagulants.txt
     """
-    found = _open(context, workspace, name).terms(class_name)
-    show(found, "\n".join(found), as_json)
+    from medrounds.data.exporting import write_table
+
+    dataset = _open(context, workspace, name)
+    if file:
+        write_table(table := dataset.term_table(class_name), file, overwrite)
+        show({"file": file, "terms": len(table)}, f"Wrote {len(table):,} terms to {file}.", as_json)
+    else:
+        show(found := dataset.terms(class_name), "\n".join(found), as_json)
+
+
+@app.command()
+def add_term(
+    context: typer.Context,
+    name: Name,
+    phrase: Annotated[str, typer.Argument(metavar="PHRASE")],
+    class_name: Annotated[str | None, typer.Option("--class", help="Make it a member.")] = None,
+    workspace: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Add a term that the data set lacks, and find its mentions.
+
+    Example: medrounds add-term reports pacemaker --class devices
+    """
+    dataset = _open(context, workspace, name)
+    entity, count = dataset.add_term(phrase, member_of=class_name), dataset.count_mentions(phrase)
+    words = f"Added it. Mentions: {count.mentions:,}. Documents: {count.documents:,}."
+    show({"id": entity} | count._asdict(), words, as_json)
+
+
+@app.command()
+def members_left(
+    context: typer.Context,
+    name: Name,
+    class_name: ClassName,
+    workspace: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how many members of a class are still to be found.
+
+    Example: medrounds members-left mesh anticoagulants
+    """
+    left = _open(context, workspace, name).members_left(class_name)
+    words = (
+        left and f"About {left.likely:,} are left, and likely from {left.low:,} to {left.high:,}."
+    )
+    show(left and left._asdict(), words or "Too few candidates have been judged to say.", as_json)
+
+
+@app.command()
+def codes(
+    context: typer.Context,
+    name: Name,
+    class_name: ClassName,
+    add: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this code table.")] = None,
+    table: Annotated[str | None, typer.Option(help="The code table's name.")] = None,
+    workspace: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Propose five codes for each member of a class, from your own code table.
+
+    Example: medrounds codes mesh anticoagulants --add atc.csv
+    """
+    dataset = _open(context, workspace, name)
+    table = dataset.codes.add(add, table) if add else table
+    rows = dataset.codes.propose(class_name, table).round(4).to_dict("records")
+    show(rows, as_table(rows, "The class has no members."), as_json)
 
 
 @app.command()

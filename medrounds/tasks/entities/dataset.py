@@ -10,21 +10,33 @@ import pandas as pd
 from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
+from core.formats.entities.parsed import NOT_A_TERM
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
-from core.multiexpan.questions import CLASS, HARD_NEGATIVE, JUDGEMENTS, MEMBER, NOT_MEMBER
+from core.multiexpan.questions import (
+    CLASS,
+    CODE,
+    HARD_NEGATIVE,
+    IS_TERM,
+    JUDGEMENTS,
+    MEMBER,
+    NOT_MEMBER,
+)
 from core.multiexpan.tagging import Tagger
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.roles import Role
-from medrounds.tasks.entities import lexicon
+from medrounds.tasks.entities import documents, lexicon, term_edits
 from medrounds.tasks.entities.class_tree import ClassTree
+from medrounds.tasks.entities.codes import CodeTables
+from medrounds.tasks.entities.documents import Count
 from medrounds.tasks.entities.lookup import EntityLookup, other_names
 from medrounds.tasks.entities.state import current_state
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from medrounds.tasks.entities.live import Ranker
+    from core.multiexpan.stopping import MembersLeft
+    from medrounds.tasks.entities.ranking import Ranker
 
 LISTED = 20
 
@@ -36,6 +48,15 @@ class EntityDataset(Dataset):
         item, question, value, _ = decision
         if item == WHOLE_DATASET:
             if not questions.is_well_formed(question, value):
+                raise UserError(
+                    tr(
+                        "“{question}” cannot be set to {value} for a set of entities.",
+                        question=question,
+                        value=value,
+                    )
+                )
+        elif question == IS_TERM or CODE.find(question):
+            if not isinstance(value, (bool if question == IS_TERM else str) | None):
                 raise UserError(
                     tr(
                         "“{question}” cannot be set to {value} for a set of entities.",
@@ -81,7 +102,7 @@ class EntityDataset(Dataset):
         from medrounds.tasks.entities.live import ranker
 
         with progress_bar(progress) as report:
-            return ranker(self, self.lookup(), report)
+            return ranker(self, report)
 
     @property
     def classes(self) -> ClassTree:
@@ -110,13 +131,24 @@ class EntityDataset(Dataset):
     def expand_class(
         self, name: str, top: int = 100, *, method: str = "blend", exclusive: bool = False
     ) -> pd.DataFrame:
-        """Like `expand`, from the class's judgements. If `exclusive`, other classes compete."""
+        """Like `expand`, from the class's judgements. Members of other classes sink.
+
+        If `exclusive`, they are left out, and so is whatever fits another class better.
+        """
         tree = self.classes
         key = tree.get(name).key
         if MEMBER not in tree.judgements(key).values():
             raise UserError(tr("The class “{name}” has no members to expand from.", name=name))
-        competitors = tree.others(key) if exclusive else []
-        return self.ranker().rank(tree.judgements(key), top, method, competitors)
+        others = tree.others(key)
+        return self.ranker().rank(tree.judgements(key), top, method, others * exclusive, others)
+
+    def members_left(self, class_name: str) -> "MembersLeft | None":
+        """`low`, `likely` and `high` for the members that are still to be found, and the `curve`.
+
+        It is None until ten candidates have been judged, and three of them rejected.
+        """
+        tree = self.classes
+        return self.ranker().members_left(tree, tree.get(class_name).key)
 
     def judge(self, class_name: str, entity: str | Sequence[str], judgement: str) -> None:
         """Judge one entity or several: member, not_member or hard_negative. Creates the class."""
@@ -124,12 +156,10 @@ class EntityDataset(Dataset):
         key, creation = (
             (found.key, []) if found and not found.archived else self.classes.creation(class_name)
         )
-        self.record(
-            [
-                *creation,
-                *(Decision(each, CLASS.of(key), judgement) for each in self._resolve(entity)),
-            ]
-        )
+        entities = self._resolve(entity)
+        judged = [Decision(each, CLASS.of(key), judgement) for each in entities]
+        members = entities if judgement == MEMBER else []
+        self.record([*creation, *judged, *term_edits.reinstating(self, members)])
 
     def merge_entities(self, entity: str, into: str) -> None:
         """Make `entity` an alias of `into`, which takes over its mentions and judgements."""
@@ -139,6 +169,44 @@ class EntityDataset(Dataset):
                 tr("“{entity}” and “{into}” are already the same entity.", entity=entity, into=into)
             )
         self.record([Decision(WHOLE_DATASET, questions.SAME_AS.of((source, target)), True)])
+
+    def separate_entity(self, entity_id: str) -> None:
+        """Take back the merge that made the entity with this id an alias, whoever made it."""
+        merges = questions.SAME_AS.select(self.facts())
+        if not (pairs := [pair for pair, same in merges.items() if same and pair[0] == entity_id]):
+            raise UserError(tr("“{entity}” is not merged into another entity.", entity=entity_id))
+        self.record([Decision(WHOLE_DATASET, questions.SAME_AS.of(pair), False) for pair in pairs])
+
+    def count_mentions(self, phrase: str) -> Count:
+        """How often the documents have this phrase, and in how many of them. It adds nothing."""
+        return documents.count(self, phrase)
+
+    def add_term(self, phrase: str, *, member_of: str | None = None) -> str:
+        """Make a phrase an entity, with its mentions, and return its id. It is ranked at once.
+
+        Raises a `UserError` if it is a name or an alias already.
+        """
+        keys = [] if member_of is None else [self.classes.get(member_of).key]
+        entity, decisions = term_edits.addition(self, phrase)
+        self.record([*decisions, *(Decision(entity, CLASS.of(key), MEMBER) for key in keys)])
+        return entity
+
+    def reject_term(self, entity: str | Sequence[str]) -> None:
+        """Say that these are no terms. They leave all classes and rankings, and their like sink."""
+        self.record([Decision(each, IS_TERM, False) for each in self._resolve(entity)])
+
+    def correct_term(self, entity: str, phrase: str) -> str:
+        """Replace a term that has the wrong edges by the right phrase, and return that one's id.
+
+        The right one takes over the judgements, and the wrong one becomes no term.
+        """
+        right, decisions = term_edits.correction(self, self.lookup().resolve(entity), phrase)
+        self.record(decisions)
+        return right
+
+    def documents(self) -> pd.DataFrame:
+        """`id` and `text` of each document. A corpus of sentences has them joined by document."""
+        return documents.table(self)
 
     def split_entity(self, entity: str, new_name: str, sentences: Sequence[int]) -> str:
         """Give these of its sentences (rows of `table("sentences")`) to a new entity; return its id."""
@@ -170,6 +238,19 @@ class EntityDataset(Dataset):
             dict.fromkeys(term for e in members for term in [known.name(e), *known.aliases(e)])
         )
 
+    def term_table(self, class_name: str) -> pd.DataFrame:
+        """A row for each member: `name`, `aliases`, `class`, and a `code:` column for each table."""
+        self.audit(Role.REVIEWER, "export", format="terms")
+        known, tree = self.lookup(), self.classes
+        members = tree.judged((found := tree.get(class_name)).key, MEMBER)
+        columns = {"name": known.names(members), "aliases": known.aliases_of(members)}
+        return pd.DataFrame(columns | {"class": tree.title(found)} | self.codes.columns(members))
+
+    @property
+    def codes(self) -> CodeTables:
+        """The user's code tables, such as ICD-10, and the links from entities to their codes."""
+        return CodeTables(self)
+
     def tagger(self) -> Tagger:
         """What finds the members of the saved classes in any text. It needs no model."""
         return lexicon.tagger(self)
@@ -189,8 +270,9 @@ class EntityDataset(Dataset):
     def labelled_items(self) -> pd.DataFrame:
         """A row an entity, with the classes of which it is a member, no member or a hard negative."""
         known, tree, items = self.lookup(), self.classes, self.items()
-        senses = items["sense_of"].notna() if "sense_of" in items else False
-        gone = items["id"].isin(known.merged) | (senses & ~items["id"].isin(known.corpus.senses))
+        is_made = items["sense_of"].notna() if "sense_of" in items else False
+        standing = [*known.corpus.senses, *known.corpus.added_terms]
+        gone = items["id"].isin(known.merged) | (is_made & ~items["id"].isin(standing))
         items = items[~gone]
         ids, receivers = items["id"].tolist(), set(known.merged.values())
         columns = {
@@ -213,6 +295,9 @@ class EntityDataset(Dataset):
             known.aliases(entity) if entity in receivers else own and other_names([name, *own])
             for entity, name, own in zip(ids, items["name"].tolist(), items["aliases"], strict=True)
         ]
+        if non_terms := current_state(self).non_terms:
+            items[NOT_A_TERM] = ["yes" if entity in non_terms else "" for entity in ids]
+        items = items.assign(**self.codes.columns(ids))
         return items.assign(aliases=aliases, class_ids=[keys.get(entity, {}) for entity in ids])
 
     def _resolve(self, entities: str | Sequence[str]) -> list[str]:

@@ -1,21 +1,26 @@
 """An entity data set as it stands, with people's merges and splits, in two corpus layouts."""
 
-import json
 import random
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from core.common.language import tr_noop
 from core.formats.entities.expansion_sets import GRADES
-from core.formats.entities.prose import HAN
+from core.formats.entities.prose import tokenised
 from core.multiexpan.questions import HARD_NEGATIVE, MEMBER, NOT_MEMBER
 from medrounds.contract.layouts import EVERYTHING, FULL, Layout
 from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.tagged import (
+    write_conll,
+    write_lines,
+    write_patterns,
+    write_spans,
+    write_text,
+)
 
-TOKEN = re.compile(rf"[^\W{HAN}]+(?:[-'’][^\W{HAN}]+)*|\S")
 QUERY_FOLDERS = {"query": 3, "query_seed=5": 5}
 QUERIES = 5
 NOT_IN_A_CORPUS = ["classes", "not_member_of", "hard_negative_of", "class_ids", "group", "split"]
@@ -116,7 +121,7 @@ def write_mesed(dataset: EntityDataset, folder: Path, copies: dict[str, Path]) -
     tree, taken = dataset.classes, set[str]()
     for found, _ in tree.walk():
         if judged := {key: value for key, value in found.judgements.items() if key in numbers}:
-            file = _file_name(tree.title(found), taken)
+            file = file_stem(tree.title(found), taken) + ".txt"
             lines = (
                 f"{numbers[key]}\t{names[key]}\t{GRADES[value]}" for key, value in judged.items()
             )
@@ -145,39 +150,25 @@ def _sentences(dataset: EntityDataset) -> Iterator[tuple[str, str, list[Mention]
 
 def _tokenised(text: str, mentions: list[Mention]) -> Iterator[tuple[list[str], int, int, Mention]]:
     """The tokens, and each mention's first and last. No token crosses the edge of a mention."""
-    edges = sorted({0, len(text), *(edge for mention in mentions for edge in mention[:2])})
-    tokens: list[str] = []
-    before = {0: 0}
-    for start, end in pairwise(edges):
-        tokens += TOKEN.findall(text[start:end])
-        before[end] = len(tokens)
+    tokens, before = tokenised(text, [mention[:2] for mention in mentions])
     for mention in mentions:
         if before[mention[0]] < before[mention[1]]:
             yield tokens, before[mention[0]], before[mention[1]] - 1, mention
 
 
-def _file_name(title: str, taken: set[str]) -> str:
-    """A class is known by its file's name up to the first dot."""
+def file_stem(title: str, taken: set[str]) -> str:
+    """A class's name as that of a file, which joins `taken`. It has no dot, where readers stop."""
     stem = name = re.sub(r"[^\w ()-]+", "_", title).strip()[:60] or "class"
     while name.casefold() in taken:
         name = f"{stem} {len(taken)}" if name == stem else f"{name}_"
     taken.add(name.casefold())
-    return f"{name}.txt"
-
-
-def write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
-    """Write a JSON Lines file."""
-    write_text(path, (json.dumps(record, ensure_ascii=False) for record in records))
-
-
-def write_text(path: Path, lines: Iterable[str]) -> None:
-    """Write the lines as UTF-8, in a folder that is made if it is missing."""
-    path.parent.mkdir(exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="\n") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
+    return name
 
 
 LAYOUTS: dict[str, Layout[EntityDataset]] = {
     FULL: Layout(EVERYTHING, write_corpus),
     "mesed": Layout(tr_noop("Classes and sentences in MESED's layout"), write_mesed),
+    "spans": Layout(tr_noop("Tagged documents, as spans in JSON Lines"), write_spans),
+    "conll": Layout(tr_noop("Tagged documents, as CoNLL"), write_conll),
+    "spacy": Layout(tr_noop("Patterns for spaCy's entity ruler"), write_patterns),
 }

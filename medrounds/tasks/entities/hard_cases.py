@@ -14,7 +14,7 @@ from core.multiexpan.questions import MEMBER, SAME_AS
 from core.multiexpan.tsne import tsne
 from core.multiexpan.vectors import one_thread, two_means, unit
 from medrounds.tasks.entities.class_tree import ClassTree
-from medrounds.tasks.entities.live import Ranker
+from medrounds.tasks.entities.ranking import Ranker
 
 DRIFT_WINDOW = 10
 DRIFT_SHARE = 0.4
@@ -108,7 +108,7 @@ def synonyms(ranker: Ranker, facts: Mapping[str, object], top: int) -> list[tupl
     space, corpus, hidden = ranker.space, ranker.lookup.corpus, set(ranker.hidden)
 
     def pairs() -> Iterator[tuple[str, str]]:
-        for ids in map(space.ids.take, filter(hidden.isdisjoint, space.metadata.lookalikes)):
+        for ids in map(space.ids.take, filter(hidden.isdisjoint, ranker.lookalikes)):
             if (
                 SAME_AS.of((ids[0], ids[1])) not in facts
                 and SAME_AS.of((ids[1], ids[0])) not in facts

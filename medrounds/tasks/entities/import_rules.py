@@ -14,7 +14,8 @@ from core.formats.reading import Mapping
 from core.formats.tables.cells import plain
 from core.multiexpan import questions
 from core.multiexpan.classes import merge_targets
-from core.multiexpan.questions import CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
+from core.multiexpan.name_index import fold
+from core.multiexpan.questions import ADDED_TERM, CLASS, NAME, PARENT, RIVALS, SAME_AS, SENSE
 from core.questions import QuestionSet
 from medrounds.contract.import_rules import Rules, TableChoice, free_id, row_hashes, with_ids
 from medrounds.tasks.entities.dataset import EntityDataset
@@ -39,6 +40,7 @@ class EntityRules(Rules[EntityDataset]):
 
     def without_corrections(self, imported: Imported, facts: pd.DataFrame) -> Imported:
         """An export gives an entity the names and judgements of those merged into it."""
+        imported = self._with_added_terms(imported)
         if not (merged := merge_targets(self.dataset.facts())):
             return imported
         taken_over = with_ids(self.dataset.labels(among=list(merged)), "item", merged)
@@ -92,15 +94,33 @@ class EntityRules(Rules[EntityDataset]):
         facts = self.dataset.facts()
         origins = {key: sense["of"] for key, sense in SENSE.select(facts).items()}
         mentions = with_ids(mentions, "entity", origins)
+        # An added term's mentions are found by its name, and are never stored.
+        items = self.dataset.items("id", "sense_of")
+        added = items["id"][items["sense_of"] == ""] if "sense_of" in items else []
+        mentions = mentions[~mentions["entity"].isin(added)]
+        given = given | {"mentions": given["mentions"][~given["mentions"]["entity"].isin(added)]}
         was, now = (
             row_hashes(with_ids(rows, "entity", merge_targets(facts)))
             for rows in (stored["mentions"], mentions)
         )
         fresh = {"sentences": given["sentences"][is_fresh], "mentions": mentions[~now.isin(was)]}
         lost = {"sentences": (~old.isin(new)).sum(), "mentions": (~was.isin(now)).sum()}
-        added = {name: pd.concat([stored[name], fresh[name]], ignore_index=True) for name in CORPUS}
-        replaced = given if any(lost.values()) else added
-        return {name: TableChoice(added[name], replaced[name], int(lost[name])) for name in CORPUS}
+        grown = {name: pd.concat([stored[name], fresh[name]], ignore_index=True) for name in CORPUS}
+        replaced = given if any(lost.values()) else grown
+        return {name: TableChoice(grown[name], replaced[name], int(lost[name])) for name in CORPUS}
+
+    def _with_added_terms(self, imported: Imported) -> Imported:
+        """A term of the files that someone has added here is that entity, and no second one."""
+        names, items = ADDED_TERM.select(self.dataset.facts()), imported.items
+        added = {fold(name): key for key, name in names.items()}
+        if not added or items["id"].isin(added.values()).any():  # An export has their own ids.
+            return imported
+        keys = items["name"].map(fold).map(added).set_axis(items["id"]).dropna().drop_duplicates()
+        imported = self.renamed(imported, keys.to_dict())
+        items = imported.items
+        return replace(
+            imported, items=items.assign(name=items["id"].map(names).fillna(items["name"]))
+        )
 
     def _with_own_classes(self, imported: Imported) -> Imported:
         """A class with the id of a stored one, and a name that this never had, is another class.

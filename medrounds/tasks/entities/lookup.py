@@ -46,13 +46,18 @@ class Matches(NamedTuple):
 class EntityLookup:
     """Looks up the entities of a data set.
 
-    `corpus` includes the senses that were split off. A merged entity keeps its row there, and
+    `corpus` includes added terms and senses. A merged entity keeps its row there, and
     `merged` maps its id to its target's. Searches return only the target.
     """
 
     corpus: Corpus
     merged: dict[str, str]
     terms: Callable[[], list[NameIndex]]
+
+    @cached_property
+    def mentioned(self) -> Corpus:
+        """`corpus`, with each merged entity's sentences among those of its target."""
+        return self.corpus.with_merges(self.merged)
 
     def name(self, entity: str) -> str:
         """The name of the entity with this id."""
@@ -78,6 +83,10 @@ class EntityLookup:
             other_names(term for e in group if e in rows for term in [names[e], *aliases[e]])
             for group in groups
         ]
+
+    def merged_into(self, entity: str) -> list[str]:
+        """The ids of the entities that are now its aliases."""
+        return [*self.corpus.rows.among(self._sources.get(entity, []))]
 
     def resolve(self, text: object) -> str:
         """The id of the entity with this id, or else this name, or else this alias.
@@ -106,6 +115,17 @@ class EntityLookup:
     def named(self, text: str) -> list[str]:
         """The entities that have this name or alias, in any letter case."""
         return self._entities(self._called(text))
+
+    def spelled(self, text: str) -> list[str]:
+        """Like `named`, and with hyphens for spaces too: all that would have the same mentions."""
+        return self._entities(
+            t for each in self.terms() for t in each.at(each.called([key_of(text)]))
+        )
+
+    def written_as(self, phrase: str) -> list[str]:
+        """The entities that the whole phrase is a mention of, as a plural too."""
+        whole = [span.entity for span in self.mentioned_in(phrase) if span[:2] == (0, len(phrase))]
+        return whole or self.spelled(phrase)
 
     def suggest(self, text: str, count: int = 5) -> list[str]:
         """The ids of entities that may be meant: near spellings, then names that contain the text."""

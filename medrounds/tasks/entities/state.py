@@ -12,10 +12,11 @@ from core.multiexpan.classes import (
     collect_classes,
     judged_after,
     merge_targets,
+    non_terms_after,
 )
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.name_index import NameIndex
-from core.multiexpan.questions import CLASS, SENSE
+from core.multiexpan.questions import ADDED_TERM, CLASS, IS_TERM, SENSE
 from medrounds.cache import IMPORTS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.store.change_feed import Mark
@@ -27,11 +28,12 @@ MOST_HELD = 24
 
 @dataclass(frozen=True)
 class EntityState:
-    """The facts, the classes by key, and the entities, at one moment. Treat them as read-only."""
+    """The facts, the classes by key, the entities, and those that are no terms. All are read-only."""
 
     facts: dict[str, Any]
     classes: dict[str, EntityClass]
     lookup: EntityLookup
+    non_terms: frozenset[str]
 
 
 @dataclass
@@ -48,22 +50,35 @@ class _StateTracker:
             if before and self.mark and self.mark.requests == dataset.log_length:
                 return before
             changes, mark = dataset.label_changes(self.mark)
-            labels = dataset.labels(prefix=CLASS.prefix) if changes is None else changes
-            rows = zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
+            tables = (
+                [dataset.labels(prefix=CLASS.prefix), dataset.labels(IS_TERM)]
+                if changes is None
+                else [changes]
+            )
+            rows = [
+                row
+                for labels in tables
+                for row in zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True)
+            ]
             judged = judged_after({} if changes is None else self.judged, rows)
+            known_non_terms = before.non_terms if before and changes is not None else frozenset()
+            non_terms = non_terms_after(known_non_terms, rows)
             if before and changes is not None and WHOLE_DATASET not in changes["item"].tolist():
                 facts, known = before.facts, before.lookup
             else:
                 known = self._lookup(facts := dataset.facts())
-            self.state = EntityState(facts, collect_classes(facts, judged), known)
+            classes = collect_classes(facts, judged, non_terms)
+            self.state = EntityState(facts, classes, known, non_terms)
             self.mark, self.judged = mark, judged
             return self.state
 
     def _lookup(self, facts: dict[str, Any]) -> EntityLookup:
         before, merged = self.state, merge_targets(facts)
-        if before and SENSE.select(before.facts) == SENSE.select(facts):
+        if before and all(k.select(before.facts) == k.select(facts) for k in (ADDED_TERM, SENSE)):
+            if merged == before.lookup.merged:
+                return before.lookup
             return EntityLookup(before.lookup.corpus, merged, before.lookup.terms)
-        corpus = self.imported.with_senses(facts)
+        corpus = self.imported.with_additions(facts)
         return EntityLookup(corpus, merged, cache(partial(NameIndex.of, corpus)))
 
 

@@ -13,7 +13,7 @@ from medrounds.masking import Masker
 from medrounds.stories.offers import live_version
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.dataset import EntityDataset
-from medrounds.tasks.entities.live import Ranker
+from medrounds.tasks.entities.ranking import Ranker
 
 SUGGESTIONS, SEEDS, MOST_EXAMPLES = 8, 3, 8
 MOST_CLASSES_TRIED = 40

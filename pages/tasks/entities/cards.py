@@ -2,42 +2,43 @@
 
 from collections.abc import Sequence
 
-from core.common.language import tr
+from core.common.language import tr, tr_noop
 from core.multiexpan.corpus import Corpus
-from core.multiexpan.questions import CLASS, MEMBER
+from core.multiexpan.questions import CLASS, IS_TERM, MEMBER
 from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.state import current_state
 from pages.task_view import Topic
-from pages.tasks.entities.queues import JUDGE
+from pages.tasks.entities.rows import JUDGE, NOT_A_TERM
 from pages.web.images import image_url
-from pages.widgets.labeler import Row, Run
+from pages.widgets.labeler import Choice, Row, Run
 
 SENTENCES = 4
+TERM_OR_NOT = [Choice(tr_noop("A term"), [True], "yes"), Choice(NOT_A_TERM, [False], "no")]
 
 
 def topics(dataset: EntityDataset) -> list[Topic]:
-    """A topic for each class that is not archived."""
+    """A topic for each class that is not archived, and whether an entity is a term at all."""
     tree = dataset.classes
     return [
         Topic(CLASS.of(found.key), tr("Does it belong to “{name}”?", name=tree.title(found)), JUDGE)
         for found, _ in tree.walk()
-    ]
+    ] + [Topic(IS_TERM, tr("Is it a term?"), TERM_OR_NOT)]
 
 
 def candidates(dataset: EntityDataset, question: str) -> list[str]:
     """Entities that nobody has judged, likeliest member first. Unranked if the class is empty."""
-    known, judgements = (
-        dataset.lookup(),
-        dataset.classes.judgements(CLASS.find(question) or ""),
-    )
+    tree, key, state = dataset.classes, CLASS.find(question) or "", current_state(dataset)
+    ids, judgements = state.lookup.corpus.ids, tree.judgements(key)
     if MEMBER in judgements.values():
-        return dataset.ranker().rank(judgements, len(known.corpus.ids))["id"].tolist()
-    return [e for e in known.corpus.ids if e not in judgements and e not in known.merged]
+        return dataset.ranker().rank(judgements, len(ids), siblings=tree.others(key))["id"].tolist()
+    settled = {*judgements, *state.lookup.merged, *state.non_terms}
+    return [entity for entity in ids if entity not in settled]
 
 
 def cards(dataset: EntityDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
     """Each entity with its sentences and, unless `blind`, the members that are nearest to it."""
     known = dataset.lookup()
-    corpus = known.corpus
+    corpus = known.mentioned
     present = [entity for entity in items if entity in corpus.rows]
     views = {} if blind else _model_views(dataset, question, present)
     rows = {

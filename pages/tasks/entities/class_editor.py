@@ -1,193 +1,204 @@
 """The class tree, and the edits and exports of the open class."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr
-from core.multiexpan.classes import EntityClass
+from core.multiexpan.classes import ClassKey, EntityClass
 from medrounds.data.exporting import write_table
 from medrounds.roles import Role
 from medrounds.tasks.entities import hard_cases
+from medrounds.tasks.entities.dataset import EntityDataset
+from medrounds.tasks.entities.export import LAYOUTS, file_stem
 from pages.tasks.entities.context import Context
 from pages.tasks.entities.picker import open_set
-from pages.ui import controls, joining
+from pages.ui import actions, controls, joining
 from pages.web.downloads import download
 
 TOP_LEVEL = ""
+TAGGED = ("spans", "conll", "spacy")
+OPEN_ROW = {"background-color": "rgba(86, 180, 233, 0.3)", "font-weight": "600"}
 
 
 def show(context: Context) -> None:
     """Draw the class tree, and the forms that edit and export the open class."""
-    dataset, tree = context.dataset, context.dataset.classes
+    dataset = context.dataset
     listing, editing = st.columns([5, 4], gap="medium")
     with listing:
-        table = tree.table()
-        table["name"] = [
-            "\u2003" * depth + name
-            for depth, name in zip(table["depth"], table["name"], strict=True)
-        ]
-        columns = {
-            "name": tr("Class"),
-            "members": tr("Members"),
-            "hard_negatives": tr("Hard negatives"),
-            "linked": tr("Linked to"),
-        }
-
-        def open_row() -> None:
-            for row, _ in st.session_state["class_table"]["selection"]["cells"]:
-                open_set(table["key"][row])
-
-        st.dataframe(
-            table,
-            column_order=list(columns),
-            column_config=columns,
-            hide_index=True,
-            height=controls.table_height(len(table), 520),
-            key="class_table",
-            on_select=open_row,
-            selection_mode="single-cell",
-        )
-        with st.container(horizontal=True):
-            st.button(
-                tr("Undo my last change"),
-                icon=":material/undo:",
-                on_click=controls.attempt(dataset.undo, tr("Undone.")),
-            )
-            if dataset.may(Role.REVIEWER):
-                download(
-                    tr("All triplets"),
-                    "triplets.jsonl",
-                    lambda path: write_table(dataset.triplets(), path),
-                )
+        _table(context)
+        if dataset.may(Role.REVIEWER):
+            _exports(dataset)
     with editing:
-        _new_class(context)
-        if found := tree.classes.get(context.key):
+        with actions.form("entities.create_class", about=dataset.id) as form, _row():
+            st.text_input(tr("New class"), key=form.field("name"), max_chars=200)
+            form.submit(
+                tr("Create"),
+                lambda name: open_set(dataset.classes.create(name)),
+                needs=(dataset, Role.ANNOTATOR),
+            )
+        if found := dataset.classes.find(context.key):
             _edit(context, found)
-        _restore(context)
+        _restore(dataset)
 
 
-def _action(label: str, action: Callable[..., object], *keys: str, disabled: bool = False) -> None:
-    """A button that hands `action` the values of the widgets with these keys."""
+def _table(context: Context) -> None:
+    table = context.dataset.classes.table()
+    keys, is_open = table["key"].tolist(), table["key"] == context.key
+    table["name"] = [
+        "\u2003" * depth + "▸ " * own + name
+        for depth, own, name in zip(table["depth"], is_open, table["name"], strict=True)
+    ]
+    columns = {
+        "name": tr("Class"),
+        "members": tr("Members"),
+        "hard_negatives": tr("Hard negatives"),
+        "linked": tr("Linked to"),
+    }
+    # A click names a row by its number, so the table's key changes with its rows.
+    widget = f"class_table_{hash((*keys, context.key))}"
 
-    def act() -> object:
-        return action(*(st.session_state[key] for key in keys))
+    def open_row() -> None:
+        for row, _ in st.session_state[widget]["selection"]["cells"]:
+            open_set(keys[row])
 
-    st.button(
-        label, disabled=disabled, on_click=controls.attempt(act, tr("Done. It can be undone."))
+    st.dataframe(
+        table.style.set_properties(subset=(is_open, slice(None)), **OPEN_ROW),
+        column_order=list(columns),
+        column_config=columns,
+        hide_index=True,
+        height=controls.table_height(len(table), 520),
+        key=widget,
+        on_select=open_row,
+        selection_mode="single-cell",
     )
+
+
+def _exports(dataset: EntityDataset) -> None:
+    stem, is_empty = file_stem(dataset.name, set()), not dataset.tagger().members
+    with st.container(horizontal=True):
+        with st.popover(tr("Training data"), icon=":material/download:", disabled=is_empty):
+            for layout in TAGGED:
+                write = partial(dataset.export, layout=layout)
+                download(tr(LAYOUTS[layout].title), f"{stem} {layout}.zip", write)
+        download(
+            tr("All triplets"), "triplets.jsonl", lambda path: write_table(dataset.triplets(), path)
+        )
 
 
 def _row() -> Any:
     return st.container(horizontal=True, vertical_alignment="bottom")
 
 
-def _titles(context: Context) -> dict[str, str]:
-    tree = context.dataset.classes
-    return {each.key: tree.title(each) for each, _ in tree.walk() if each.key != context.key}
-
-
-def _new_class(context: Context) -> None:
-    with _row():
-        st.text_input(tr("New class"), key="new_class", max_chars=200)
-        _action(
-            tr("Create"), lambda name: open_set(context.dataset.classes.create(name)), "new_class"
-        )
+def _standing(dataset: EntityDataset, key: str) -> object:
+    """What the editor shows of a class. An edit is refused if this has changed since."""
+    found = dataset.classes.find(key)
+    return found and (found.name, found.parent, found.archived, sorted(found.rivals))
 
 
 def _edit(context: Context, found: EntityClass) -> None:
-    dataset, key, titles = context.dataset, found.key, _titles(context)
-    # The widgets start again from what is stored after every change, an undo included.
-    state = dataset.log_length
-    name, parent, rivals, target = (
-        f"{part}_{key}_{state}" for part in ("name", "parent", "rivals", "target")
-    )
-    with _row():
-        st.text_input(tr("This class's name"), found.name or "", key=name, max_chars=200)
-        _action(tr("Rename"), lambda new: dataset.classes.rename(key, new), name)
-    with _row():
+    dataset, key, tree = context.dataset, found.key, context.dataset.classes
+    titles = {each.key: tree.title(each) for each, _ in tree.walk() if each.key != key}
+    now, needs = partial(_standing, dataset, key), (dataset, Role.ANNOTATOR)
+    target: dict[str, Any] = {"about": (dataset.id, key), "shown": now(), "now": now}
+    with actions.form("entities.rename", **target) as form, _row():
+        st.text_input(
+            tr("This class's name"), found.name or "", key=form.field("name"), max_chars=200
+        )
+        form.submit(tr("Rename"), lambda name: dataset.classes.rename(key, name), needs=needs)
+    with actions.form("entities.move", **target) as form, _row():
         parents = {TOP_LEVEL: tr("(top level)")} | titles
         at = list(parents).index(found.parent) if found.parent in parents else 0
-        st.selectbox(tr("Inside"), parents, at, parents.__getitem__, key=parent)
-        _action(tr("Move"), lambda new: dataset.classes.move(key, new or None), parent)
-    with _row():
-        st.multiselect(
-            tr("Each other's hard negatives"),
-            titles,
-            sorted(found.rivals & titles.keys()),
-            titles.__getitem__,
-            key=rivals,
-            placeholder=tr("Choose a class"),
+        st.selectbox(tr("Inside"), parents, at, parents.__getitem__, key=form.field("parent"))
+        form.submit(
+            tr("Move"),
+            lambda parent: dataset.classes.move(key, ClassKey(parent) or None),
+            needs=needs,
         )
-        _action(tr("Link"), lambda new: dataset.classes.link(key, new), rivals)
-    if titles:
-        with _row():
-            st.selectbox(
-                tr("Merge into"),
-                titles,
-                None,
-                titles.__getitem__,
-                key=target,
-                placeholder=tr("Choose a class"),
-            )
+    choice: dict[str, Any] = {
+        "format_func": titles.__getitem__,
+        "placeholder": tr("Choose a class"),
+    }
+    with actions.form("entities.link_classes", **target) as form, _row():
+        linked = sorted(found.rivals & titles.keys())
+        st.multiselect(
+            tr("Each other's hard negatives"), titles, linked, key=form.field("rivals"), **choice
+        )
+        form.submit(
+            tr("Link"),
+            lambda rivals: dataset.classes.link(key, [*map(ClassKey, rivals)]),
+            needs=needs,
+        )
 
-            def merge(into: str) -> None:
-                dataset.classes.merge(key, into)
-                open_set(into)
+    def merge(into: str | None) -> None:
+        if into is None:
+            raise UserError(tr("Choose a class"))
+        dataset.classes.merge(key, ClassKey(into))
+        open_set(into)
 
-            _action(tr("Merge"), merge, target, disabled=not st.session_state[target])
+    with actions.form("entities.merge_classes", **target) as form, _row():
+        st.selectbox(tr("Merge into"), titles, None, key=form.field("into"), **choice)
+        form.submit(tr("Merge"), merge, needs=needs)
     with st.container(horizontal=True):
-        _split(context, found)
+        _split(dataset, found, target)
         joining.use_class(dataset, key, context.view_of)
         if not found.archived:
-            _action(tr("Archive"), lambda: dataset.classes.archive(key))
+            actions.button(
+                "entities.archive",
+                tr("Archive"),
+                lambda: dataset.classes.archive(key),
+                needs=needs,
+                **target,
+            )
         if dataset.may(Role.REVIEWER):
+            stem = file_stem(tree.title(found), set())
             download(
                 tr("Term list"),
-                "terms.txt",
-                lambda path: path.write_text("\n".join(dataset.terms(key)) + "\n", "utf-8"),
+                f"{stem}.csv",
+                lambda path: write_table(dataset.term_table(key), path),
             )
             download(
                 tr("Triplets"),
-                "triplets.jsonl",
+                f"{stem} triplets.jsonl",
                 lambda path: write_table(dataset.triplets(key), path),
             )
 
 
-def _split(context: Context, found: EntityClass) -> None:
+def _split(dataset: EntityDataset, found: EntityClass, target: dict[str, Any]) -> None:
     if len(found.members) < 2:
         return
     if not (popover := st.popover(tr("Split"), on_change="rerun", key="splitting")).open:
         return
-    dataset, ranker = context.dataset, context.dataset.ranker()
+    ranker = dataset.ranker()
     members = list(ranker.lookup.corpus.rows.among(found.members))
     names = dict(zip(members, ranker.lookup.names(members), strict=True))
-    leaving = f"leaving_{found.key}_{dataset.log_length}"
-    with popover:
+    with popover, actions.form("entities.split_class", **target) as form:
         st.multiselect(
             tr("Members that leave (the model's suggestion)"),
             members,
             hard_cases.likely_leavers(ranker, members),
             names.__getitem__,
-            key=leaving,
+            key=form.field("leaving"),
         )
-        st.text_input(tr("Name of the new class"), key="split_name", max_chars=200)
-        _action(
+        st.text_input(tr("Name of the new class"), key=form.field("name"), max_chars=200)
+        form.submit(
             tr("Split them off"),
-            lambda name, chosen: dataset.classes.split(found.key, name, chosen),
-            "split_name",
-            leaving,
+            lambda name, leaving: dataset.classes.split(found.key, name, leaving),
+            needs=(dataset, Role.ANNOTATOR),
         )
 
 
-def _restore(context: Context) -> None:
-    tree = context.dataset.classes
+def _restore(dataset: EntityDataset) -> None:
+    tree = dataset.classes
     if archived := {key: tree.title(each) for key, each in tree.classes.items() if each.archived}:
-        with _row():
+        with actions.form("entities.restore", about=(dataset.id, *archived)) as form, _row():
             st.selectbox(
-                tr("Archived"), archived, format_func=archived.__getitem__, key="archived_class"
+                tr("Archived"), archived, format_func=archived.__getitem__, key=form.field("key")
             )
-            _action(
-                tr("Restore"), lambda key: context.dataset.classes.restore(key), "archived_class"
+            form.submit(
+                tr("Restore"),
+                lambda key: dataset.classes.restore(ClassKey(key)),
+                needs=(dataset, Role.ANNOTATOR),
             )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from core.multiexpan.classes import ClassKey
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.dataset import EntityDataset
@@ -17,7 +18,7 @@ class Context:
     """
 
     dataset: EntityDataset
-    key: str
+    key: ClassKey
     seeds: list[str]
     method: str
     exclusive: bool

@@ -20,20 +20,28 @@ def name_box(
     *,
     key: str,
     several: bool = False,
+    offer_term: Callable[[str], None] | None = None,
 ) -> None:
     """Draw a box that completes names. `chosen` holds ids, and so does what `on_change` gets.
 
-    Unless `several`, a new choice replaces the last.
+    Unless `several`, a new choice replaces the last. For a text that names no entity, near
+    spellings are offered, and `offer_term` may draw the control that makes it a term.
     """
     known, kept = dataset.lookup(), list(chosen) if several else []
+    unknown_key = f"{key}_unknown_{dataset.id}"
+
+    def choose(entities: list[str]) -> None:
+        st.session_state.pop(unknown_key, None)
+        on_change(entities)
 
     def changed() -> None:
+        st.session_state.pop(unknown_key, None)
         entities = []
         for text in st.session_state[key]["asked"]["entities"]:
             try:
                 entities.append(dataset.lookup().resolve(text))
             except UnknownEntityError as error:
-                st.session_state[f"{key}_unknown"] = text, error.suggestions
+                st.session_state[unknown_key] = text, error.suggestions
         if entities or several:
             on_change(entities)
 
@@ -50,11 +58,24 @@ def name_box(
         "remove": tr("Remove"),
     }
     component(__file__, "name_box")(key=key, data=data, on_asked_change=changed)
-    if unknown := st.session_state.pop(f"{key}_unknown", None):
-        text, suggestions = unknown
-        question = tr("Did you mean:") if suggestions else ""
-        st.warning(literal(tr("No single entity is called “{text}”.", text=text) + f" {question}"))
-        with st.container(horizontal=True, gap="xsmall"):
+    text, suggestions = st.session_state.get(unknown_key, ("", []))
+    if not text or len(namesakes := known.named(text)) == 1:
+        return
+    with st.container(border=True, gap="xsmall"):
+        st.write(literal(tr("No single entity is called “{text}”.", text=text)))
+        if offer_term and not namesakes:
+            offer_term(text)
+        with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+            if suggestions := list(known.corpus.rows.among(suggestions)):
+                st.caption(tr("Did you mean:"), width="content")
             for entity, name in zip(suggestions, known.names(suggestions), strict=True):
                 arguments = ([*kept, entity],)
-                st.button(literal(name), key=f"{key}_{entity}", on_click=on_change, args=arguments)
+                st.button(literal(name), key=f"{key}_{entity}", on_click=choose, args=arguments)
+            closing = (unknown_key, None)
+            st.button(
+                tr("Close"),
+                key=f"{key}_close",
+                on_click=st.session_state.pop,
+                args=closing,
+                type="tertiary",
+            )

@@ -1,30 +1,21 @@
 """The tabs that show a list of entities in the labeler."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import streamlit as st
 
-from core.common.language import tr, tr_noop, trn
-from core.formats.imported import WHOLE_DATASET
-from core.multiexpan.explain import Explanation
-from core.multiexpan.questions import CLASS, HARD_NEGATIVE, MEMBER, NOT_MEMBER, SAME_AS
+from core.common.language import tr, trn
+from core.multiexpan.questions import CLASS, HARD_NEGATIVE, IS_TERM, MEMBER, NOT_MEMBER
 from medrounds.tasks.entities import hard_cases
-from medrounds.tasks.entities.live import Ranker
+from medrounds.tasks.entities.ranking import Ranker
 from pages.tasks.entities.context import Context
-from pages.ui import controls
-from pages.web.images import image_url
-from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
+from pages.tasks.entities.rows import JUDGE_OR_REJECT, NOT_A_TERM, entity_rows
+from pages.ui import actions, controls
+from pages.widgets.labeler import Choice, Queue, labeler
 
 ROWS = 40
 MOST_MEMBERS = 300
-LEAD_IN = 45
-JUDGE = [
-    Choice(tr_noop("Member"), [MEMBER], "yes"),
-    Choice(tr_noop("Does not belong"), [NOT_MEMBER], "no"),
-    Choice(tr_noop("Close but wrong (hard negative)"), [HARD_NEGATIVE], "warn"),
-]
-STANDING = {choice.values[0]: choice.label for choice in JUDGE}
 
 
 def expand(context: Context) -> None:
@@ -32,12 +23,19 @@ def expand(context: Context) -> None:
 
     def load(ranker: Ranker) -> Queue:
         tree, judgements = context.dataset.classes, context.judgements()
-        competitors = tree.others(context.key) if context.exclusive else []
-        entities = ranker.rank(judgements, ROWS, context.method, competitors)["id"].tolist()
-        siblings = tree.siblings(context.key) if context.key in tree.classes else []
+        others, is_logged = tree.others(context.key), context.key in tree.classes
+        found = ranker.rank(
+            judgements,
+            ROWS,
+            context.method,
+            others * context.exclusive,
+            others if is_logged else None,
+        )
+        entities = found["id"].tolist()
+        siblings = tree.siblings(context.key) if is_logged else []
         badges = {
             entity: tr("in {name}", name=sibling.name)
-            for sibling in siblings
+            for sibling in others
             for entity in sibling.judgements.keys() & set(entities)
             if sibling.judgements[entity] == MEMBER
         }
@@ -56,15 +54,20 @@ def expand(context: Context) -> None:
             )
         elif set(values) == {MEMBER}:
             summary += tr(
-                "Does the highlighted one belong? Press 1, 2 or 3, and the list learns at once."
+                "Does the highlighted one belong? Press 1 to 4, and the list learns at once."
             )
         return Queue(
-            _rows(context, ranker, entities, badges),
+            entity_rows(context, ranker, entities, badges),
             summary.removesuffix(" · "),
             opening=context.opening(),
         )
 
-    _show(context, f"expand {context.seeds} {context.method} {context.exclusive}", JUDGE, load)
+    show(
+        context,
+        f"expand {context.seeds} {context.method} {context.exclusive}",
+        JUDGE_OR_REJECT,
+        load,
+    )
 
 
 def members(context: Context) -> None:
@@ -76,15 +79,16 @@ def members(context: Context) -> None:
         own = context.dataset.classes.classes[context.key]
         entities = [
             *fit.index[:MOST_MEMBERS],
-            *own.judged(HARD_NEGATIVE, NOT_MEMBER)[:MOST_MEMBERS],
+            *own.judged(HARD_NEGATIVE, NOT_MEMBER)[-MOST_MEMBERS:],
+            *context.dataset.labels(IS_TERM).query("value == False")["item"][::-1][:ROWS],
         ]
+        badges = dict.fromkeys(doubtful, tr("looks wrong"))
+        badges |= dict.fromkeys(ranker.non_terms, tr(NOT_A_TERM))
         summary = tr("Members come first, the least fitting at the top, and then the rejected.")
-        return Queue(
-            _rows(context, ranker, entities, dict.fromkeys(doubtful, tr("looks wrong"))), summary
-        )
+        return Queue(entity_rows(context, ranker, entities, badges), summary)
 
     if _needs_judgements(context):
-        _show(context, "members", JUDGE, load)
+        show(context, "members", JUDGE_OR_REJECT, load)
 
 
 def negatives(context: Context) -> None:
@@ -94,7 +98,7 @@ def negatives(context: Context) -> None:
         mined = hard_cases.mined_negatives(ranker, context.dataset.classes, context.key, ROWS)
         badges = {entity: tr("nearer to {name}", name=other.name) for entity, other in mined}
         return Queue(
-            _rows(context, ranker, list(badges), badges),
+            entity_rows(context, ranker, list(badges), badges),
             tr(
                 "These rank high here, yet lie nearer to another class. Judging them teaches the most."
             ),
@@ -105,7 +109,7 @@ def negatives(context: Context) -> None:
         )
 
     if _needs_judgements(context):
-        _show(context, "negatives", JUDGE, load)
+        show(context, "negatives", JUDGE_OR_REJECT, load)
 
 
 def boundary(context: Context) -> None:
@@ -122,6 +126,7 @@ def boundary(context: Context) -> None:
         others,
         format_func=lambda key: tree.title(others[key]),
         label_visibility="collapsed",
+        key=actions.selector("against"),
     )
     choices = [
         Choice(tree.title(tree.classes[context.key]), [MEMBER, HARD_NEGATIVE], "yes"),
@@ -134,10 +139,10 @@ def boundary(context: Context) -> None:
         entities = hard_cases.boundary(
             ranker, context.judgements(), context.dataset.classes.judgements(key), ROWS
         )
-        rows = _rows(context, ranker, entities, {}, [context.question, CLASS.of(key)])
+        rows = entity_rows(context, ranker, entities, {}, [context.question, CLASS.of(key)])
         return Queue(rows, tr("The entities between the two classes, nearest the boundary first."))
 
-    _show(context, f"boundary {key}", choices, load, height=460)
+    show(context, f"boundary {key}", choices, load, height=460)
 
 
 def single(context: Context, entity: str) -> None:
@@ -146,40 +151,9 @@ def single(context: Context, entity: str) -> None:
     def load(ranker: Ranker) -> Queue:
         tree = context.dataset.classes
         question = tr("Does it belong in “{key}”?", key=tree.title(tree.classes[context.key]))
-        return Queue(_rows(context, ranker, [entity], {}), question, empty="")
+        return Queue(entity_rows(context, ranker, [entity], {}), question, empty="")
 
-    _show(context, f"single {entity}", JUDGE, load, height=79)
-
-
-def synonyms(context: Context) -> None:
-    """Draw pairs of entities with similar names, to merge or to keep apart."""
-
-    def load(ranker: Ranker) -> Queue:
-        rows, pairs = [], hard_cases.synonyms(ranker, context.dataset.facts(), ROWS)
-        found = ranker.explain([], [entity for pair in pairs for entity in pair])
-        for pair, source, target in zip(pairs, found[::2], found[1::2], strict=True):
-            question, lines = SAME_AS.of((pair[0], pair[1])), [_sentence(source), _sentence(target)]
-            rows.append(
-                Row(
-                    WHOLE_DATASET,
-                    [question],
-                    [None],
-                    f"{source.name}  =  {target.name}?",
-                    lines,
-                    id=question,
-                )
-            )
-        return Queue(
-            rows,
-            tr("Merging makes the first name an alias of the second."),
-            tr("No other names look alike."),
-        )
-
-    choices = [
-        Choice(tr("Same thing: merge"), [True], "yes"),
-        Choice(tr("Different"), [False], "no"),
-    ]
-    _show(context, "synonyms", choices, load, needs_members=False)
+    show(context, f"single {entity}", JUDGE_OR_REJECT, load, height=79)
 
 
 def _needs_judgements(context: Context) -> bool:
@@ -189,82 +163,27 @@ def _needs_judgements(context: Context) -> bool:
 
 
 @st.fragment
-def _show(
+def show(
     context: Context,
     name: str,
     choices: Sequence[Choice],
     load: Callable[[Ranker], Queue],
     *,
     height: int = 535,
+    layout: Literal["list", "card"] = "list",
     needs_members: bool = True,
 ) -> None:
+    """Draw a labeler, whose rows `load` makes anew after each decision."""
     if needs_members and not context.members():
         st.info(tr("Type two or three seeds on the left, such as two drugs of one kind."))
         return
     with controls.errors_shown():
         dataset = context.dataset
         labeler(
-            dataset, f"{context.key} {name}", choices, lambda: load(dataset.ranker()), height=height
+            dataset,
+            f"{context.key} {name}",
+            choices,
+            lambda: load(dataset.ranker()),
+            height=height,
+            layout=layout,
         )
-
-
-def _rows(
-    context: Context,
-    ranker: Ranker,
-    entities: Sequence[str],
-    badges: Mapping[str, str],
-    questions: Sequence[str] = (),
-) -> list[Row]:
-    questions = questions or [context.question]
-    answers = [context.dataset.own_answers(question, entities) for question in questions]
-    standing = context.judgements()
-    present = list(ranker.lookup.corpus.rows.among(entities))
-    return [
-        Row(
-            item=each.entity,
-            questions=questions,
-            answers=[own.get(each.entity) for own in answers],
-            title=each.name,
-            lines=[_sentence(each), _reasons(each)],
-            badges=[
-                *(
-                    [tr(STANDING[standing[each.entity]])]
-                    if each.entity in standing and each.entity not in answers[0]
-                    else []
-                ),
-                *([badges[each.entity]] if each.entity in badges else []),
-                *([tr("thin evidence")] if each.is_thin else []),
-            ],
-            note=", ".join(ranker.lookup.aliases(each.entity)[:3]),
-            image=each.image and image_url(context.dataset, each.image),
-        )
-        for each in ranker.explain(context.members(), present)
-    ]
-
-
-def _sentence(found: Explanation) -> list[Run]:
-    if found.sentence is None:
-        return [(tr("No sentence mentions it."), "muted")]
-    before, mention, after = found.sentence
-    if len(before) > LEAD_IN:
-        before = "…" + re.sub(r"^[A-Za-z]+", "", before[-LEAD_IN:])
-    return [(before, ""), (mention, "mark"), (after, "")]
-
-
-def _reasons(found: Explanation) -> list[Run]:
-    shares = sorted(found.shares.items(), key=lambda share: -share[1])
-    reasons = {
-        tr("Nearest"): found.nearest,
-        tr("Shared words"): found.shared_words[:3],
-        tr("Likeness from"): [
-            f"{tr(modality)} {share:.0%}" for modality, share in shares if share >= 0.05
-        ],
-    }
-    return [
-        (
-            "  ·  ".join(
-                f"{label}: {', '.join(parts)}" for label, parts in reasons.items() if parts
-            ),
-            "muted",
-        )
-    ]

@@ -1,6 +1,7 @@
 """What the name box asks of the server directly, so that no page has to rerun for a letter."""
 
 from collections import Counter
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -9,6 +10,7 @@ from starlette.routing import Route
 
 from core.common.errors import UserError
 from core.common.language import tr
+from core.multiexpan.name_index import key_of
 from medrounds.dataset import Dataset
 
 OPTIONS = 8
@@ -26,14 +28,19 @@ async def names(request: Request) -> Response:
     return JSONResponse(await run_in_threadpool(_options, request, typed))
 
 
-def _options(request: Request, typed: str) -> list[dict[str, str]]:
+def _options(request: Request, typed: str) -> list[dict[str, Any]]:
     dataset = request.state.workspace.dataset_by_id(request.path_params["dataset"])
     if dataset.task.name != "entities":
         raise UserError(tr("This data set holds no entities."))
     known = dataset.lookup()
     found = known.complete(typed, OPTIONS)
-    options = [
-        {"id": entity, "name": name, "label": name if term == name else f"{term} → {name}"}
+    options: list[dict[str, Any]] = [
+        {
+            "id": entity,
+            "name": name,
+            "label": name if term == name else f"{term} → {name}",
+            "isExact": key_of(term) == key_of(typed),
+        }
         for (entity, term), name in zip(found, known.names(e for e, _ in found), strict=True)
     ]
     repeated = Counter(option["label"] for option in options)

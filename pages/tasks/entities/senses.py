@@ -3,10 +3,11 @@
 import streamlit as st
 
 from core.common.language import tr
+from medrounds.roles import Role
 from medrounds.tasks.entities import hard_cases
 from pages.tasks.entities.context import Context
 from pages.tasks.entities.name_box import name_box
-from pages.ui import controls
+from pages.ui import actions, controls
 
 
 def show(context: Context) -> None:
@@ -23,14 +24,15 @@ def show(context: Context) -> None:
     wishes = [st.query_params.get("senses", ""), *likely[:1], known.corpus.ids[0]]
     entity = next(iter(known.corpus.rows.among(wishes)))
     listing, typing = st.columns(2, vertical_alignment="bottom")
-    st.session_state["likely"] = entity if entity in likely else None
+    box = actions.selector("likely")
+    st.session_state[box] = entity if entity in likely else None
     listing.selectbox(
         tr("The likeliest to have two senses"),
         likely,
         format_func=known.name,
-        key="likely",
+        key=box,
         placeholder=tr("Choose an entity"),
-        on_change=lambda: st.query_params.update(senses=st.session_state["likely"] or ""),
+        on_change=lambda: st.query_params.update(senses=st.session_state[box] or ""),
     )
     with typing:
         name_box(
@@ -62,15 +64,16 @@ def show(context: Context) -> None:
         key=f"senses_{entity}_{len(table)}",
     )
     sentences = edited["sentence"][edited["second_sense"]].tolist()
+    about = dataset.id, entity, sentences
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input(tr("Name of the second sense"), key="sense_name", max_chars=200)
-        split = controls.attempt(
-            lambda: dataset.split_entity(entity, st.session_state["sense_name"], sentences),
-            tr("Split in two."),
-        )
-        st.button(
+        field = f"sense_name_{entity}_{len(table)}"
+        st.text_input(tr("Name of the second sense"), key=field, max_chars=200)
+        actions.button(
+            "entities.split_sense",
             tr("Split off {sentences} sentences", sentences=len(sentences)),
+            lambda name: dataset.split_entity(entity, name, sentences),
+            about=about,
+            reads={"name": field},
+            needs=(dataset, Role.ANNOTATOR),
             type="primary",
-            on_click=split,
         )
-        st.button(tr("Undo"), on_click=controls.attempt(dataset.undo, tr("Undone.")))

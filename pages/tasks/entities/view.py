@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starlette.routing import Route
 
 from core.common.language import tr_noop
+from core.multiexpan import questions
 from core.multiexpan.questions import CLASS
+from medrounds.team.actions import Change
 from pages.task_view import ImportWording, TaskView, Topic
 from pages.widgets.labeler import Row
 
@@ -61,7 +63,12 @@ class EntityView(TaskView["EntityDataset"]):
         page.render(self.task, self.view_of)
 
     def address(self, dataset: EntityDataset, item: str, question: str) -> dict[str, str]:
-        return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}
+        if item:
+            return {"view": "entity", "entity": item, "set": CLASS.find(question) or ""}
+        if pair := questions.SAME_AS.find(question):
+            return {"view": "entity", "entity": pair[0]}
+        keys = (kind.find(question) for kind in questions.ABOUT_A_CLASS)
+        return {"view": "classes", "set": key} if (key := next(filter(None, keys), None)) else {}
 
     def topics(self, dataset: EntityDataset) -> list[Topic]:
         from pages.tasks.entities import cards
@@ -79,6 +86,21 @@ class EntityView(TaskView["EntityDataset"]):
         from pages.tasks.entities import cards
 
         return cards.cards(dataset, question, items, blind)
+
+    def question_title(self, dataset: EntityDataset, question: str, item: str) -> str | None:
+        from pages.tasks.entities import wording
+
+        return wording.subject(dataset, question)
+
+    def answer_title(self, dataset: EntityDataset, question: str, value: Any) -> str | None:
+        from pages.tasks.entities import wording
+
+        return wording.answer(question, value)
+
+    def describe(self, dataset: EntityDataset, changes: Sequence[Change]) -> str | None:
+        from pages.tasks.entities import wording
+
+        return wording.describe(dataset, changes)
 
     def routes(self) -> Sequence[Route]:
         from pages.tasks.entities.routes import ROUTES

@@ -161,3 +161,13 @@ def test_evidence_names_the_nearest_seed_and_shares_out_the_likeness(entities):
     assert found.nearest[0] == "apixaban"
     assert found.sentence[1].lower() == "rivaroxaban"
     assert sum(found.shares.values()) == pytest.approx(1)
+
+
+def test_a_key_never_means_the_class_that_took_its_old_name(tree):
+    first = tree.classes.get("thinners").key
+    tree.classes.rename(first, "anticoagulants")
+    tree.classes.create("thinners", ["apixaban"])
+    assert tree.terms(first) == ["warfarin", "heparin", "aspirin"]
+    assert tree.terms("thinners") == ["apixaban"]
+    tree.classes.archive(first)
+    assert tree.classes.table()["name"].tolist() == ["drugs", "painkillers", "thinners"]

@@ -4,8 +4,8 @@ import { fetchJson, Latest } from "../../../widgets/static/requests.js";
 import { button, classes, html, Widget } from "../../../widgets/static/widget.js";
 
 class NameBox extends Widget {
-  /** `options` were found for the text `typed`, and `at` is the highlighted one. `sent` numbers the latest choice. */
-  state = { chosen: [], options: [], typed: "", at: 0, sent: null };
+  /** `options` were found for the text `typed`, and `at` is the highlighted one, or -1. `sent` numbers the latest choice. */
+  state = { chosen: [], options: [], typed: "", at: -1, sent: null };
   searches = new Latest(this.signal);
 
   update(data) {
@@ -30,7 +30,9 @@ class NameBox extends Widget {
   offer(options, typed = "") {
     this.searches.abort();
     const { left, bottom, width } = this.input.parentElement.getBoundingClientRect();
-    this.set({ options, typed, at: 0, place: { left: `${left}px`, top: `${bottom + 4}px`, minWidth: `${width}px` } });
+    // Enter takes what was typed. A name that only resembles it must be chosen by arrow or mouse.
+    const at = options.findIndex((option) => option.isExact);
+    this.set({ options, typed, at, place: { left: `${left}px`, top: `${bottom + 4}px`, minWidth: `${width}px` } });
     if (this.root.isConnected) this.root.querySelector("#options").togglePopover(options.length > 0);
   }
 
@@ -41,7 +43,7 @@ class NameBox extends Widget {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) {
       event.preventDefault();
-      this.set({ at: Math.max(0, Math.min(at + step, options.length - 1)) });
+      this.set({ at: Math.max(-1, Math.min(at + step, options.length - 1)) });
     } else if (event.key === "Enter" && typed) {
       // Options for an earlier text are not what was meant. The server reads the text itself.
       this.choose((this.state.typed === typed && options[at]) || { id: typed, name: typed });
@@ -82,7 +84,7 @@ class NameBox extends Widget {
         <span class="chips">${chosen.map(chip)}</span>
         <input id="typed" role="combobox" autocomplete="off" spellcheck=${false} placeholder=${data.placeholder}
           aria-autocomplete="list" aria-controls="options" aria-expanded=${options.length > 0}
-          aria-activedescendant=${options.length ? `option${at}` : null}
+          aria-activedescendant=${options[at] ? `option${at}` : null}
           onInput=${() => this.search()} onKeyDown=${(event) => this.onKey(event)} onBlur=${() => this.offer([])} />
       </div>
       <div id="options" role="listbox" popover="manual" aria-label=${data.label} style=${place}
