@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from itertools import chain
 from typing import Any
 
@@ -64,20 +64,26 @@ class Contents(DatasetScope):
 
     def add_item(self, key: str, payload: dict[str, Any], like: str | None = None) -> None:
         """Add an item that a correction gives rise to, in the group and split of `like`, if given."""
-        item = schema.item
+        self.add_items({key: (payload, like)})
+
+    def add_items(self, new: Mapping[str, tuple[dict[str, Any], str | None]]) -> None:
+        """`add_item` for each key's payload and `like`, at once. Keys that exist are skipped."""
+        item, added = schema.item, []
         with self.write(Role.ANNOTATOR) as connection:
             # Locked first, so that on PostgreSQL too added items commit in the order of their ids.
             own = sa.select(schema.dataset.c.revision).filter_by(id=self.id)
             revision = connection.scalars(own.with_for_update(key_share=True)).one()
             known = sa.select(*item.c["dataset_id", "group", "split"]).filter_by(dataset_id=self.id)
-            if connection.scalar(known.filter_by(key=key)) is None:
-                place = {"dataset_id": self.id, "group": key, "split": split_of(key)}
-                if like is not None:
-                    place = dict(connection.execute(known.filter_by(key=like)).mappings().one())
-                added = item.insert().values(key=key, payload=json.dumps(payload), **place)
-                item_id = connection.scalars(added.returning(item.c.id)).one()
+            for key, (payload, like) in new.items():
+                if connection.scalar(known.filter_by(key=key)) is None:
+                    place = {"dataset_id": self.id, "group": key, "split": split_of(key)}
+                    if like is not None:
+                        place = dict(connection.execute(known.filter_by(key=like)).mappings().one())
+                    insert = item.insert().values(key=key, payload=json.dumps(payload), **place)
+                    added.append(connection.scalars(insert.returning(item.c.id)).one())
+            if added:
                 revise = schema.dataset.update().filter_by(id=self.id)
-                connection.execute(revise.values(revision=item_table.grown(revision, item_id)))
+                connection.execute(revise.values(revision=item_table.grown(revision, added[0])))
 
     @cached_until(ITEMS, maxsize=64)
     def item_count(self) -> int:

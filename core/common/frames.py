@@ -1,14 +1,17 @@
 """Tables in Arrow files, whose text is used where it lies on the disk."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from core.common.files import written_whole
 
 AS_JSON = {b"encoding": b"json"}
+FEW_ROWS_IN = 200
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
@@ -51,3 +54,33 @@ def read_frame(path: Path) -> pd.DataFrame:
     """The frame that `write_frame` wrote. Its text columns stay memory-mapped."""
     table = open_table(path)
     return pd.DataFrame({name: column_of(table, name) for name in table.column_names}, copy=False)
+
+
+def take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    """`frame.iloc[rows]`, also quick for a few rows of a large table that `appended` made.
+
+    Arrow's own way copies a column of several pieces whole.
+    """
+    if not 0 < len(rows) <= len(frame) // FEW_ROWS_IN:
+        return frame.iloc[rows]
+    columns = {}
+    for name, column in frame.items():
+        text = pa.array(column) if column.dtype == "str" else None
+        if isinstance(text, pa.ChunkedArray):
+            columns[name] = pd.array([text[row].as_py() for row in rows.tolist()], "str")
+        else:
+            columns[name] = column.array.take(rows)
+    return pd.DataFrame(columns, frame.index[rows])
+
+
+def appended(table: pa.Table, rows: pd.DataFrame) -> pa.Table:
+    """A table of `as_table` with more rows and perhaps more columns. Its own rows are not copied."""
+    loose = [field.name for field in table.schema if field.metadata == AS_JSON]
+    rows = rows.assign(**{name: rows.get(name, np.nan) for name in loose})
+    more = as_table(rows.astype(dict.fromkeys(loose, object)))
+    if all(field.name in loose for field in more.schema if field.metadata == AS_JSON):
+        with suppress(pa.ArrowException):
+            return pa.concat_tables([table, more], promote_options="permissive")
+    # A column's type has to change.
+    old = pd.DataFrame({name: column_of(table, name) for name in table.column_names})
+    return as_table(pd.concat([old, rows], ignore_index=True))

@@ -3,7 +3,7 @@
 import json
 import shutil
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from core.common.cache_files import discard, is_intact, written_with_checksum
 from core.common.files import text_digest
-from core.common.frames import as_table, column_of, open_table, read_frame, write_table
+from core.common.frames import appended, as_table, column_of, open_table, write_table
 from core.formats.imported import WHOLE_DATASET
 from medrounds.store.schema import dataset, item
 
@@ -60,7 +60,7 @@ class ItemTable:
 
     def save(self, path: Path) -> None:
         """As `frame` would give it, without decoding anything."""
-        write_table(self.table.select(self._names), path)
+        write_table(self.table.select(self._names).combine_chunks(), path)
 
     def rows(self, item_ids: Collection[int]) -> np.ndarray:
         """Where each of the database's ids is, or -1."""
@@ -70,23 +70,36 @@ class ItemTable:
 
 
 def load(connection: sa.Connection, cache: Path, workspace: Path, dataset_id: int) -> ItemTable:
+    """The imported rows from their file, and the few that were added since from the database."""
     current = sa.select(dataset.c.revision).filter_by(id=dataset_id)
     folder = cache / FOLDER / text_digest(str(workspace), str(dataset_id))
     while True:
         revision = connection.scalar(current)
-        path = folder / f"{revision}.arrow"
+        imported, *first_added = revision.split("+")[:2]
+        is_added = item.c.id >= int(first_added[0]) if first_added else sa.false()
+        path = folder / f"{imported}.arrow"
         try:
             if is_intact(path):
-                return ItemTable(open_table(path), revision)
-            earlier = set(folder.glob("[!.]*.arrow")) - {path}
-            table = as_table(_completed(connection, dataset_id, _reusable(earlier, revision)))
-            if not _saved(table, path) and connection.scalar(current) == revision:
-                return ItemTable(table, revision)
+                table = open_table(path)
+            else:
+                table = as_table(_read(connection, dataset_id, ~is_added))
+                is_saved = connection.scalar(current) == revision and _saved(table, path)
+                # Rows that were read across a change, perhaps an erasure, must not stay on the disk.
+                if connection.scalar(current) != revision:
+                    discard(path)
+                    continue
+                if is_saved:
+                    for outdated in set(folder.glob("[!.]*.arrow")) - {path}:
+                        discard(outdated)
+                    continue
         except FileNotFoundError:
             continue  # Another process has replaced the file, or is erasing.
-        # Rows that were read across a change, perhaps an erasure, must not stay on the disk.
-        for outdated in earlier if connection.scalar(current) == revision else [path]:
-            discard(outdated)
+        if not first_added:
+            return ItemTable(table, revision)
+        added = _read(connection, dataset_id, is_added)
+        if import_revision(connection.scalar(current)) == imported:
+            whole = appended(table, added)
+            return ItemTable(whole.select(_in_order(whole.column_names)), revision)
 
 
 def _saved(table: pa.Table, path: Path) -> bool:
@@ -99,32 +112,24 @@ def _saved(table: pa.Table, path: Path) -> bool:
     return True
 
 
-def _reusable(files: Collection[Path], revision: str) -> list[pd.DataFrame]:
-    """The rows from before any was added. Later ones may be another copy of the database's."""
-    for path in files:
-        if (
-            "+" in revision
-            and import_revision(path.stem) == import_revision(revision)
-            and is_intact(path)
-        ):
-            rows = read_frame(path)
-            return [rows[: rows[ROW_ID].searchsorted(int(revision.split("+")[1]))]]
-    return []
+def _in_order(names: Sequence[str]) -> list[str]:
+    fixed = ["group", "split", ROW_ID]
+    return ["id", *(name for name in names if name not in ("id", *fixed)), *fixed]
 
 
-def _completed(
-    connection: sa.Connection, dataset_id: int, parts: list[pd.DataFrame]
+def _read(
+    connection: sa.Connection, dataset_id: int, which: sa.ColumnElement[bool]
 ) -> pd.DataFrame:
-    last = int(parts[0][ROW_ID].iloc[-1]) if parts else 0
     new = sa.select(item.c.id).where(
-        item.c.dataset_id == dataset_id, item.c.key != WHOLE_DATASET, item.c.id > last
+        item.c.dataset_id == dataset_id, item.c.key != WHOLE_DATASET, which
     )
+    parts = []
     # The ids come from an index and are sorted alone, which spares sorting the payloads.
     query = sa.select(*item.c["id", "key", "group", "split", "payload"]).where(item.c.id.in_(new))
     for rows in connection.execute(query.order_by(item.c.id)).partitions(BATCH_ROWS):
         ids, keys, groups, splits, payloads = zip(*rows, strict=True)
         part = pd.DataFrame(json.loads(f"[{','.join(payloads)}]"))
         parts.append(part.assign(id=keys, group=groups, split=splits, **{ROW_ID: ids}))
-    whole = pd.concat(parts, ignore_index=True).infer_objects()
-    fixed = ["group", "split", ROW_ID]
-    return whole[["id", *whole.columns.drop(["id", *fixed]), *fixed]]
+    none = [pd.DataFrame(columns=_in_order([]))]
+    whole = pd.concat(parts or none, ignore_index=True).infer_objects()
+    return whole[_in_order(list(whole.columns))]
