@@ -1,82 +1,62 @@
-"""Scoring many pairs, beside plain transformers, with a model that `qa_quality` has trained.
+"""Scoring and indexing beside sentence-transformers, with a model that `qa_quality` has trained.
 
-python -m benchmarks.qa_batch WORKSPACE toyhom_pairs
+python -m benchmarks.qa_batch WORKSPACE "toyhom_pairs 8000"
 
-No text has been read before, and nothing comes from a cache. The plain way runs the same weights
-in float32 on each pair's two texts, in file order, padded to the longest of a batch of 32.
+No text has been read before, and nothing comes from a cache. sentence-transformers runs the same
+backbone as it comes, with all of its layers, and encodes each distinct text once. Times are the
+process's CPU seconds.
 """
 
 import argparse
-from contextlib import nullcontext
-from unittest.mock import patch
+import time
 
 import numpy as np
-import torch
+from sentence_transformers import SentenceTransformer
 
-from benchmarks.common import report, timed
-from core.common.backbones import load_text_model, pad
-from core.kkbert.backbone import FrozenLayers
+from benchmarks.common import milliseconds, report
+from core.common.backbone_files import fetch
 from core.kkbert.predictor import Matcher
+from core.kkbert.retrieval import AnswerPool
 from medrounds import Workspace
 
-BATCH = 32
+EXPLAINED = 20
+LONG_TEXT = 20_000
 
 
-class PlainFrozen(FrozenLayers):
-    def __init__(self, settings):
-        super().__init__(settings)
-        self.model = load_text_model(settings.backbone, dtype=torch.float32)
-
-    @torch.inference_mode()
-    def compute(self, token_ids):
-        rows = []
-        for at in range(0, len(token_ids), BATCH):
-            ids, real = pad(token_ids[at : at + BATCH], self.model.config.pad_token_id)
-            layers = self.model(ids, real, output_hidden_states=True).hidden_states
-            states = layers[-1 - self.settings.trained_layers]
-            for own, last, kept in zip(states, layers[-1], real, strict=True):
-                rows.append(np.vstack([own[kept], last[kept].mean(0)]))
-        return rows
-
-    def read_each(self, texts):
-        found = dict(zip(texts, self._encode(list(texts)), strict=True))
-        self.text_cache.get_many(list(found), lambda new: map(found.get, new))
-
-
-def batch_scoring(folder, pairs):
-    fast, plain = (Matcher.load(folder) for _ in range(2))
-    plain.frozen = plain.evidence.frozen = PlainFrozen(plain.settings)
-    for matcher in (fast, plain):
-        matcher.score([("预热", "预热")])
-
-    def score_plainly():
-        with plain.large_caches(), patch("core.kkbert.predictor.mixed_precision", nullcontext):
-            for side in zip(*pairs, strict=True):
-                plain.frozen.read_each(side)
-            return plain.score(pairs)
-
-    (ours, seconds), (theirs, plain_seconds) = (
-        timed(lambda: fast.score(pairs)),
-        timed(score_plainly),
-    )
-    threshold = fast.calibration.threshold
-    return {
-        "pairs": len(pairs),
-        "distinct_texts": len({text for pair in pairs for text in pair}),
-        "seconds": round(seconds, 1),
-        "plain_seconds": round(plain_seconds, 1),
-        "speed_up": round(plain_seconds / seconds, 2),
-        "same_decisions": ((ours >= threshold) == (theirs >= threshold)).mean(),
-        "largest_difference": abs(ours - theirs).max(),
-    }
+def seconds(action):
+    start = time.process_time()
+    action()
+    return time.process_time() - start
 
 
 def main(dataset, size):
-    test, folder = dataset.find().query("split == 'test'"), dataset.models.live().folder
-    sets = {"batch": test[:size], "no_text_repeats": test[test["label"] == "match"][: size // 4]}
-    return {
-        name: batch_scoring(folder, rows[["question", "answer"]].to_numpy().tolist())
-        for name, rows in sets.items()
+    test = dataset.find().query("split == 'test' and label == 'match'")
+    pairs = test[["question", "answer"]].to_numpy().tolist()
+    # No text comes twice, which is the slowest case for us.
+    scored, indexed = pairs[:size], [answer for _, answer in pairs[size : 2 * size]]
+    ours = Matcher.load(dataset.models.live().folder)
+    theirs = SentenceTransformer(str(fetch(ours.settings.backbone).folder), device="cpu")
+    ours.score([("预热", "预热")]), theirs.encode(["预热"])
+    runs = {
+        "scoring": (lambda: ours.score(scored), lambda: theirs.encode(np.ravel(scored).tolist())),
+        "indexing": (lambda: AnswerPool(ours, indexed), lambda: theirs.encode(indexed)),
+    }
+    found = {}
+    for name, actions in runs.items():
+        own, other = map(seconds, actions)
+        found[name] = {
+            "seconds": round(own, 2),
+            "theirs": round(other, 2),
+            "speed_up": round(other / own, 2),
+        }
+
+    dataset.explain("预热", "预热")
+    new = [(f"请问{question}", f"你好{answer}") for question, answer in pairs[-EXPLAINED:]]
+    found["explain"] = milliseconds([seconds(lambda p=p: dataset.explain(*p)) for p in new])
+    terms = "，".join(dataset.knowledge_tables()["graph"][["head", "tail"]].stack().unique())
+    long = dataset.explain(terms[:LONG_TEXT], terms[LONG_TEXT : 2 * LONG_TEXT])
+    return found | {
+        "effects_on_long_texts_seconds": round(seconds(lambda: dataset.effects(long)), 2)
     }
 
 
@@ -86,6 +66,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("workspace")
     parser.add_argument("name")
-    parser.add_argument("--pairs", type=int, default=1000)
+    parser.add_argument("--pairs", type=int, default=200)
     arguments = parser.parse_args()
     report(main(Workspace(arguments.workspace).dataset(arguments.name), arguments.pairs))

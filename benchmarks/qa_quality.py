@@ -1,31 +1,49 @@
 """The compact profile on the frozen splits of a public QA set.
 
-python -m benchmarks.qa_quality WORKSPACE toyhom_pairs            scores, and the time to train
-python -m benchmarks.qa_quality WORKSPACE cepilepsyqa --flipped   the suspect queue, and a quick retrain
+python -m benchmarks.qa_quality WORKSPACE toyhom_pairs                  scores, and the time to train
+python -m benchmarks.qa_quality WORKSPACE toyhom_pairs --matches 300    from the first 300 matches
+python -m benchmarks.qa_quality WORKSPACE toyhom_pairs --set knowledge=none    an ablation
+python -m benchmarks.qa_quality WORKSPACE toyhom_pairs --flipped        the queue of suspect labels
+
+A data set that is already trained in the workspace is only scored.
 """
 
 import argparse
+import resource
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.common import report, timed
 from core.common.progress import silent
 from core.formats.qa.reader import read_qa
 from core.formats.reading import Reading
-from core.kkbert.settings import Settings
+from core.kkbert.calibration import Blend, Calibration
+from core.kkbert.injection import SIDES
+from core.kkbert.preprocessing import Pair
+from core.metrics import F1, f1_rows
 from medrounds import Workspace
+from medrounds.contract.commands import overrides
 from tests.support import DATA, cancel_waiting_runs
+from training.qa.trainer import NETWORK_PRIOR
 
 QA = DATA / "qa"
 KNOWLEDGE = {"graph": QA / "kg/disease_kg.spo", "aliases": QA / "aliases/disease_aliases.tsv"}
 SUSPECTS = 200
-CORRECTIONS = 100
+HIDDEN_WORDS, HIDDEN_PAIRS = 3, 100
 
 
-def files(name):
-    held_out = {split: QA / name / f"pairs_{split}_1000.txt" for split in ("dev", "test")}
+def pairs_of(name, file):
+    """`id`, `question`, `answer` and `label` of one of the frozen files, in its order."""
+    read = Reading().run(read_qa, QA / name / f"pairs_{file}.txt")
+    is_match = read.items["id"].map(read.labels.set_index("item")["value"]) == "match"
+    return read.items[["id", *SIDES]].assign(label=is_match.astype(int))
+
+
+def files(name, test="test_1000"):
+    held_out = {"dev": QA / name / "pairs_dev_1000.txt", "test": QA / name / f"pairs_{test}.txt"}
     return QA / name / "pairs_train_8000.txt", held_out | KNOWLEDGE
 
 
@@ -35,70 +53,100 @@ def imported(workspace, path, name, options):
     return dataset
 
 
-def scores(version):
-    return {m.metric: {name: f"{s}" for name, s in m.scores.items()} for m in version.measures}
+def trained(workspace, name, title, train=None, test="test_6000", **settings):
+    """The data set `title` with a live version, and its training's seconds if that was needed."""
+    if (dataset := workspace.find_dataset(title)) is None:
+        path, options = files(name, test)
+        with tempfile.TemporaryDirectory() as scratch:
+            if train is not None:
+                train.to_csv(path := Path(scratch) / "pairs.csv", index=False)
+            dataset = imported(workspace, path, title, options)
+    if dataset.models.live():
+        return dataset, {}
+    _, seconds = timed(lambda: dataset.train(profile="compact", progress=silent, **settings))
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return dataset, {"train_seconds": round(seconds), "train_cpu_seconds": round(cpu)}
 
 
-def quality(workspace, name):
-    path, options = files(name)
-    dataset = imported(workspace, path, name, options)
-    version, seconds = timed(lambda: dataset.train(profile="compact", progress=silent))
-    test = dataset.find().query("split == 'test'")
-    truth, bins = test["label"] == "match", (10 * test["probability"]).astype(int)
+def f1(pairs, is_called):
+    return round(100 * F1(f1_rows(pairs["label"].to_numpy() == 1, is_called)), 1)
+
+
+def quality(dataset, name):
+    matcher, dev, test = dataset.matcher(), pairs_of(name, "dev_1000"), pairs_of(name, "test_1000")
+    held_out, features = (
+        matcher.map_pairs(
+            list(map(Pair, rows["question"], rows["answer"])), matcher.features, "", silent
+        )
+        for rows in (dev, test)
+    )
+    # As with `evidence=false`: the same network, blended and calibrated without the wording.
+    own, is_match = len(NETWORK_PRIOR), dev["label"].to_numpy() == 1
+    weights = Blend.fit(
+        held_out[:, :own], is_match, np.ones(len(dev)), np.array(NETWORK_PRIOR)
+    ).weights
+    line = Calibration.fit(held_out[:, :own] @ weights, is_match)
+    measures = [each for each in dataset.models.live().measures if each.part is None]
     return {
-        "train_seconds": round(seconds),
-        "segmenter": Settings.load(version.folder).segmenter,
-        "scores": scores(version),
-        "F1_gain_over_TF-IDF": f"{version.measures[0].gains['TF-IDF']:+}",
-        "calibration_error": (truth - test["probability"]).groupby(bins).sum().abs().sum()
-        / len(test),
-        "own_answer_among_the_first": {top: asked(dataset, top) for top in (5, 10)},
+        "scores": {m.metric: {system: f"{s}" for system, s in m.scores.items()} for m in measures},
+        "F1_test_1000": f1(test, matcher.probability(features) >= matcher.calibration.threshold),
+        "F1_test_1000_network_alone": f1(
+            test, line.probability(features[:, :own] @ weights) >= line.threshold
+        ),
+        "hiding_words": hiding(dataset, test[test["label"] == 1][:HIDDEN_PAIRS]),
     }
 
 
-def asked(dataset, top):
-    """How often a held-out question finds its own answer among all of the data set's."""
-    matches = dataset.find().query("split == 'dev' and label == 'match'")
-    pairs = matches[["question", "answer"]].to_numpy()
-    return np.mean([a in set(dataset.ask(q, top, progress=silent)["answer"]) for q, a in pairs])
+def hiding(dataset, matches):
+    """The mean move of the score when the most important words are deleted, and random ones."""
+    random, moves = np.random.default_rng(0), {"important": [], "random": []}
+    for pair in matches[list(SIDES)].to_numpy():
+        explained = dataset.explain(*pair)
+        words = explained.meetings.words().query("not injected")
+        words = words[words["word"].str.isalnum()]
+        for kind, some in {
+            "important": words,
+            "random": words.sample(frac=1, random_state=random),
+        }.items():
+            texts = dict(zip(SIDES, pair, strict=True))
+            for side, word in some[["side", "word"]][:HIDDEN_WORDS].to_numpy():
+                texts[side] = texts[side].replace(word, "")
+            after = dataset.explain(*texts.values())
+            odds = sum(after.shares.values()) - sum(explained.shares.values())
+            moves[kind].append((odds, after.probability - explained.probability))
+    means = pd.DataFrame(
+        {kind: np.abs(own).mean(0) for kind, own in moves.items()}, ["log_odds", "probability"]
+    )
+    return means.assign(ratio=means["important"] / means["random"]).round(3).to_dict("index")
 
 
-def flipped(workspace, name):
-    """Flip a tenth of the training labels, train, then correct the first suspects and retrain."""
-    path, options = files(name)
-    clean = Reading().run(read_qa, path, dev=options["dev"], test=options["test"])
-    table = clean.items.assign(label=clean.items["id"].map(clean.labels.set_index("item")["value"]))
-    truth = table.set_index("id")["label"].copy()
-    flips = table[table["split"] == "train"].sample(frac=0.1, random_state=0)
-    table.loc[flips.index, "label"] = np.where(flips["label"] == "match", "no_match", "match")
-    with tempfile.TemporaryDirectory() as scratch:
-        table.to_csv(path := Path(scratch) / "pairs.csv", index=False)
-        dataset = imported(workspace, path, f"{name}-flipped", KNOWLEDGE)
-    first = dataset.models.live() or dataset.train(profile="compact", progress=silent)
-
+def flipped(workspace, name, **settings):
+    """Flip a tenth of the training labels, train, and look at the first suspects."""
+    train = pairs_of(name, "train_8000")
+    flips = train.sample(frac=0.1, random_state=0)
+    train.loc[flips.index, "label"] = 1 - flips["label"]
+    dataset, _ = trained(workspace, name, f"{name}-flipped", train, "test_1000", **settings)
     suspects = dataset.find("suspect", limit=SUSPECTS)["id"]
-    for item in suspects[:CORRECTIONS]:
-        dataset.judge(item, truth[item])
-    quick, seconds = timed(lambda: dataset.train(quick=True, promote=False, progress=silent))
-    for _ in range(CORRECTIONS):  # So that the benchmark can be run again in this workspace.
-        dataset.undo()
-    return {
-        "real_flips_in_first_200": suspects.isin(flips["id"]).mean(),
-        "real_flips_by_chance": 0.1,
-        "F1_with_flips": scores(first)["F1"],
-        "quick_retrain_seconds": round(seconds, 1),
-        "F1_after_100_corrections": scores(quick)["F1"],
-    }
+    return {"real_flips_in_first_200": suspects.isin(flips["id"]).mean(), "by_chance": 0.1}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("workspace")
+    parser.add_argument("workspace", type=Workspace)
     parser.add_argument("name", choices=["toyhom_pairs", "cepilepsyqa"])
+    parser.add_argument("--train", default="train_8000", help="or train_36426, train_20418")
+    parser.add_argument("--test", default="test_6000", help="or test_1000, which is quicker")
+    parser.add_argument("--matches", type=int)
+    parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--flipped", action="store_true")
-    arguments = parser.parse_args()
-    report(
-        (flipped if arguments.flipped else quality)(Workspace(arguments.workspace), arguments.name)
-    )
+    given = parser.parse_args()
+    settings = overrides(given.set)
+    if given.flipped:
+        report(flipped(given.workspace, given.name, **settings))
+    else:
+        pairs = pairs_of(given.name, given.train)[: given.matches and 6 * given.matches]
+        title = " ".join([given.name, str(len(pairs)), *given.set])
+        dataset, times = trained(given.workspace, given.name, title, pairs, given.test, **settings)
+        report(times | quality(dataset, given.name))

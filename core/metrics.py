@@ -67,6 +67,8 @@ class Measure(BaseModel, frozen=True):
     scores: dict[str, Interval]
     gains: dict[str, Interval]
     part: str | None = None
+    note: str = ""
+    """What a reader must know so as not to be misled. Mark it with `tr_noop`."""
 
     @property
     def best_baseline(self) -> str | None:

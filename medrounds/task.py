@@ -7,6 +7,7 @@ imports nothing heavy at its top: each method imports what it needs when it is c
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -140,6 +141,14 @@ class Task(ABC, Generic[D]):
     def score_backlog(self, dataset: D, progress: Progress) -> None:
         """Score the items that the live version has not. Save as you go: it may be stopped."""
         raise NotImplementedError
+
+    def is_outdated(self, model: Path) -> bool:
+        """Whether the model in this folder has a network that the task has since replaced."""
+        return False
+
+    def successor_settings(self, model: Path) -> dict[str, Any]:
+        """All the settings with which to train the model in this folder again."""
+        return json.loads((model / "settings.json").read_bytes())
 
     def forget_items(self, model: Path, items: Collection[str]) -> bool:
         """Remove these items' records from a model's folder. Return whether any file changed.

@@ -47,6 +47,16 @@ _PROMOTIONS = (
 )
 
 
+class Finding(NamedTuple):
+    """What the check of an earlier release's version found, as its columns hold it."""
+
+    has_vocabulary: bool | None
+    is_outdated: bool
+
+
+SOUND, NO_VOCABULARY, OUTDATED = Finding(True, False), Finding(False, False), Finding(None, True)
+
+
 @dataclass(frozen=True)
 class Version:
     """Weights and index lie in one folder that never changes, so they go live together."""
@@ -61,6 +71,8 @@ class Version:
     pruned: bool
     lacks_vocabulary: bool = False
     """It was trained with a tokenizer that knew no words, and is never used."""
+    is_outdated: bool = False
+    """Its network has been replaced, so it is never used."""
     imported_as: str | None = None
     """The name of a version that has no weights, but another model's imported predictions."""
 
@@ -71,7 +83,7 @@ class Version:
     @property
     def is_usable(self) -> bool:
         """Whether it can go live or be scored."""
-        return not (self.pruned or self.lacks_vocabulary)
+        return not (self.pruned or self.lacks_vocabulary or self.is_outdated)
 
     @property
     def has_weights(self) -> bool:
@@ -132,6 +144,14 @@ class Registry:
             raise UserError(
                 tr(
                     "Version {version} was pruned: its scores remain, its weights do not.",
+                    version=version,
+                )
+            )
+        if found.is_outdated:
+            raise UserError(
+                tr(
+                    "Version {version} has a network that MedRounds no longer has. Its scores and "
+                    "files remain. Use its successor, which is trained on the same labels.",
                     version=version,
                 )
             )
@@ -247,16 +267,16 @@ class Registry:
             self._roll_back_past(connection, gone, reason)
             record_pruning(connection, self._dataset.id, numbers)
 
-    def record_vocabularies(self, found: Mapping[int, bool]) -> None:
-        """Save which versions have a vocabulary, and roll back past a live one that has none."""
+    def record_checks(self, found: Mapping[int, Finding]) -> None:
+        """Save what was found of each version, and roll back past a live one that cannot answer."""
         with self._dataset.write(Role.OWNER) as connection:
             self._lock(connection)
             unusable = {v.number for v in self.versions() if not v.is_usable}
-            unusable |= {number for number, has in found.items() if not has}
-            self._roll_back_past(connection, unusable, "Trained without a vocabulary")
-            for number, has in found.items():
+            unusable |= {number for number, finding in found.items() if finding != SOUND}
+            self._roll_back_past(connection, unusable, "Replaced at an upgrade")
+            for number, finding in found.items():
                 own = model_version.update().filter_by(dataset_id=self._dataset.id, number=number)
-                connection.execute(own.values(has_vocabulary=has))
+                connection.execute(own.values(**finding._asdict()))
 
     def unlearned_corrections(self) -> int:
         """People's labels that the live version's snapshot did not hold."""
@@ -328,7 +348,7 @@ class Registry:
         query = (
             sa.select(
                 *model_version.c["number", "run_id", "measures", "created_at", "pruned_at"],
-                model_version.c.has_vocabulary,
+                *model_version.c["has_vocabulary", "is_outdated"],
                 *run.c["folder", "settings", "live_version"],
             )
             .join(run)
@@ -347,6 +367,7 @@ class Registry:
                 pruned=row.pruned_at is not None,
                 lacks_vocabulary=row.has_vocabulary is False,
                 imported_as=row.settings.get("imported_as"),
+                is_outdated=bool(row.is_outdated),
             )
             for row in self._workspace.database.rows(query)
         ]

@@ -16,7 +16,7 @@ from medrounds import Workspace
 from medrounds.stories.story import Stories
 from tests.support import MEDROUNDS, Server, chromium, eventually, settled, signed_in
 
-READY = {"entities": ".row", "qa": "text=Log-odds", "patients": ".series button"}
+READY = {"entities": ".row", "qa": "text=Words that met", "patients": ".series button"}
 DECISIONS = 5_000
 UNSENT = "Object.keys(localStorage).some((key) => key.startsWith('medrounds-outbox:'))"
 

@@ -1,8 +1,8 @@
 """The QA workspace, with the 274,536-triple graph.
 
 Small is Toyhom's 10,000 pairs, really trained. Any other size is made-up pairs of Toyhom's clauses,
-of Toyhom's lengths, with no answer twice. Their model is trained on 5,000 with random vectors for
-the encoder's, and the other pairs' features and predictions are made up.
+of Toyhom's lengths, with no answer twice. Their model has a few steps of training on 1,000 pairs, and
+the other pairs' predictions are made up.
 """
 
 import tempfile
@@ -12,18 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
 
 from benchmarks.qa_quality import KNOWLEDGE, QA, files, imported
 from core.common.progress import silent
 from core.kkbert import predictions
-from core.kkbert.keys import pair_keys
 from core.kkbert.settings import COMPACT, Settings
 from medrounds.jobs.supervisor import supervise
+from medrounds.tasks.qa import asking
 from tests.support import choose, settled
 
 LARGE = 1_000_000
-REALLY_TRAINED = 5000
+REALLY_TRAINED = 1000
 CLAUSE = r"[^，。？]{4,40}[，。？]"
 DEPARTMENTS = ["内科", "外科", "儿科", "妇产科", "肿瘤科", "男科"]
 WORDS = ["高血压", "肝硬化 腹水", "失眠", "的", "阿司匹林", "胃 疼", "乙肝 传染", "不存在的词语"]
@@ -71,47 +70,28 @@ def build(workspace, size):
     run = dataset.runs.start("train", quick=True, promote=True, profile="compact", options=options)
     make_up_model(run.job)
     supervise(workspace, run.id)
-    dataset.work_off_backlog(progress=silent)
+    asking.build_index(dataset, silent)
     return dataset
 
 
 def make_up_model(job):
-    from unittest.mock import patch
-
-    from core.kkbert.backbone import FrozenLayers
     from training.qa import recipe
     from training.qa.data import QAData
-    from training.qa.trainer import FEATURES
 
     random, folder = np.random.default_rng(0), job.model_folder
-    pool = random.normal(size=(20_000, 384)).astype(np.float16)
-
-    def random_states(_, token_ids):
-        return [pool[np.append(ids, ids.sum()) % len(pool)] for ids in token_ids]
-
     folder.mkdir()
-    with patch.object(FrozenLayers, "compute", random_states):
-        recipe.train(job, folder)
+    recipe.train(job, folder)
 
     # As if it had learned from as many pairs as the profile allows, and a worker had scored the rest.
     data = QAData(job.snapshot)
-    train, stored = data.train_and_dev[0], load_file(folder / FEATURES)
-    keys = pair_keys(train)
-    real = pd.Index(stored["keys"]).get_indexer(keys)
-    for label in (0, 1):
-        own = (train["label"] == label).to_numpy()
-        real[own & (real < 0)] = random.choice(real[own & (real >= 0)], (own & (real < 0)).sum())
-    features = pd.DataFrame(stored["features"], stored["keys"])
-    features = predictions.merged(features, pd.DataFrame(stored["features"][real], keys))
-    rows = {"keys": features.index.to_numpy(), "features": features.to_numpy()}
-    save_file({name: np.ascontiguousarray(rows[name]) for name in rows}, folder / FEATURES)
+    train = data.train_and_dev[0]
     limit = {"training_pairs": COMPACT.training_pairs}
     Settings.load(folder).model_copy(update=limit).save(folder)
     predictions.Coverage(learned=len(train), left_out=data.left_out).save(folder)
     log_odds = random.normal(np.where(np.arange(len(data.keys)) % 2, -3, 3), 2.5)
     rest = predictions.table(data.keys, 1 / (1 + np.exp(-log_odds)))
     path = folder / predictions.FILE
-    predictions.save(path, predictions.merged(pd.read_parquet(path), rest))
+    predictions.save(path, predictions.merged(predictions.load(path).dropna(), rest))
 
 
 def new_pairs(count):
@@ -202,6 +182,8 @@ def in_browser(bench, dataset):
     bench.browser("ask", lambda at: enter("Question", questions[at]))
     click("Graph")
     settled(page)
+    click("Look up and add")
+    settled(page)
     bench.browser("look up a head", lambda at: enter("Look up a head or a synonym", HEADS[at]))
 
     def fill_triple(at):
@@ -210,5 +192,7 @@ def in_browser(bench, dataset):
 
     add = page.get_by_role("button", name="Add the triple")
     bench.browser("add a triple", lambda _: add.click(), 4, fill_triple)
+    click("Edits")
+    settled(page)
     withdraw = page.get_by_role("button", name="Withdraw").first
     bench.browser("withdraw an edit", lambda _: withdraw.click(), 4)

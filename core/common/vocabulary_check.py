@@ -29,7 +29,7 @@ def has_vocabulary(folder: Path) -> bool | None:
     """
     tests = {
         "signal-name.npy": _entity_model,
-        "evidence.safetensors": _qa_model,
+        "evidence.safetensors": _embeddings_were_trained,
         "knowledge.json": _patient_model,
     }
     return next((test(folder) for file, test in tests.items() if (folder / file).exists()), True)
@@ -47,26 +47,10 @@ def _entity_model(folder: Path) -> bool:
     )
 
 
-def _qa_model(folder: Path) -> bool | None:
-    """Without a vocabulary, no piece was counted and texts of one length have the same vector."""
-    with safe_open(folder / "evidence.safetensors", "np") as evidence:
-        if "views/pieces" not in evidence.keys():  # noqa: SIM118
-            return _embeddings_were_trained(folder)
-        rarity = evidence.get_tensor("views/pieces")
-        # The vectors come from a cache, which may be wrong although the tokenizer was not.
-        repeated = []
-        for side in ("precedents/0", "precedents/1"):
-            distinct = np.unique(evidence.get_tensor(f"{side}/keys/"), return_index=True)[1]
-            vectors = evidence.get_tensor(f"{side}/meaning/")[distinct[:MOST_COMPARED]]
-            repeated.append(_mostly_repeated(vectors))
-    counted = np.flatnonzero(rarity < rarity.max())
-    return not (all(repeated) or (UNKNOWN in counted and counted.max() < SPECIAL_TOKENS))
-
-
 def _embeddings_were_trained(folder: Path) -> bool | None:
-    """For a QA model with no frozen layers. Training turns the embeddings of the pieces it reads.
+    """For a QA model of the paper's profile. The others are outdated, and so are not checked.
 
-    Weight decay only shortens the others.
+    Training turns the embeddings of the pieces it reads. Weight decay only shortens the others.
     """
     if (backbone := weights_on_disk(_setting(folder, "backbone"))) is None:
         return None

@@ -1,10 +1,53 @@
 """From the model's log-odds to a probability and a decision."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from core.common.saved import Saved
 
 FEWEST_OF_EACH = 3
+PRIOR_STRENGTH = 10
+FLOOR = 0.25
+"""The least share of its prior that a weight keeps, so that keywords and triples always count."""
+MARGIN = 1.5
+"""How far past the threshold, in log-odds, a judgement puts a pair at the least."""
+
+
+class Blend(Saved, frozen=True):
+    """The weights that join a pair's features into its log-odds. The paper's network has one feature.
+
+    `usual` has each feature's mean over pairs that do not match.
+    """
+
+    file = "blend.json"
+
+    weights: Sequence[float] = (1.0,)
+    usual: Sequence[float] = (0.0,)
+
+    @classmethod
+    def fit(
+        cls, features: np.ndarray, is_match: np.ndarray, counts: np.ndarray, prior: np.ndarray
+    ) -> "Blend":
+        """A logistic regression in which a row counts `counts` times, and no weight is negative.
+
+        `prior` has the weights expected for features of unit spread. With few pairs they hardly move.
+        """
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
+        usual, spreads = features[~is_match].mean(0), np.maximum(features.std(0), 0.01)
+        scaled = np.column_stack([(features - usual) / spreads, np.ones(len(features))])
+
+        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+            log_odds, shift = scaled @ line, np.append(line[:-1] - prior, 0)
+            value = counts @ (np.logaddexp(0, log_odds) - is_match * log_odds)
+            gradient = (counts * (expit(log_odds) - is_match)) @ scaled
+            return value + PRIOR_STRENGTH * shift @ shift / 2, gradient + PRIOR_STRENGTH * shift
+
+        bounds = [*((FLOOR * each, None) for each in prior), (None, None)]
+        line = minimize(loss, np.append(prior, 0), jac=True, bounds=bounds).x
+        return cls(weights=(line[:-1] / spreads).tolist(), usual=usual.tolist())
 
 
 class Calibration(Saved, frozen=True):
@@ -22,13 +65,15 @@ class Calibration(Saved, frozen=True):
     presumed: bool = False
 
     @classmethod
-    def fit(cls, log_odds: np.ndarray, is_match: np.ndarray) -> "Calibration":
+    def fit(
+        cls, log_odds: np.ndarray, is_match: np.ndarray, fewest: int = FEWEST_OF_EACH
+    ) -> "Calibration":
         """Fit to held-out pairs' log-odds. Training pairs would make the probabilities too sure."""
         from scipy.optimize import minimize
         from scipy.special import expit
 
         matches, others = int(is_match.sum()), int((~is_match).sum())
-        if min(matches, others) < FEWEST_OF_EACH:
+        if min(matches, others) < fewest:
             return cls()
         # Platt's softened targets keep a few cleanly separated pairs from implying certainty.
         targets = np.where(is_match, (matches + 1) / (matches + 2), 1 / (others + 2))
@@ -51,3 +96,12 @@ class Calibration(Saved, frozen=True):
         from scipy.special import expit
 
         return expit(self.slope * log_odds + self.intercept)
+
+
+def after_judgement(probability: np.ndarray, threshold: float, is_match: np.ndarray) -> np.ndarray:
+    """The probabilities of pairs that a person has judged, each moved to the person's side."""
+    from scipy.special import expit, logit
+
+    signs, line = np.where(is_match, 1, -1), logit(threshold)
+    beyond = signs * (logit(np.clip(probability, 1e-7, 1 - 1e-7, dtype=float)) - line)
+    return expit(line + signs * (np.logaddexp(0, beyond) + MARGIN))

@@ -1,10 +1,14 @@
-"""Why a pair got its score: its triples and keywords, and what each of them adds."""
+"""Why a pair got its score: its triples and keywords, and which of its words met."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from core.kkbert.calibration import after_judgement
 from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES, Verdict
+from core.kkbert.meetings import Meetings
 from core.kkbert.preprocessing import Pair, PreparedPair, Preprocessor
 
 if TYPE_CHECKING:
@@ -25,16 +29,20 @@ class Effect(NamedTuple):
 class Explanation(PreparedPair):
     """A prepared pair with its score. `probability` and `threshold` are None without a model.
 
-    `shares` splits the calibrated log-odds by source. The encoder reads `side_length` characters of
-    each side.
+    `shares` splits the calibrated log-odds by source, and `meetings` by word: None with the paper's
+    head, which is no sum over words. `read` has the characters that the network reads of each side.
+    `model_probability` is the probability before any person's judgement moved it.
     """
 
     pair: Pair
     segmenter: str
     side_length: int
+    read: tuple[int, ...]
     probability: float | None = None
+    model_probability: float | None = None
     threshold: float | None = None
     shares: dict[str, float] = field(default_factory=dict)
+    meetings: Meetings | None = None
 
     @property
     def match(self) -> bool | None:
@@ -60,28 +68,46 @@ class Explanation(PreparedPair):
             for each in self.candidates
             if each.verdict != Verdict.KEPT
         ]
-        return {name: getattr(self, name) for name in plain + scores} | {"rejected": rejected}
+        met = self.meetings.table().to_dict("records") if self.meetings else []
+        more = {"meetings": met, "rejected": rejected}
+        return {name: getattr(self, name) for name in plain + scores} | more
+
+    def judged(self, is_match: bool | None) -> "Explanation":
+        """The explanation once a person has judged the pair, which moves its score to that side."""
+        from scipy.special import logit
+
+        if is_match is None or self.probability is None or self.threshold is None:
+            return self
+        moved = float(
+            after_judgement(np.array(self.probability), self.threshold, np.array(is_match))
+        )
+        share = float(logit(moved) - sum(self.shares.values()))
+        return replace(self, probability=moved, shares=self.shares | {"judgement": share})
 
 
 def explain(pair: Pair, preprocessor: Preprocessor, matcher: "Matcher | None") -> Explanation:
-    """Prepare the pair and, if there is a `matcher`, score it and split the score by source."""
-    prepared = preprocessor.prepare(pair, with_absent=True)
+    """Prepare the pair and, if there is a `matcher`, score it and split the score."""
+    prepared, settings = preprocessor.prepare(pair, with_absent=True), preprocessor.settings
     scores: dict[str, Any] = {}
     if matcher:
-        from core.kkbert.predictor import SOURCES
+        from scipy.special import expit
 
-        [shares], calibration = matcher.shares([prepared]), matcher.calibration
-        scaled = dict(zip(SOURCES, (calibration.slope * shares).tolist(), strict=True))
-        scaled["texts" if preprocessor.settings.evidence else "network"] += calibration.intercept
-        scores = {
-            "probability": float(calibration.probability(shares.sum())),
-            "threshold": calibration.threshold,
-            "shares": {source: share for source, share in scaled.items() if share},
+        shares, meetings = matcher.split(prepared)
+        scores = dict.fromkeys(
+            ["probability", "model_probability"], float(expit(sum(shares.values())))
+        )
+        scores |= {
+            "threshold": matcher.calibration.threshold,
+            "shares": shares,
+            "meetings": meetings,
         }
-    given = prepared.texts, prepared.sides, prepared.candidates, prepared.keywords
-    return Explanation(
-        *given, pair, preprocessor.segmenter.name, preprocessor.settings.side_length, **scores
+    limit = settings.side_length
+    read = tuple(
+        len(side.opening(limit).text if settings.reads_texts_alone else side.text[:limit])
+        for side in prepared.sides
     )
+    given = prepared.texts, prepared.sides, prepared.candidates, prepared.keywords
+    return Explanation(*given, pair, preprocessor.segmenter.name, limit, read, **scores)
 
 
 def without(pair: Pair, *parts: Triple | str) -> Pair:
@@ -93,11 +119,15 @@ def without(pair: Pair, *parts: Triple | str) -> Pair:
 
 
 def effects(explanation: Explanation, matcher: "Matcher") -> list[Effect]:
-    """Score the pair without each triple and keyword in turn. The largest change comes first."""
+    """The model's own score without each triple and keyword in turn, the largest change first."""
     parts: list[Triple | str] = [
         *explanation.triples[:MOST_REMOVALS],
         *list(explanation.keywords)[:MOST_REMOVALS],
     ]
-    whole, *rest = matcher.score([explanation.pair, *(without(explanation.pair, p) for p in parts)])
+    preprocessor, pair = matcher.preprocessor, explanation.pair
+    present = [each for each in explanation.candidates if each.verdict is not Verdict.ABSENT]
+    prepared = replace(explanation, candidates=present)
+    variants = [prepared, *(preprocessor.without(prepared, pair, part) for part in parts)]
+    whole, *rest = matcher.probability(matcher.features(variants))
     found = [Effect(part, float(p), float(p - whole)) for part, p in zip(parts, rest, strict=True)]
     return sorted(found, key=lambda effect: -abs(effect.change))

@@ -3,7 +3,7 @@
 import copy
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -41,6 +41,8 @@ class KnowledgeGraph:
         self.wrong: frozenset[Triple] = frozenset()
         self.keywords: frozenset[str] = frozenset()
         """Folded. Each is a keyword of every pair that has it as a word."""
+        self.not_keywords: frozenset[str] = frozenset()
+        """Folded. None is a keyword, unless a person marks it in one pair."""
 
         # A large graph repeats a few thousand terms, so its triples are rows of their numbers.
         graph = pd.DataFrame(triples, columns=GRAPH_COLUMNS, dtype="str")
@@ -66,18 +68,27 @@ class KnowledgeGraph:
     def load(cls, folder: Path) -> "KnowledgeGraph":
         """Read the graph, synonyms and keywords from a model's folder."""
         tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("graph", "aliases"))
-        return cls(*tables).edited({}, {}, json.loads((folder / "keywords.json").read_text()))
+        keywords = json.loads((folder / "keywords.json").read_text())
+        # A model of release 0.1.0 has a list.
+        holding = keywords if isinstance(keywords, dict) else dict.fromkeys(keywords, True)
+        return cls(*tables).edited({}, {}, holding)
 
     def save(self, folder: Path) -> None:
         """Write `tables` and the keywords into a model's folder."""
         for name, table in self.tables().items():
             table.to_parquet(folder / f"{name}.parquet", index=False)
-        (folder / "keywords.json").write_text(json.dumps(sorted(self.keywords)))
+        keywords = {word: word in self.keywords for word in self.keywords | self.not_keywords}
+        (folder / "keywords.json").write_text(json.dumps(keywords, sort_keys=True))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables `graph` and `aliases` with all edits applied. Wrong triples are left out."""
         edited = sorted({*self._added, *(fold(triple.head) for triple in self.wrong)})
-        own = [t for head in edited for t in self._triples(head) if t not in self.wrong]
+        own = [
+            triple if fold(triple.head) == head else triple._replace(head=head)
+            for head in edited
+            for triple in self._triples(head)
+            if triple not in self.wrong
+        ]
         is_untouched = np.ones(len(self._table), bool)
         for head in self._rows.keys() & edited:
             is_untouched[self._rows[head]] = False
@@ -93,24 +104,28 @@ class KnowledgeGraph:
         self,
         triples: Mapping[Triple, bool],
         synonyms: Mapping[str, str | None],
-        keywords: Iterable[str] = (),
+        keywords: Mapping[str, bool] | None = None,
     ) -> "KnowledgeGraph":
         """Return a copy with these edits.
 
         `triples` maps a triple to True to add it, or to False to mark it wrong. `synonyms` maps an
-        alias to its standard name, or to None to remove it.
+        alias to its standard name, or to None to remove it. `keywords` says of a word whether it
+        is a keyword everywhere, or nowhere.
         """
         new = copy.copy(self)
         new.folded, new._added = dict(self.folded), dict(self._added)
-        new.keywords = self.keywords | set(map(fold, keywords))
+        holding = {fold(word): holds for word, holds in (keywords or {}).items()}
+        new.not_keywords = self.not_keywords | {word for word in holding if not holding[word]}
+        new.keywords = self.keywords.union(holding) - new.not_keywords
         new.wrong = frozenset(triple for triple, holds in triples.items() if not holds)
-        for triple in sorted(triples.keys() - new.wrong):
-            new.folded |= {term: fold(term) for term in (triple.head, triple.tail)}
-            head = new.folded[triple.head]
-            new._added[head] = [triple, *new._added.get(head, [])]
         new._names = self._names | {
             fold(alias): [fold(name)] if name else [] for alias, name in synonyms.items()
         }
+        for triple in sorted(triples.keys() - new.wrong):
+            new.folded |= {term: fold(term) for term in (triple.head, triple.tail)}
+            # Made a head of its own, a synonym would lose the triples of the name that it stands for.
+            head = new.standard_name(new.folded[triple.head])
+            new._added[head] = [triple, *new._added.get(head, [])]
         return new
 
     def __len__(self) -> int:
@@ -134,6 +149,12 @@ class KnowledgeGraph:
     def triples(self, word: str) -> list[Triple]:
         """The triples of the head that this word is or stands for, in the graph's order."""
         return self._triples(self.standard_name(word))
+
+    def usual_relations(self, tails: Collection[str]) -> dict[str, str]:
+        """For those of these folded terms that are tails of imported triples, the commonest relation."""
+        wanted = np.array([self.folded.get(term) in tails for term in self._terms], bool)
+        rows = pd.DataFrame(self._terms[self._table[wanted[self._table[:, 2]], 1:]], columns=[0, 1])
+        return {self.folded[tail]: relation for relation, tail in rows.value_counts().index[::-1]}
 
     def _triples(self, head: str) -> list[Triple]:
         # Added ones are first in line, so that the cap on a head's tails cannot hide a correction.

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from core.kkbert.text import fold
@@ -25,47 +24,42 @@ def _letter(code: int) -> int:
     return ord(folded) if folded.isalnum() else 0
 
 
-def letter_counts(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
-    """Count each text's `characters` and `bigrams`. No bigram spans punctuation or a space."""
-    codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+def letter_terms(text: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Where each of the `characters` and `bigrams` starts, and its bucket.
+
+    No bigram spans punctuation or a space.
+    """
+    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
     letters = np.bincount(codes).astype(np.uint64)
     present = np.flatnonzero(letters)
     letters[present] = list(map(_letter, present.tolist()))
-    letters, starts = letters[codes], np.cumsum([0, *(len(text) + 1 for text in texts)])
-    is_letter = letters > 0
+    is_letter = (letters := letters[codes]) > 0
     single, first = np.flatnonzero(is_letter), np.flatnonzero(is_letter[:-1] & is_letter[1:])
     return {
-        "characters": _counts(letters[single], single.searchsorted(starts)),
-        "bigrams": _counts(letters[first] << 21 | letters[first + 1], first.searchsorted(starts)),
+        "characters": (single, _buckets(letters[single])),
+        "bigrams": (first, _buckets(letters[first] << 21 | letters[first + 1])),
     }
 
 
-def word_counts(texts: Sequence[Sequence[str]]) -> sparse.csr_array:
-    """Count hashed words. Each text is a list of words, and gets one sparse row."""
-    words = np.array([word for text in texts for word in text], object)
-    return _counts(pd.util.hash_array(words, categorize=False), np.cumsum([0, *map(len, texts)]))
+def letter_counts(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
+    """Count each text's `characters` and `bigrams`, in a sparse row."""
+    starts, found = np.cumsum([0, *(len(text) + 1 for text in texts)]), {}
+    for kind, (places, buckets) in letter_terms("\n".join(texts)).items():
+        parts = np.ones(len(places), np.float32), buckets, places.searchsorted(starts)
+        found[kind] = sparse.csr_array(parts, (len(texts), BUCKETS))
+        found[kind].sum_duplicates()
+    return found
 
 
-def _counts(terms: np.ndarray, starts: np.ndarray) -> sparse.csr_array:
+def _buckets(terms: np.ndarray) -> np.ndarray:
     """By Knuth's multiplicative hash, whose top bits are the well-mixed ones."""
-    buckets = (terms * _GOLDEN >> (64 - BUCKET_BITS)).astype(np.int32)
-    parts = np.ones(len(terms), np.float32), buckets, starts.astype(np.int32)
-    counts = sparse.csr_array(parts, (len(starts) - 1, BUCKETS))
-    counts.sum_duplicates()
-    return counts
+    return (terms * _GOLDEN >> (64 - BUCKET_BITS)).astype(np.int32)
 
 
 def idf(terms: np.ndarray, texts: int) -> np.ndarray:
     """Each bucket's inverse document frequency. `terms` joins the distinct terms of `texts` texts."""
     holders = np.bincount(terms % BUCKETS, minlength=BUCKETS)
     return np.log((texts + 2) / np.maximum(holders, 2)).astype(np.float16)
-
-
-def without_rare(rarity: np.ndarray, fewest: int) -> np.ndarray:
-    """Copy an `idf` table, and make each term of fewer than `fewest` texts look unseen."""
-    unseen = rarity.max()
-    holders = np.rint(2 * np.exp(float(unseen) - rarity.astype(np.float32)))
-    return np.where(holders < fewest, unseen, rarity)
 
 
 def tf_idf(counts: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_array:

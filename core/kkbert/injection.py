@@ -1,9 +1,11 @@
 """Which triples a pair keeps, and the texts with their tails inserted (the paper's Q₂ and A₂)."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
+from operator import add
 from typing import NamedTuple
 
 from core.kkbert.graph import KnowledgeGraph, Triple
@@ -11,6 +13,7 @@ from core.kkbert.text import Span, occurrences
 
 QUESTION, ANSWER = 0, 1
 SIDES = ("question", "answer")
+LONG_TEXT = 2000
 
 
 class Place(NamedTuple):
@@ -33,6 +36,9 @@ class Verdict(StrEnum):
     WRONG_EVERYWHERE = "wrong_everywhere"
 
 
+_ELIGIBLE = {Verdict.KEPT, Verdict.REPEATED, Verdict.OVER_CAP}
+
+
 class Candidate(NamedTuple):
     """A triple whose head, or an alias of it, is the `mention`. `found` is where its tail is."""
 
@@ -48,15 +54,13 @@ def candidates(
     texts: Sequence[str],
     mentions: Sequence[Mapping[str, Sequence[Span]]],
     *,
-    cap: int,
-    wrong_here: Collection[Triple] = (),
     filtered: bool = True,
     with_absent: bool = False,
 ) -> Iterator[Candidate]:
-    """Yield each triple whose head the pair mentions, with a verdict. `texts` must be folded.
+    """Yield each triple whose head the pair mentions, for `chosen`. `texts` must be folded.
 
-    A head counts at its first mention on each side. A triple is kept if its tail is in the pair
-    too, up to `cap` tails a head. If not `filtered`, as in K-BERT, the tail need not be there.
+    A head counts at its first mention on each side. A triple can be kept if its tail is in the pair
+    too. If not `filtered`, as in K-BERT, the tail need not be there.
     """
     heads: dict[str, list[Place]] = defaultdict(list)
     for side, own in enumerate(mentions):
@@ -64,35 +68,53 @@ def candidates(
             heads[head] += [Place(side, *span) for span in spans]
 
     both = "\n".join(texts)
+    # In a long text, a set rules most tails out far sooner than a search does.
+    starts = {*both, *map(add, both, both[1:])} if len(both) > LONG_TEXT else both
     for head, places in heads.items():
         for mention in sorted({place.side: place for place in reversed(places)}.values()):
             by_alias = texts[mention.side][mention.start : mention.end] != head
-            tails: set[str] = set()
             for triple in knowledge.triples(head):
                 tail = knowledge.folded[triple.tail]
-                if tail not in both and filtered and not with_absent:
+                is_there = tail[:2] in starts and tail in both
+                if not is_there and filtered and not with_absent:
                     continue
-                seen = _places(texts, tail, first_side=1 - mention.side)
-                found = next((p for p in seen if not any(_within(p, m) for m in places)), None)
+                found, verdict = None, Verdict.ABSENT
+                for place in _places(texts, tail, first_side=1 - mention.side) if is_there else ():
+                    verdict = Verdict.INSIDE_HEAD
+                    if not any(_within(place, other) for other in places):
+                        found = place
+                        break
                 if triple in knowledge.wrong:
                     verdict = Verdict.WRONG_EVERYWHERE
-                elif triple in wrong_here:
-                    verdict = Verdict.WRONG_HERE
-                elif filtered and found is None:
-                    verdict = Verdict.INSIDE_HEAD if seen else Verdict.ABSENT
-                elif tail in tails:
-                    verdict = Verdict.REPEATED
-                elif len(tails) >= cap:
-                    verdict = Verdict.OVER_CAP
-                else:
+                elif found or not filtered:
                     verdict = Verdict.KEPT
-                    tails.add(tail)
                 yield Candidate(triple, mention, by_alias, found, verdict)
 
 
-def _places(texts: Sequence[str], term: str, first_side: int) -> list[Place]:
+def chosen(
+    knowledge: KnowledgeGraph, found: Iterable[Candidate], cap: int, wrong_here: Collection[Triple]
+) -> Iterator[Candidate]:
+    """Keep up to `cap` different tails for each mention, of the triples that are not `wrong_here`."""
+    tails: dict[Place, set[str]] = defaultdict(set)
+    for candidate in found:
+        verdict = candidate.verdict
+        if verdict != Verdict.WRONG_EVERYWHERE and candidate.triple in wrong_here:
+            verdict = Verdict.WRONG_HERE
+        elif verdict in _ELIGIBLE:
+            own, tail = tails[candidate.mention], knowledge.folded[candidate.triple.tail]
+            if tail in own:
+                verdict = Verdict.REPEATED
+            elif len(own) >= cap:
+                verdict = Verdict.OVER_CAP
+            else:
+                verdict = Verdict.KEPT
+                own.add(tail)
+        yield candidate if verdict is candidate.verdict else candidate._replace(verdict=verdict)
+
+
+def _places(texts: Sequence[str], term: str, first_side: int) -> Iterator[Place]:
     sides = (first_side, 1 - first_side)
-    return [Place(side, *span) for side in sides for span in occurrences(texts[side], term)]
+    return (Place(side, *span) for side in sides for span in occurrences(texts[side], term))
 
 
 def _within(inner: Place, outer: Place) -> bool:
@@ -125,6 +147,12 @@ class Injected:
         for insertion in self.insertions:
             origins[insertion.start : insertion.start] = [None] * (insertion.end - insertion.start)
         return origins
+
+    def opening(self, length: int) -> "Injected":
+        """The first `length` original characters, with the tails that were inserted among them."""
+        own = list(takewhile(lambda each: each.source.mention.end <= length, self.insertions))
+        inserted = sum(each.end - each.start for each in own)
+        return Injected(self.original[:length], self.text[: length + inserted], own)
 
 
 def inject(original: str, kept: Sequence[Candidate]) -> Injected:

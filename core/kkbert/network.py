@@ -1,4 +1,4 @@
-"""The network: BERT, a keyword attention layer beside its last layer, and the five-part head."""
+"""The network: BERT's layers and a keyword attention layer, and the paper's five-part head."""
 
 import copy
 from typing import Any, NamedTuple
@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from core.common.errors import UserError
-from core.common.language import tr
 from core.kkbert.settings import Settings
 
 DROPOUT = 0.1
 
 
 class Batch(NamedTuple):
-    """`[CLS] Q₂ [SEP] A₂ [SEP]`, padded. All are [pairs, pieces] but for the two noted.
+    """`[CLS] Q₂ [SEP] A₂ [SEP]`, padded. All are [pairs, pieces] but for `visible`.
 
-    inputs: piece ids, or the frozen layers' states, [pairs, pieces, width].
+    inputs: piece ids.
     side: 0 up to the first [SEP], then 1.
     is_text: false for [CLS], [SEP] and padding. `marked` is M.
     visible: [pairs, 1 or pieces, pieces], which pieces each may attend to in BERT's own layers.
@@ -25,7 +23,6 @@ class Batch(NamedTuple):
     inputs: torch.Tensor
     positions: torch.Tensor
     side: torch.Tensor
-    inserted: torch.Tensor
     is_text: torch.Tensor
     marked: torch.Tensor
     visible: torch.Tensor
@@ -49,29 +46,29 @@ def run_layer(
 
 
 class KKBert(nn.Module):
-    """The layers that train: copies of the backbone's top layers, a keyword layer and the head."""
+    """What both profiles train: copies of the backbone's layers, and the keyword attention layer.
+
+    The keyword layer starts as the layer after those that are kept, or as the last.
+    """
 
     def __init__(self, backbone: Any, settings: Settings) -> None:
         super().__init__()
-        if settings.trained_layers > backbone.config.num_hidden_layers:
-            raise UserError(
-                tr(
-                    "“{backbone}” has fewer layers than trained_layers asks for.",
-                    backbone=settings.backbone,
-                )
-            )
-        width, has_keywords = backbone.config.hidden_size, settings.keywords != "none"
+        layers = backbone.encoder.layer
+        self.layers = copy.deepcopy(layers[: settings.trained_layers or None])
+        beside = layers[min(len(self.layers), len(layers) - 1)]
+        self.keyword_layer = None if settings.keywords == "none" else copy.deepcopy(beside)
+
+
+class JointKKBert(KKBert):
+    """The paper's network, in which every layer reads the question and the answer together."""
+
+    def __init__(self, backbone: Any, settings: Settings) -> None:
+        super().__init__(backbone, settings)
         self.across = settings.keyword_attention == "across"
-        self.embeddings = None if settings.trained_layers else copy.deepcopy(backbone.embeddings)
-        # Frozen layers read each text alone, so they cannot say which side or tail it is.
-        self.roles = nn.Parameter(torch.zeros(4, width)) if settings.trained_layers else None
-        self.layers = copy.deepcopy(backbone.encoder.layer[-settings.trained_layers :])
-        self.keyword_layer = copy.deepcopy(self.layers[-1]) if has_keywords else None
+        self.embeddings = copy.deepcopy(backbone.embeddings)
         self.dropout = nn.Dropout(DROPOUT)
-        self.head = nn.Linear(width * (5 if has_keywords else 1), 2)
-        if settings.evidence:  # Training then starts from the evidence's verdict.
-            nn.init.zeros_(self.head.weight)
-            nn.init.zeros_(self.head.bias)
+        parts = 1 if self.keyword_layer is None else 5
+        self.head = nn.Linear(backbone.config.hidden_size * parts, 2)
         self.float().requires_grad_(True)
 
     def forward(self, batch: Batch) -> torch.Tensor:
@@ -93,15 +90,9 @@ class KKBert(nn.Module):
         return run_layer(self.keyword_layer, states, states, visible)[1].float().mean(1)
 
     def _below_last_layer(self, batch: Batch) -> torch.Tensor:
-        if self.embeddings is None:
-            assert self.roles is not None
-            states = batch.inputs + nn.functional.embedding(
-                2 * batch.side + batch.inserted, self.roles
-            )
-        else:
-            states = self.embeddings(
-                input_ids=batch.inputs, token_type_ids=batch.side, position_ids=batch.positions
-            )
+        states = self.embeddings(
+            input_ids=batch.inputs, token_type_ids=batch.side, position_ids=batch.positions
+        )
         for layer in self.layers[:-1]:
             states = run_layer(layer, states, states, batch.visible)[0]
         return states

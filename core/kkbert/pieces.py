@@ -1,4 +1,4 @@
-"""From characters to the network's word pieces."""
+"""From a pair's characters to the word pieces that the paper's network reads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from core.common.backbones import pad
-from core.kkbert.backbone import EncodedText, FrozenLayers, tokenize
-from core.kkbert.injection import ANSWER, QUESTION, Injected
+from core.kkbert.backbone import tokenize
+from core.kkbert.injection import ANSWER, QUESTION
 from core.kkbert.network import Batch
 from core.kkbert.preprocessing import PreparedPair
 from core.kkbert.settings import Settings
@@ -30,50 +30,20 @@ class Pieces(NamedTuple):
     marked: np.ndarray
 
 
-def frozen_texts(prepared_pairs: Sequence[PreparedPair]) -> list[str]:
-    """The texts that the frozen layers encode for these pairs: each original side, and each tail."""
-    sides = [side.original for prepared in prepared_pairs for side in prepared.sides]
-    return sides + [triple.tail for prepared in prepared_pairs for triple in prepared.triples]
-
-
-def to_pieces(
-    prepared_pairs: Sequence[PreparedPair], settings: Settings, frozen: FrozenLayers
-) -> list[Pieces]:
-    """Turn prepared pairs into word pieces: ids if the whole network trains, else frozen states."""
-    sides, limit = (
-        [side for prepared in prepared_pairs for side in prepared.sides],
-        settings.side_length,
-    )
-    if settings.trained_layers:
-        encoded = frozen.encode(frozen_texts(prepared_pairs))
-        rows = [_spliced(side, encoded, limit) for side in sides]
-    else:
-        rows = tokenize(settings.backbone, [side.text[:limit] for side in sides])
+def to_pieces(prepared_pairs: Sequence[PreparedPair], settings: Settings) -> list[Pieces]:
+    """Turn prepared pairs into word pieces."""
+    limit = settings.side_length
+    texts = [side.text[:limit] for prepared in prepared_pairs for side in prepared.sides]
+    rows = tokenize(settings.backbone, texts)
     return [
         _joined(prepared, rows[2 * at : 2 * at + 2]) for at, prepared in enumerate(prepared_pairs)
     ]
 
 
-def _spliced(
-    side: Injected, encoded: dict[str, EncodedText], limit: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The original text's states, with each tail's own states put in where it was inserted."""
-    own = encoded[side.original]
-    if not side.insertions:
-        return own.states, own.spans
-    moved = np.flatnonzero([origin is not None for origin in [*side.origins(), 0]])
-    first, stop = own.spans.T
-    spans = [np.stack([moved[first], np.where(stop > first, moved[stop - 1] + 1, moved[first])], 1)]
-    states = [own.states[1:-1]]
-    for insertion in side.insertions:
-        tail = encoded[insertion.source.triple.tail]
-        is_text = tail.spans[:, 1] > tail.spans[:, 0]
-        spans.append(tail.spans[is_text] + insertion.start)
-        states.append(tail.states[1:-1][is_text])
-    starts = np.concatenate(spans)[:, 0]
-    order = starts.argsort(kind="stable")[: (starts < limit).sum()]
-    inner = np.concatenate(states)[order]
-    return np.concatenate([own.states[:1], inner, own.states[-1:]]), np.concatenate(spans)[order]
+def covered(marks: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Whether each span holds a marked character."""
+    marks_before = np.concatenate([[0], marks.cumsum()])
+    return marks_before[spans[:, 1]] > marks_before[spans[:, 0]]
 
 
 def _joined(prepared: PreparedPair, rows: Sequence[tuple[np.ndarray, np.ndarray]]) -> Pieces:
@@ -81,8 +51,7 @@ def _joined(prepared: PreparedPair, rows: Sequence[tuple[np.ndarray, np.ndarray]
     for side in (QUESTION, ANSWER):
         inputs, inner = rows[side]
         spans = np.concatenate([[[0, 0]], inner, [[0, 0]]])
-        marks_before = np.concatenate([[0], prepared.marks(side).cumsum()])
-        marked = marks_before[spans[:, 1]] > marks_before[spans[:, 0]]
+        marked = covered(prepared.marks(side), spans)
         branch = np.full(len(spans), TRUNK)
         for number, insertion in enumerate(prepared.sides[side].insertions):
             branch[(insertion.start <= spans[:, 0]) & (spans[:, 0] < insertion.end)] = number
@@ -127,10 +96,9 @@ def collate(
             positions[at, : len(soft)] = torch.from_numpy(soft)
             visible[at, : len(soft), : len(soft)] = torch.from_numpy(seen)
     return Batch(
-        inputs=inputs.float() if inputs.is_floating_point() else inputs,
+        inputs=inputs,
         positions=positions,
         side=pad([each.side for each in pieces])[0],
-        inserted=pad([each.branch != TRUNK for each in pieces])[0],
         is_text=pad([each.spans[:, 1] > each.spans[:, 0] for each in pieces])[0],
         marked=pad([each.marked for each in pieces])[0],
         visible=visible,

@@ -1,23 +1,25 @@
 """A version's stored predictions for a data set's pairs, which the queues read.
 
-No prediction has seen its pair's own label. A table has a row for each pair's key:
+A table has a row for each pair's key:
 
-probability: of a match.
-out_of_fold: the version trained on the pair, so the probability is from cross-validation.
-inherited: the probability is an earlier version's, until this version scores the pair.
+probability: of a match, or NaN if the pair has not been scored.
+learned: the version trained on the pair, so the probability is no test of it.
+inherited: the probability is out of date, until this version scores the pair as it is now.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from core.common.cache_files import is_intact
 from core.common.files import text_digest
 from core.common.saved import Saved
 
 FILE = "predictions.parquet"
-BLANK = {"probability": np.nan, "out_of_fold": False, "inherited": False}
+BLANK = {"probability": np.nan, "learned": False, "inherited": False}
 
 
 class Coverage(Saved, frozen=True):
@@ -29,9 +31,18 @@ class Coverage(Saved, frozen=True):
     left_out: int
 
 
-def table(keys: np.ndarray, probability: np.ndarray, *, out_of_fold: bool = False) -> pd.DataFrame:
+class Knowledge(Saved, frozen=True):
+    """The data set's side tables and facts when a version made its predictions."""
+
+    file = "facts.json"
+
+    tables: dict[str, str] = Field(default_factory=dict)
+    facts: dict[str, Any] = Field(default_factory=dict)
+
+
+def table(keys: np.ndarray, probability: Any, learned: Any = False) -> pd.DataFrame:
     """A table of new predictions for the pairs with these keys."""
-    columns = {"probability": probability, "out_of_fold": out_of_fold, "inherited": False}
+    columns = {"probability": probability, "learned": learned, "inherited": False}
     return pd.DataFrame(columns, pd.Index(keys, name="key")).astype({"probability": np.float32})
 
 
@@ -44,6 +55,15 @@ def merged(*tables: pd.DataFrame) -> pd.DataFrame:
 def save(path: Path, rows: pd.DataFrame) -> None:
     """Write a table as Parquet, uncompressed so that it is quick to read."""
     rows.to_parquet(path, use_dictionary=False, compression=None)
+
+
+def load(path: Path) -> pd.DataFrame:
+    """Read a table that `save` wrote."""
+    rows = pd.read_parquet(path)
+    if "out_of_fold" in rows:  # Release 0.1.0 scored the pairs that it learned with another model.
+        learned = rows.pop("out_of_fold")
+        return rows.assign(learned=learned, inherited=rows["inherited"] | learned)
+    return rows
 
 
 def latest_file(model: Path, cache: Path) -> Path:

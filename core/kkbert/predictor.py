@@ -2,74 +2,72 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
+import pandas as pd
+from safetensors.torch import load_file, save_file
 
 from core.common.backbone_record import BackboneRecord, require_same_backbones, require_vocabulary
-from core.common.backbones import by_length
-from core.common.hardware import device, mixed_precision, on_device
-from core.common.language import tr_noop
+from core.common.errors import UserError
+from core.common.hardware import device
+from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.common.weights import load_weights, save_weights
-from core.kkbert.backbone import FrozenLayers, load_bert, shared_encoder
-from core.kkbert.calibration import Calibration
-from core.kkbert.corrections import CorrectionMemory
-from core.kkbert.evidence import EvidenceModel
+from core.kkbert import inference
+from core.kkbert.backbone import load_bert, shared_bert
+from core.kkbert.calibration import Blend, Calibration
+from core.kkbert.encoder import Encoder
 from core.kkbert.graph import KnowledgeGraph
+from core.kkbert.inference import Attention
+from core.kkbert.injection import ANSWER, QUESTION
+from core.kkbert.interaction import COMPARISONS, ENCODER, CompactKKBert
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.network import KKBert
-from core.kkbert.pieces import collate, frozen_texts, to_pieces
+from core.kkbert.meetings import Meetings, SideWords
+from core.kkbert.network import JointKKBert, KKBert
 from core.kkbert.preprocessing import Pair, PreparedPair, Preprocessor
-from core.kkbert.settings import Settings
+from core.kkbert.rivals import Rivals
+from core.kkbert.settings import Settings, is_outdated
 from core.kkbert.text import fold, readable
+from core.kkbert.wording import Wording
 
 TEXTS_AT_ONCE, PAIRS_AT_ONCE = 2000, 3000
-SOURCES = ("texts", "keywords", "graph", "network", "corrections")
-
-
-class Attention(NamedTuple):
-    """The keyword layer's attention over one pair.
-
-    `weights[i, j]` is how much piece i attends to piece j, the mean over heads; rows sum to 1.
-
-    A piece is a span of its side's text after injection. [CLS] and [SEP] have empty spans.
-    """
-
-    side: np.ndarray
-    spans: np.ndarray
-    marked: np.ndarray
-    weights: np.ndarray
 
 
 def new_network(settings: Settings) -> KKBert:
     """A network whose layers start from the pretrained backbone that the settings name."""
-    load = shared_encoder if settings.trained_layers else load_bert
-    return KKBert(load(settings.backbone), settings)
+    if settings.reads_texts_alone:
+        return CompactKKBert(shared_bert(settings.backbone), settings)
+    return JointKKBert(load_bert(settings.backbone), settings)
+
+
+def load_network(folder: Path, settings: Settings) -> KKBert:
+    """A network with these settings, and the weights in a model's folder."""
+    network, weights = new_network(settings), load_weights(folder)
+    if settings.reads_texts_alone:
+        weights |= load_file(folder / ENCODER)
+    network.load_state_dict(weights)
+    return network
 
 
 class Matcher:
     """A trained KK-BERT, which scores how well an answer fits a question.
 
-    `evidence` always helps to find suspect labels. It adds to the score only if `settings.evidence`
-    is on.
+    Only a `compact` model has an `encoder` and `rivals`, and may have the evidence of `wording`.
     """
 
     def __init__(
-        self,
-        preprocessor: Preprocessor,
-        frozen: FrozenLayers,
-        evidence: EvidenceModel,
-        network: KKBert,
+        self, preprocessor: Preprocessor, network: KKBert, cache: Path | None = None
     ) -> None:
-        self.settings = preprocessor.settings
-        self.preprocessor, self.frozen, self.evidence = preprocessor, frozen, evidence
+        self.settings, self.preprocessor = preprocessor.settings, preprocessor
         self.network = network.to(device()).eval()
-        self.calibration = Calibration()
-        self.corrections: CorrectionMemory | None = None
+        self.encoder: Encoder | None = None
+        if isinstance(network, CompactKKBert):
+            self.encoder = Encoder(network, self.settings, cache)
+        self.wording: Wording | None = None
+        self.rivals = Rivals({})
+        self.blend, self.calibration = Blend(), Calibration()
 
     @classmethod
     def load(
@@ -79,36 +77,48 @@ class Matcher:
         *,
         knowledge: KnowledgeGraph | None = None,
     ) -> "Matcher":
-        """Read a model from its folder. `cache` may hold the frozen layers' states of some texts.
+        """Read a model from its folder. `cache` may hold its encoder's states of some texts.
 
         `knowledge` replaces the graph and synonyms that it was trained with. Raises a `UserError`
         if this machine's backbone is not the one that trained it.
         """
-        folder = Path(folder)
+        if is_outdated(folder := Path(folder)):
+            raise UserError(
+                tr(
+                    "The model in {folder} has a network that MedRounds no longer has. Open its "
+                    "workspace with “medrounds serve”, which trains its successor, and use or "
+                    "export that version.",
+                    folder=folder,
+                )
+            )
         settings = Settings.load(folder)
         knowledge = KnowledgeGraph.load(folder) if knowledge is None else knowledge
         preprocessor = Preprocessor(settings, knowledge, WordStatistics.load(folder))
-        frozen, network = FrozenLayers(settings, cache), new_network(settings)
+        network = load_network(folder, settings)
         require_same_backbones(folder)
         require_vocabulary(folder)
-        network.load_state_dict(load_weights(folder))
-        evidence = EvidenceModel.load(folder, frozen if settings.trained_layers else None)
-        matcher = cls(preprocessor, frozen, evidence, network)
+        matcher = cls(preprocessor, network, cache)
         matcher.calibration = Calibration.load(folder)
-        matcher.corrections = CorrectionMemory.load(folder, evidence.vectorizer)
+        if settings.reads_texts_alone:
+            matcher.blend, matcher.rivals = Blend.load(folder), Rivals.load(folder)
+            matcher.wording = Wording.load(folder) if settings.evidence else None
         return matcher
 
     def save(self, folder: str | Path) -> None:
         """Write the model into another folder than it came from. To share one, export it instead."""
         (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-        preprocessor = self.preprocessor
-        for part in (self.settings, preprocessor.knowledge, preprocessor.statistics, self.evidence):
+        preprocessor, record = self.preprocessor, BackboneRecord.of([self.settings.backbone])
+        for part in (self.settings, preprocessor.knowledge, preprocessor.statistics, record):
             part.save(folder)
-        save_weights(self.network, folder)
-        BackboneRecord.of([self.settings.backbone]).save(folder)
         self.calibration.save(folder)
-        if self.corrections:
-            self.corrections.save(folder)
+        if self.encoder is None:
+            save_weights(self.network, folder)
+            return
+        for file, weights in self.encoder.network.stored_parts().items():
+            save_file(weights, folder / file)
+        for own in (self.blend, self.rivals, self.wording):
+            if own is not None:
+                own.save(folder)
 
     def with_knowledge(self, knowledge: KnowledgeGraph) -> "Matcher":
         """A matcher that shares these weights, and uses another knowledge graph."""
@@ -123,8 +133,12 @@ class Matcher:
         given = [Pair(*pair) for pair in pairs]
         if not given:
             return np.zeros(0)
-        shares = self.map_pairs(given, self.shares, tr_noop("Scoring pairs"), progress)
-        return self.calibration.probability(shares.sum(1))
+        features = self.map_pairs(given, self.features, tr_noop("Scoring pairs"), progress)
+        return self.probability(features)
+
+    def probability(self, features: np.ndarray) -> np.ndarray:
+        """The calibrated probability of a match for each row of `features`."""
+        return self.calibration.probability(features @ self.blend.weights)
 
     def map_pairs(
         self,
@@ -143,52 +157,83 @@ class Matcher:
                 order += rows
         return np.concatenate(parts)[np.argsort(order)]
 
-    def shares(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
-        """[pairs, `SOURCES`]: the log-odds from each source, before calibration."""
-        shares = np.zeros((len(prepared_pairs), len(SOURCES)))
-        shares[:, SOURCES.index("network")] = self.network_log_odds(prepared_pairs)
-        if self.settings.evidence:
-            shares[:, : SOURCES.index("network")] = self.evidence.shares(
-                self.evidence.features(prepared_pairs)
-            )
-        if self.corrections:
-            pairs = [[text.original for text in each.texts] for each in prepared_pairs]
-            shares[:, SOURCES.index("corrections")] = self.corrections.log_odds(pairs)
-        return shares
-
-    @torch.inference_mode()
-    def network_log_odds(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
-        """The network's part of each pair's log-odds, before calibration."""
-        if self.settings.trained_layers:  # All together, so that texts of a length share a batch.
-            self.frozen.encode(frozen_texts(prepared_pairs))
-
-        def score(rows: list[int]) -> list[float]:
-            own = [prepared_pairs[at] for at in rows]
-            batch = collate(own, to_pieces(own, self.settings, self.frozen), self.settings)
-            return self.network(on_device(batch)).tolist()
-
-        limit = self.settings.side_length
-        lengths = [
-            sum(1 + len(side.text[:limit]) for side in each.sides) for each in prepared_pairs
+    def features(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
+        """What `blend` weighs: the paper's log-odds, or the `COMPARISONS`, rivals and wording."""
+        if self.encoder is None:
+            return inference.joint_log_odds(self.network, self.settings, prepared_pairs)[:, None]
+        texts = [
+            [each.texts[side].original for each in prepared_pairs] for side in (QUESTION, ANSWER)
         ]
-        with mixed_precision():
-            return np.array(by_length(lengths, score, tokens=4096))
+        found = [inference.comparisons(self.encoder, prepared_pairs), self._rival_features(texts)]
+        if self.wording:
+            found.append(self.wording.features(*texts))
+        return np.hstack(found, dtype=float)
 
-    @torch.inference_mode()
+    def _rival_features(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
+        assert self.encoder
+        sides = (pd.factorize(np.array(own, object)) for own in texts)
+        return -np.column_stack(
+            [
+                self.rivals.strength(side, self.encoder.vectors(distinct.tolist()))[rows]
+                for side, (rows, distinct) in enumerate(sides)
+            ]
+        )
+
+    def split(self, prepared: PreparedPair) -> tuple[dict[str, float], Meetings | None]:
+        """The pair's calibrated log-odds by source and, unless the paper's head gave them, by word.
+
+        The words share out `network` and `wording`. `rivals` is what the two texts lose by suiting
+        more others than usual, and `base` is what every pair starts from.
+        """
+        line = self.calibration
+        weights = line.slope * np.array(self.blend.weights)
+        if self.encoder is None:
+            return {
+                "base": line.intercept,
+                "network": float(self.features([prepared])[0] @ weights),
+            }, None
+        sides = [SideWords.of(prepared, side) for side in (QUESTION, ANSWER)]
+        ends = len(COMPARISONS), len(COMPARISONS) + len(sides)
+        of_network, of_rivals, of_wording = np.split(weights, ends)
+        usual, usual_rivals, _ = np.split(np.array(self.blend.usual), ends)
+        by_piece, spans = inference.meetings(self.encoder, prepared, usual)
+        asked, answered = map(SideWords.of_pieces, sides, spans)
+        met = asked.T @ np.tensordot(of_network, by_piece, 1) @ answered
+        base = (
+            line.intercept + of_rivals @ usual_rivals + (of_network @ usual if by_piece.size else 0)
+        )
+        texts = [text.original for text in prepared.texts]
+        rivals = (self._rival_features([[text] for text in texts])[0] - usual_rivals) @ of_rivals
+        shares = {"base": float(base), "network": float(met.sum()), "rivals": float(rivals)}
+        unmet = [np.zeros(size) for size in met.shape]
+        if self.wording:
+            words = [side.original for side in sides]
+            repeated, unmet = self.wording.by_word(texts, words, met.shape, of_wording)
+            shares["wording"] = float(repeated.sum() + sum(map(np.sum, unmet)))
+            met += repeated
+        return shares, Meetings(sides, met, unmet)
+
     def attention(self, prepared: PreparedPair) -> Attention | None:
         """The keyword layer's attention, or None if the model has no such layer."""
         if self.network.keyword_layer is None:
             return None
-        [pieces] = to_pieces([prepared], self.settings, self.frozen)
-        batch = collate([prepared], [pieces], self.settings)
-        weights = self.network.keyword_attention(on_device(batch))[0].cpu().numpy()
-        return Attention(pieces.side, pieces.spans, pieces.marked, weights)
+        if self.encoder:
+            return inference.attention_within_sides(self.encoder, prepared)
+        return inference.joint_attention(self.network, self.settings, prepared)
+
+    def fill_caches(self, texts: Sequence[str], cache: Path, progress: Progress = silent) -> None:
+        """Encode and segment these texts once, into the folder `cache`, which is read from now on."""
+        texts = list(map(readable, texts))
+        if self.encoder:
+            self.encoder.fill_cache(texts, cache, progress)
+        self.preprocessor.segmenter.fill_cache(list(map(fold, texts)), cache, progress)
 
     @contextmanager
-    def large_caches(self) -> Iterator[None]:
-        """Let the in-memory caches hold two batches of texts until the `with` block ends."""
-        room = 2 * TEXTS_AT_ONCE
-        with self.preprocessor.text_cache.enlarged(room), self.frozen.text_cache.enlarged(room):
+    def large_caches(self, room: int = 2 * TEXTS_AT_ONCE) -> Iterator[None]:
+        """Let the in-memory caches hold `room` texts until the `with` block ends."""
+        with ExitStack() as stack:
+            for owner in filter(None, [self.preprocessor, self.encoder]):
+                stack.enter_context(owner.text_cache.enlarged(room))
             yield
 
 
@@ -203,17 +248,3 @@ def _sharing_texts(pairs: Sequence[Pair]) -> Iterator[list[int]]:
         batch.append(at)
         texts.update(pairs[at][:2])
     yield batch
-
-
-def fill_caches(
-    preprocessor: Preprocessor,
-    frozen: FrozenLayers,
-    texts: Sequence[str],
-    cache: Path,
-    progress: Progress = silent,
-) -> None:
-    """Encode and segment these texts once, into the folder `cache`, which is read from now on."""
-    texts = list(map(readable, texts))
-    if preprocessor.settings.trained_layers:
-        frozen.fill_cache(texts, cache, progress)
-    preprocessor.segmenter.fill_cache(list(map(fold, texts)), cache, progress)

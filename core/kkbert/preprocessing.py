@@ -1,8 +1,9 @@
 """A pair as the model is given it: the texts after injection, the keywords and the masks."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,14 +11,25 @@ import numpy as np
 from core.kkbert import keyphrases
 from core.kkbert.batch_cache import BatchCache
 from core.kkbert.graph import KnowledgeGraph, Triple
-from core.kkbert.injection import ANSWER, QUESTION, Candidate, Injected, Verdict, candidates, inject
+from core.kkbert.injection import (
+    ANSWER,
+    QUESTION,
+    Candidate,
+    Injected,
+    Verdict,
+    candidates,
+    chosen,
+    inject,
+)
 from core.kkbert.keyphrases import KeyphraseInput, WordStatistics
 from core.kkbert.segmenter import STOP_WORDS, Segmenter, Word, segmenter_name
 from core.kkbert.settings import Settings
+from core.kkbert.terms import medical_terms
 from core.kkbert.text import Span, fold, occurrences, readable
 
 Origin = Literal["extracted", "graph", "annotator"]
 CACHED_TEXTS = 500
+MOST_OVERHANG = 1000
 
 
 class Pair(NamedTuple):
@@ -41,9 +53,14 @@ class AnalysedText:
     original: str
     folded: str
     words: list[Word]
-    keyphrase_input: KeyphraseInput
+    terms: list[str]
     mentions: dict[str, list[Span]]
     """Where each head of the graph is mentioned, by its standard name."""
+
+    @cached_property
+    def keyphrase_input(self) -> KeyphraseInput:
+        """What the paper's extractors read."""
+        return KeyphraseInput.of(self.folded, self.words)
 
 
 @dataclass(frozen=True)
@@ -78,21 +95,9 @@ class PreparedPair:
         """The distinct triples that were injected."""
         return list(dict.fromkeys(candidate.triple for candidate in self.kept))
 
-    def marks(self, side: int, keywords: Iterable[str] | None = None) -> np.ndarray:
+    def marks(self, side: int, keywords: Collection[str] | None = None) -> np.ndarray:
         """Which characters of one side, after injection, belong to these (or any) keywords."""
-        injected = self.sides[side]
-        text = fold(injected.text) if injected.insertions else self.texts[side].folded
-        marks = np.zeros(len(text), bool)
-        for keyword in self.keywords if keywords is None else keywords:
-            for start, end in occurrences(text, keyword):
-                marks[start:end] = True
-        # An inserted Latin tail runs into its head, and is a word of its own all the same.
-        wanted = self.keywords if keywords is None else set(keywords)
-        for insertion in injected.insertions:
-            marks[insertion.start : insertion.end] |= (
-                text[insertion.start : insertion.end] in wanted
-            )
-        return marks
+        return marks_in(self.sides[side], self.keywords if keywords is None else keywords)
 
     @cached_property
     def question_mask(self) -> list[int]:
@@ -108,6 +113,20 @@ class PreparedPair:
     def mask(self) -> list[int]:
         """M, which is M_Q or M_A."""
         return [q | a for q, a in zip(self.question_mask, self.answer_mask, strict=True)]
+
+
+def marks_in(side: Injected, keywords: Collection[str], length: int | None = None) -> np.ndarray:
+    """Which of the side's characters, or of its first `length`, belong to these folded keywords."""
+    # A keyword that begins within `length` may end after it.
+    text = fold(side.text[: length and length + MOST_OVERHANG])
+    marks = np.zeros(len(text), bool)
+    for keyword in filter(text.__contains__, keywords):
+        for start, end in occurrences(text, keyword):
+            marks[start:end] = True
+    # An inserted Latin tail runs into its head, and is a word of its own all the same.
+    for insertion in takewhile(lambda each: each.start < len(text), side.insertions):
+        marks[insertion.start : insertion.end] |= text[insertion.start : insertion.end] in keywords
+    return marks[:length]
 
 
 class Preprocessor:
@@ -132,10 +151,23 @@ class Preprocessor:
 
         `with_absent` also lists the many rejected candidates whose tail is nowhere in the pair.
         """
-        question, answer = texts = self.texts([pair.question, pair.answer])
+        texts = self.texts([pair.question, pair.answer])
         folded, mentions = [text.folded for text in texts], [text.mentions for text in texts]
-        judged = list(self._candidates(folded, mentions, pair.wrong_triples, with_absent))
-        kept = [each for each in judged if each.verdict == Verdict.KEPT]
+        return self._prepared(pair, texts, self._candidates(folded, mentions, with_absent))
+
+    def without(self, prepared: PreparedPair, pair: Pair, part: Triple | str) -> PreparedPair:
+        """What `prepare` gives with one triple or keyword switched off, without searching again."""
+        if isinstance(part, Triple):
+            pair = pair._replace(wrong_triples=pair.wrong_triples | {part})
+            return self._prepared(pair, list(prepared.texts), prepared.candidates)
+        return replace(prepared, keywords={k: v for k, v in prepared.keywords.items() if k != part})
+
+    def _prepared(
+        self, pair: Pair, texts: list[AnalysedText], found: Iterable[Candidate]
+    ) -> PreparedPair:
+        cap, (question, answer) = self.settings.tails_per_head, texts
+        judged = list(chosen(self.knowledge, found, cap, pair.wrong_triples))
+        kept = [each for each in judged if each.verdict is Verdict.KEPT]
         sides = (
             inject(question.original, [each for each in kept if each.mention.side == QUESTION]),
             inject(answer.original, [each for each in kept if each.mention.side == ANSWER]),
@@ -159,7 +191,8 @@ class Preprocessor:
         folded = fold(original := readable(original))
         words = self.segmenter.words(folded)
         mentions = self._mentions(folded, ((word.start, word.end) for word in words))
-        return AnalysedText(original, folded, words, KeyphraseInput.of(folded, words), mentions)
+        terms = medical_terms(words, self.segmenter.terms)
+        return AnalysedText(original, folded, words, terms, mentions)
 
     def _mentions(self, text: str, words: Iterable[Span]) -> dict[str, list[Span]]:
         found: dict[str, list[Span]] = {}
@@ -170,20 +203,11 @@ class Preprocessor:
         return found
 
     def _candidates(
-        self,
-        texts: list[str],
-        mentions: list[dict[str, list[Span]]],
-        wrong_here: Collection[Triple] = (),
-        with_absent: bool = False,
+        self, texts: list[str], mentions: list[dict[str, list[Span]]], with_absent: bool = False
     ) -> Iterator[Candidate]:
+        filtered = self.settings.knowledge == "filtered"
         return candidates(
-            self.knowledge,
-            texts,
-            mentions,
-            cap=self.settings.tails_per_head,
-            wrong_here=wrong_here,
-            filtered=self.settings.knowledge == "filtered",
-            with_absent=with_absent,
+            self.knowledge, texts, mentions, filtered=filtered, with_absent=with_absent
         )
 
     def _keywords(
@@ -194,20 +218,29 @@ class Preprocessor:
             return {}
         found: dict[str, Origin] = {}
         if pair.keywords is None:
-            inputs = [text.keyphrase_input for text in texts]
-            best = keyphrases.extract(
-                settings.keywords, inputs, self.statistics, settings.keyphrases
-            )
-            found = dict.fromkeys(best, "extracted")
+            found = dict.fromkeys(self._extracted(texts), "extracted")
             if listed := self.knowledge.keywords:
                 found |= {
                     w.text: "annotator" for text in texts for w in text.words if w.text in listed
                 }
         for candidate in kept:
             side, start, end = candidate.mention
-            found[texts[side].folded[start:end]] = "graph"
-            found[self.knowledge.folded[candidate.triple.tail]] = "graph"
+            for term in (
+                texts[side].folded[start:end],
+                self.knowledge.folded[candidate.triple.tail],
+            ):
+                if found.get(term) != "annotator" and term not in self.knowledge.not_keywords:
+                    found[term] = "graph"
         for keyword in [*(pair.keywords or ()), *pair.added]:
             found[fold(keyword)] = "annotator"
         dropped = {"", *map(fold, pair.dropped)}
         return {keyword: origin for keyword, origin in found.items() if keyword not in dropped}
+
+    def _extracted(self, texts: list[AnalysedText]) -> list[str]:
+        method = self.settings.keywords
+        if method == "terms":
+            found = [term for text in texts for term in text.terms]
+        else:
+            inputs = [text.keyphrase_input for text in texts]
+            found = keyphrases.extract(method, inputs, self.statistics, self.settings.keyphrases)
+        return [keyword for keyword in found if keyword not in self.knowledge.not_keywords]

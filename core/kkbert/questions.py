@@ -40,6 +40,10 @@ TRIPLE = QuestionKind[Triple]("triple", lambda t: json.dumps(t, ensure_ascii=Fal
 """False on a pair is wrong there. On the data set, true adds it and false is wrong everywhere."""
 SYNONYM = QuestionKind[str]("synonym")
 """About an alias, on the data set: its standard name, or false for none."""
+TERM = QuestionKind[str]("term")
+"""About a word, on the data set: true makes it a keyword everywhere, and false nowhere."""
+CONFUSION = "confusion"
+"""The column of the items that is "yes" where the model itself proposed the pair."""
 CORRECTIONS = QuestionSet(KEYWORD, TRIPLE)
 """What people can correct in the model's reading of one pair."""
 
@@ -88,7 +92,8 @@ def fits_dataset(question: str, value: Any) -> bool:
     if question in SYNONYM:
         is_name = value is None or value is False or is_term(value)
         return is_name and is_term(SYNONYM.subject(question))
-    return TRIPLE.find(question) is not None and (value is None or isinstance(value, bool))
+    is_asked = is_term(TERM.subject(question)) if question in TERM else TRIPLE.find(question)
+    return bool(is_asked) and (value is None or isinstance(value, bool))
 
 
 def corrected_pair(question: str, answer: str, answers: Mapping[str, Any]) -> Pair:
@@ -110,7 +115,7 @@ def corrected_pair(question: str, answer: str, answers: Mapping[str, Any]) -> Pa
 
 def graph_edits(
     facts: Mapping[str, Any],
-) -> tuple[dict[Triple, bool], dict[str, str | None], list[str]]:
+) -> tuple[dict[Triple, bool], dict[str, str | None], dict[str, bool]]:
     """The arguments of `KnowledgeGraph.edited`. People's own edits outrank an entity class's."""
     classes = vocabularies(facts)
     triples = {Triple(*triple): True for each in classes for triple in each.triples}
@@ -119,4 +124,5 @@ def graph_edits(
         a: name for each in classes for a, name in each.synonyms.items()
     }
     synonyms |= {alias: name or None for alias, name in SYNONYM.select(facts).items()}
-    return triples, synonyms, [keyword for each in classes for keyword in each.keywords]
+    keywords = {keyword: True for each in classes for keyword in each.keywords}
+    return triples, synonyms, keywords | TERM.select(facts)

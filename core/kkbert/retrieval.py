@@ -1,9 +1,9 @@
-"""Finding a question's likely answers by their wording, for the model to re-rank.
+"""Finding a question's likely answers by their wording and their meaning, for the model to re-rank."""
 
-The index owes nothing to any model, so it can hold a million answers and outlives a retrain.
-"""
-
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import faiss
 import numpy as np
@@ -14,6 +14,7 @@ from scipy import sparse
 from core.common.language import tr_noop
 from core.common.progress import Progress, in_steps, silent
 from core.kkbert.hashing import idf, letter_counts, tf_idf, unit
+from core.kkbert.predictor import Matcher
 from core.search import VectorIndex
 
 INDEX, TABLES = "answers.faiss", "answers.safetensors"
@@ -23,17 +24,72 @@ SHORTLIST = 400
 KIND_WEIGHTS = {"characters": 1, "bigrams": 4}
 MOST_COUNTED = 50_000
 TEXTS_AT_ONCE = 5000
+RERANKED = 30
+FUSION_OFFSET = 10
+
+Answer = TypeVar("Answer", bound=Hashable)
+
+
+def fused(rankings: Iterable[Sequence[Answer]], count: int) -> list[Answer]:
+    """The `count` best of several rankings, by reciprocal rank fusion (Cormack et al., 2009)."""
+    scores: dict[Answer, float] = defaultdict(float)
+    for ranking in rankings:
+        for rank, answer in enumerate(ranking):
+            scores[answer] += 1 / (FUSION_OFFSET + rank)
+    return sorted(scores, key=lambda answer: -scores[answer])[:count]
+
+
+def wording_likeness(questions: list[str], answers: list[str]) -> np.ndarray:
+    """[questions, answers] by TF-IDF, with these texts' own IDF."""
+    rarity = _rarity([*questions, *answers])
+    return _likeness(_tf_idf_rows(questions, rarity), _tf_idf_rows(answers, rarity))
+
+
+class AnswerPool:
+    """Up to some thousand distinct answers in memory, to search with many questions at once."""
+
+    def __init__(self, matcher: Matcher, answers: list[str], progress: Progress = silent) -> None:
+        self.answers, self._matcher, self._encoder = answers, matcher, matcher.encoder
+        self._rarity = _rarity(answers)
+        self._rows = _tf_idf_rows(answers, self._rarity)
+        if self._encoder:
+            self._index = VectorIndex.build(self._encoder.stored_vectors(answers, progress))
+
+    def ranked(
+        self, questions: list[str], count: int = RERANKED, progress: Progress = silent
+    ) -> pd.DataFrame:
+        """`question`, `answer` and `probability` of each question's `count` answers, the best first.
+
+        They are chosen and re-ranked as Ask does it.
+        """
+        shortlists = zip(questions, self._shortlists(questions, count), strict=True)
+        pairs = [(question, answer) for question, own in shortlists for answer in own]
+        found = pd.DataFrame(pairs, columns=["question", "answer"])
+        found["probability"] = self._matcher.score(pairs, progress)
+        return found.sort_values("probability", ascending=False, kind="stable")
+
+    def _shortlists(self, questions: list[str], count: int) -> list[list[str]]:
+        likeness = _likeness(_tf_idf_rows(questions, self._rarity), self._rows)
+        rankings = [np.argsort(-likeness, axis=1, kind="stable")[:, :count].tolist()]
+        if self._encoder:
+            vectors = self._encoder.vectors(questions)
+            rankings.append(self._index.search_many(vectors, count)[1].tolist())
+        return [
+            [self.answers[at] for at in fused(own, count)] for own in zip(*rankings, strict=True)
+        ]
 
 
 class AnswerIndex:
     """A FAISS index of short random projections (sketches) of the answers' TF-IDF vectors.
 
-    `tables` has the IDF tables, and `rows`: each indexed answer's row in the data set. `covers` is
+    It owes nothing to any model, so it is quick to build for a million answers and outlives a
+    retrain. `tables` has the IDF tables, and `rows`: each indexed answer's row in the data set. `covers` is
     the number of rows that the data set had when the index was built.
     """
 
     def __init__(self, index: VectorIndex, tables: dict[str, np.ndarray]) -> None:
         self.index, self._tables, self.covers = index, tables, int(tables["covers"][0])
+        self.rows = tables["rows"]
 
     @classmethod
     def build(
@@ -41,11 +97,7 @@ class AnswerIndex:
     ) -> "AnswerIndex":
         """Index the answers. `keys` has their hashes, so that a repeated answer is indexed once."""
         rows = np.flatnonzero(~pd.Index(keys).duplicated())
-        counted = answers.iloc[rows[:: 1 + len(rows) // MOST_COUNTED]].tolist()
-        tables = {
-            kind: idf(counts.indices, len(counted))
-            for kind, counts in letter_counts(counted).items()
-        }
+        tables = _rarity(answers.iloc[rows[:: 1 + len(rows) // MOST_COUNTED]].tolist())
         index = _empty_index()
         for step in in_steps(
             range(len(rows)), TEXTS_AT_ONCE, tr_noop("Indexing answers"), progress
@@ -69,7 +121,7 @@ class AnswerIndex:
         The search is rough, so it returns many more. Narrow them down with `nearest`.
         """
         [query] = _sketches(_tf_idf_rows([question], self._tables))
-        return self._tables["rows"][self.index.search(query, max(SHORTLIST, 4 * count))[0]]
+        return self.rows[self.index.search(query, max(SHORTLIST, 4 * count))[0]]
 
     def nearest(self, question: str, answers: list[str], count: int) -> list[str]:
         """The `count` answers that are most like the question, by their exact TF-IDF cosines."""
@@ -90,6 +142,17 @@ def _empty_index() -> faiss.Index:
     index = faiss.IndexIVFScalarQuantizer(centre, SKETCH_WIDTH, 1, codes, metric, False)
     index.train(np.repeat([[-LARGEST_ENTRY], [LARGEST_ENTRY]], SKETCH_WIDTH, 1))
     return index
+
+
+def _likeness(
+    asked: dict[str, sparse.csr_array], answered: dict[str, sparse.csr_array]
+) -> np.ndarray:
+    cosines = [(asked[kind] @ answered[kind].T).toarray() for kind in KIND_WEIGHTS]
+    return np.tensordot(list(KIND_WEIGHTS.values()), cosines, 1)
+
+
+def _rarity(texts: list[str]) -> dict[str, np.ndarray]:
+    return {kind: idf(rows.indices, len(texts)) for kind, rows in letter_counts(texts).items()}
 
 
 def _tf_idf_rows(texts: list[str], rarity: dict[str, np.ndarray]) -> dict[str, sparse.csr_array]:

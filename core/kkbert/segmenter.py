@@ -151,8 +151,8 @@ class Segmenter:
 
     def __init__(self, name: str, terms: Iterable[str] = ()) -> None:
         self.name = name
-        self._terms = frozenset(terms)
-        self._dictionary = _dictionary(self._terms)
+        self.terms = frozenset(terms)
+        self._dictionary = _dictionary(self.terms)
         self._store: FrozenCache | None = None
 
     def words(self, text: str) -> list[Word]:
@@ -161,7 +161,7 @@ class Segmenter:
         stops = (np.flatnonzero(self._ends(text) if ends is None else ends) + 1).tolist()
         pieces = ((text[start:end], start) for start, end in zip([0, *stops], stops, strict=False))
         # jieba tags 感冒 and 发烧 as verbs, which would keep them out of noun phrases.
-        return [Word(word, at, "n" if word in self._terms else _tag(word)) for word, at in pieces]
+        return [Word(word, at, "n" if word in self.terms else _tag(word)) for word, at in pieces]
 
     def fill_cache(self, texts: Sequence[str], cache: Path, progress: Progress = silent) -> None:
         """Store these texts' cuts in `cache`, which `words` then reads. Only pkuseg is slow enough."""

@@ -83,6 +83,7 @@ def evaluate(
 
     Example: medrounds evaluate mesh --version 2 --against 1
     """
+    from medrounds.models.comparison import comparisons
     from medrounds.versions import UNKNOWN_TRAINING
 
     dataset = open_dataset(workspace, name)
@@ -90,7 +91,9 @@ def evaluate(
     measures = [measure for measure in measures if parts or measure.part is None]
     if any(each and dataset.models.version(each).imported_as for each in (version, against)):
         typer.echo(UNKNOWN_TRAINING, err=True)
-    show([measure.model_dump() for measure in measures], measure_table(measures), as_json)
+    latest = next(each for each in comparisons(dataset) if each.measures[:1] == measures[:1])
+    rows = [each.model_dump() | {"verdict": _kind(each)} for each in measures]
+    show(rows, f"{measure_table(measures)}\n{latest.verdict()}", as_json)
 
 
 @app.command()
@@ -125,8 +128,18 @@ def promote(
 
     Example: medrounds promote mesh 2
     """
-    live = open_dataset(workspace, name).promote(version, reason)
-    show({"live_version": live.number}, _is_live(live), as_json)
+    from medrounds.models.comparison import latest_comparison
+
+    dataset = open_dataset(workspace, name)
+    before, live = dataset.models.live_number(), dataset.promote(version, reason)
+    compared = latest_comparison(dataset, live.number, before)
+    said = compared.verdict() if compared and compared.measures else None
+    lines = [_is_live(live), *[str(said)] * bool(said)]
+    if not said and before not in (None, live.number):
+        lines.append(
+            f"It has not been compared with version {before}. `medrounds evaluate` does so."
+        )
+    show({"live_version": live.number, "verdict": said and said.kind}, "\n".join(lines), as_json)
 
 
 @app.command()
@@ -235,6 +248,12 @@ def _whole(version: "Version") -> "list[Measure]":
     return [measure for measure in version.measures if measure.part is None]
 
 
+def _kind(measure: "Measure") -> str | None:
+    from medrounds.models.verdict import reference_system
+
+    return measure.verdict(reference_system(measure)) if measure.gains else None
+
+
 def _is_live(version: "Version") -> str:
     if version.imported_as is None:
         return f"Version {version} is live."
@@ -245,7 +264,8 @@ def _is_live(version: "Version") -> str:
 
 
 def _state(version: "Version") -> str:
-    return "pruned" if version.pruned else "no vocabulary" * version.lacks_vocabulary
+    faults = "no vocabulary" * version.lacks_vocabulary + "outdated" * version.is_outdated
+    return "pruned" if version.pruned else faults
 
 
 def version_details(version: "Version", live: bool) -> dict[str, Any]:
@@ -255,6 +275,7 @@ def version_details(version: "Version", live: bool) -> dict[str, Any]:
         "imported_as": version.imported_as,
         "live": live,
         "lacks_vocabulary": version.lacks_vocabulary,
+        "is_outdated": version.is_outdated,
         "quick": version.quick,
         "created_at": version.created_at,
         "compared_with": version.compared_with,
@@ -276,4 +297,7 @@ def _measure_row(measure: "Measure") -> dict[str, str]:
 
 def measure_table(measures: "list[Measure]") -> str:
     """The measures as aligned text, each beside its strongest baseline."""
-    return as_table(list(map(_measure_row, measures)), "There are no held-out labels to score on.")
+    from medrounds.models.verdict import notes
+
+    table = as_table(list(map(_measure_row, measures)), "There are no held-out labels to score on.")
+    return "\n".join([table, *notes(measures)])

@@ -1,6 +1,5 @@
 """Starting, listing and cancelling a data set's runs."""
 
-import json
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -12,7 +11,6 @@ from filelock import FileLock
 from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
-from core.common.saved import ModelSettings
 from medrounds.jobs import heartbeats, records, supervisor
 from medrounds.jobs.records import Run
 from medrounds.jobs.snapshots import copy_snapshot, take_snapshot
@@ -94,7 +92,7 @@ class Runs:
             succeeds=version,
             promote=promote,
             profile="compact",  # The options replace every one of its settings.
-            options=json.loads((version.folder / ModelSettings.file).read_bytes()),
+            options=self._dataset.task.successor_settings(version.folder),
             seed=self.get(version.run_id).settings["seed"],
         )
 

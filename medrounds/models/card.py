@@ -6,6 +6,7 @@ from core.common.language import tr, tr_parts
 from core.metrics import FEWEST_UNITS, LIVE, MODEL, Measure
 from medrounds.jobs.runs import Runs
 from medrounds.models import lineage
+from medrounds.models.verdict import notes
 from medrounds.task_scope import TaskDataset
 from medrounds.versions import UNKNOWN_TRAINING, Version
 from training.export import Exported
@@ -128,7 +129,7 @@ def _scores(measures: list[Measure], names: Mapping[str, str]) -> dict[str, list
         for measure in measures
     ]
     title = tr("Scores on held-out labels, out of 100, with 95% intervals")
-    return {title: lines or [tr("None: there were no held-out labels.")]}
+    return {title: lines + notes(measures) or [tr("None: there were no held-out labels.")]}
 
 
 def _text(heading: str, sections: Mapping[str, list[str]]) -> str:

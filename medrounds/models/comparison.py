@@ -12,6 +12,8 @@ from core.metrics import LIVE, MODEL, Measure
 from medrounds.jobs.records import Run
 from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import State
+from medrounds.models.card import system_name
+from medrounds.models.verdict import Verdict, verdict
 from medrounds.task_scope import TaskDataset
 from medrounds.versions import Version
 from training.job import Change
@@ -34,6 +36,12 @@ class Comparison:
     @property
     def parts(self) -> list[Measure]:
         return [measure for measure in self._all_measures if measure.part is not None]
+
+    def verdict(self) -> Verdict:
+        """Whether `version` is better, in words. There must be `measures`."""
+        return verdict(
+            self.measures, lambda s: system_name(s, self.version, self.against, self.imported)
+        )
 
     @property
     def changes(self) -> list[Change]:

@@ -1,6 +1,7 @@
-"""Takes versions that were trained without a vocabulary out of use, and trains their successors.
+"""Takes versions that can no longer answer out of use, and trains their successors.
 
-Only the first release made such versions. Each keeps its record, scores, snapshot and files.
+These are versions of the first release that were trained without a vocabulary, or whose network has
+been replaced. Each keeps its record, scores, snapshot and files.
 """
 
 import logging
@@ -16,11 +17,11 @@ from medrounds.jobs.runs import Runs
 from medrounds.store.database import is_unwritable
 from medrounds.store.schema import model_version
 from medrounds.task_scope import TaskDataset, TaskWorkspace
-from medrounds.versions import Version
+from medrounds.versions import NO_VOCABULARY, OUTDATED, SOUND, Finding, Version
 
 _UNCHECKED = (
     sa.select(*model_version.c["dataset_id", "number"])
-    .filter_by(has_vocabulary=None, pruned_at=None)
+    .filter_by(has_vocabulary=None, is_outdated=None, pruned_at=None)
     .order_by(model_version.c.number.desc())
 )
 
@@ -48,21 +49,23 @@ def check_versions(workspace: TaskWorkspace) -> None:
 def _check(dataset: TaskDataset, versions: list[Version]) -> None:
     live = dataset.models.live_number()
     versions.sort(key=lambda version: version.number != live)  # Its successor is needed first.
-    found = {version.number: _has_vocabulary(version) for version in versions}
+    found = {version.number: _finding(dataset, version) for version in versions}
     # The runs are queued before the findings are saved, so that a crash in between loses neither.
     succeeded = {run.settings.get("succeeds") for run in Runs(dataset).all()}
     for version in versions:
-        if found[version.number] is False and version.number not in succeeded:
+        if found[version.number] in (OUTDATED, NO_VOCABULARY) and version.number not in succeeded:
             Runs(dataset).start_successor(version, promote=version.number == live)
-    if known := {number: has for number, has in found.items() if has is not None}:
-        dataset.models.record_vocabularies(known)
+    if known := {number: finding for number, finding in found.items() if finding}:
+        dataset.models.record_checks(known)
 
 
-def _has_vocabulary(version: Version) -> bool | None:
+def _finding(dataset: TaskDataset, version: Version) -> Finding | None:
     if not version.folder.exists():
         return None
     try:
-        return has_vocabulary(version.folder)
+        if dataset.task.is_outdated(version.folder):
+            return OUTDATED
+        return {True: SOUND, False: NO_VOCABULARY, None: None}[has_vocabulary(version.folder)]
     except (OSError, ValueError, KeyError, SafetensorError, UserError) as error:
         # One damaged folder must not keep the whole workspace closed.
         _warn_once(version.folder.name, type(error).__name__)

@@ -231,6 +231,7 @@ model_version = sa.Table(
     sa.Column("pruned_at", sa.DateTime),
     # NULL until a version of the first release has been checked. See `successors.py`.
     sa.Column("has_vocabulary", sa.Boolean),
+    sa.Column("is_outdated", sa.Boolean),
     sa.UniqueConstraint("dataset_id", "number"),
 )
 

@@ -8,11 +8,13 @@ from core.metrics import Measure
 from medrounds.dataset import Dataset
 from medrounds.models.card import model_card
 from medrounds.models.comparison import Comparison, learning_curve, score_all_versions
+from medrounds.models.verdict import notes
 from medrounds.roles import Role
 from medrounds.versions import Version
 from pages.models import imported
 from pages.tasks import item_link, view_of
 from pages.ui import actions, controls, scores
+from pages.ui.text import literal
 from pages.web.downloads import download
 
 HEIGHT = 390
@@ -66,7 +68,8 @@ def _table(dataset: Dataset, comparison: Comparison, measures: list[Measure]) ->
     height = controls.table_height(len(measures), HEIGHT - 55 * bool(measures[0].part))
     table = scores.table(comparison, measures, view_of(dataset.task).term_title)
     st.dataframe(table, hide_index=True, height=height)
-    st.caption(tr("Out of 100, with 95% intervals, on the same held-out items. Higher is better."))
+    scale = tr("Out of 100, with 95% intervals, on the same held-out items. Higher is better.")
+    st.caption(literal(" ".join([scale, *notes(measures)])))
 
 
 def _examples(dataset: Dataset, comparison: Comparison) -> None:

@@ -6,9 +6,9 @@ import streamlit as st
 
 from core.common.errors import UserError
 from core.common.language import tr
-from core.metrics import LIVE
 from medrounds.dataset import Dataset
 from medrounds.models.comparison import Comparison, latest_comparison
+from medrounds.models.verdict import worse_than_live
 from medrounds.roles import Role
 from medrounds.versions import UNKNOWN_TRAINING, Live, Version
 from pages.models import details
@@ -35,6 +35,7 @@ def show(dataset: Dataset) -> None:
         kind = version.imported_as or (tr("quick") if version.quick else tr("full"))
         state = [tr("live")] if number in both else [tr("pruned")] if version.pruned else []
         state += [tr("no vocabulary")] * version.lacks_vocabulary
+        state += [tr("outdated")] * version.is_outdated
         name = tr("Version {number}", number=number)
         return " · ".join([name, kind, f"{version.created_at:%m-%d %H:%M}", *state])
 
@@ -71,7 +72,7 @@ def show(dataset: Dataset) -> None:
             disabled=live is None,
         )
     st.markdown(_what_is_live(both))
-    if version.lacks_vocabulary:
+    if version.lacks_vocabulary or version.is_outdated:
         with controls.errors_shown():
             dataset.models.usable(version)
 
@@ -121,9 +122,8 @@ def _compare(dataset: Dataset, number: int, against: int) -> None:
 def _doubt(comparison: Comparison | None, live: int | None) -> str | None:
     if comparison is None or comparison.run.active:
         return None if live is None else tr("It has not been compared with the live version.")
-    for measure in comparison.measures[:1]:
-        if LIVE in measure.gains and measure.verdict() == "worse":
-            return tr("It is measurably worse than what is live now.")
+    if worse_than_live(comparison.measures):
+        return tr("It is measurably worse than what is live now.")
     return None
 
 

@@ -101,8 +101,8 @@ def run_problems(dataset: Dataset) -> None:
         if run.active and run.settings.get("succeeds") and run.settings["promote"]:
             st.warning(
                 tr(
-                    "Version {version} was trained without a vocabulary, by a fault of an earlier "
-                    "MedRounds, and is no longer used. Its successor goes live once it is trained.",
+                    "Version {version} was made by an earlier MedRounds and cannot be used now, as "
+                    "the Models page explains. Its successor goes live once it is trained.",
                     version=run.settings["succeeds"],
                 )
             )

@@ -9,6 +9,7 @@ from core.common.language import tr, tr_parts
 from core.metrics import LIVE, MODEL, Measure
 from medrounds.models.card import system_name
 from medrounds.models.comparison import Comparison
+from medrounds.models.verdict import reference_system
 from medrounds.versions import Version
 from pages.ui.text import literal
 
@@ -36,13 +37,6 @@ def headline(version: Version) -> str:
     )
 
 
-def reference_system(measure: Measure) -> str:
-    """The system to compare with: the version that was live, or else the strongest baseline."""
-    if LIVE in measure.gains:
-        return LIVE
-    return min(measure.gains, key=lambda system: measure.gains[system].value)
-
-
 def verdict(comparison: Comparison) -> None:
     """Draw whether the version is better, worse or within noise on its main measure."""
     if not comparison.measures:
@@ -52,27 +46,9 @@ def verdict(comparison: Comparison) -> None:
             )
         )
         return
-    measure = comparison.measures[0]
-    against = reference_system(measure)
-    other = f"“{system_name(against, comparison.version, comparison.against, comparison.imported)}”"
-    show, opening = {
-        "better": (st.success, tr("Better than {other}.", other=other)),
-        "worse": (st.error, tr("Worse than {other}.", other=other)),
-        "within noise": (st.info, tr("The difference from {other} is within noise.", other=other)),
-        "too few labels": (
-            st.info,
-            tr("Too few held-out labels to tell it from {other}.", other=other),
-        ),
-    }[measure.verdict(against)]
-    change = f"{measure.gains[against]:+}"
-    detail = tr(
-        "{metric} changed by {change} points, on {count:,} {units}.",
-        metric=tr_parts(measure.metric),
-        change=change,
-        count=measure.units,
-        units=tr(measure.unit),
-    )
-    show(f"**{literal(opening)}** {literal(detail)}")
+    said = comparison.verdict()
+    show = {"better": st.success, "worse": st.error}.get(said.kind, st.info)
+    show(f"**{literal(said.opening)}** {literal(said.detail)}")
 
 
 def table(

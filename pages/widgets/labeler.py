@@ -56,13 +56,15 @@ class Row:
 class Queue:
     """The rows to show, best first. A few dozen keep ahead of the fastest hands.
 
-    `opening` is recorded with the first decision, such as the seeds of a new class.
+    `opening` is recorded with the first decision, such as the seeds of a new class. `updates` are
+    new titles and notes for rows that have left the queue, and may still be on screen.
     """
 
     rows: Sequence[Row]
     summary: str = ""
     empty: str = tr_noop("Nothing is left to decide here.")
     opening: Sequence[Decision] = field(default_factory=tuple)
+    updates: Sequence[Row] = ()
 
 
 def labeler(
@@ -99,6 +101,7 @@ def labeler(
         "queue": queue_id,
         "choices": [asdict(choice) | {"label": tr(choice.label)} for choice in choices],
         "rows": list(map(row_data, queue.rows)),
+        "updates": list(map(row_data, queue.updates)),
         "summary": queue.summary,
         "empty": tr(queue.empty),
         "opening": opening,

@@ -1,5 +1,6 @@
-"""Versions of the first release: those with no vocabulary are replaced, and the others are kept."""
+"""Versions of the first release: those with no vocabulary or an outdated network are replaced."""
 
+import json
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import expect
 
 from core.common.files import file_digest
 from core.common.vocabulary_check import has_vocabulary
+from core.kkbert.settings import PROFILES
 from medrounds import EntityModel, Matcher, PatientModel, UserError, Workspace
 from medrounds.jobs import supervisor
 from medrounds.labelling import Decision
@@ -16,6 +18,8 @@ from tests.support import Server, cancel_waiting_runs, signed_in
 from tests.tasks.patients.small import SMALL
 
 LOADERS = {"entities": EntityModel, "qa": Matcher.load, "patients": PatientModel.load}
+RELEASED_QA = {"trained_layers": 1, "keywords": "ckpe", "epochs": 1, "precedents": 2500}
+REFUSAL = "trained without a vocabulary|a network that MedRounds no longer has"
 
 
 def as_first_release(workspace):
@@ -32,13 +36,15 @@ def hashes(folder):
 
 @pytest.fixture(scope="module")
 def faulty_folder(tmp_path_factory):
-    """The three samples, each with a live version that was trained without a vocabulary."""
+    """The three samples, each with a live version that has no vocabulary or, for QA, is outdated."""
     backbone = without_vocabulary(model := tmp_path_factory.mktemp("backbone"))
     workspace = Workspace(tmp_path_factory.mktemp("faulty"))
     entities, pairs, patients = workspace.import_samples("entities", "qa", "patients")
     cancel_waiting_runs(workspace)
     entities.train(context_backbone=backbone, name_backbone=backbone, epochs=1, rounds=0, seed=7)
-    pairs.train(backbone=backbone)
+    settings = pairs.train(quick=True, backbone=backbone, quick_steps=1).folder / "settings.json"
+    chosen = {"tails_per_head": 3}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | RELEASED_QA | chosen))
     patients.train(text_backbone=backbone, **SMALL | {"least_steps": 4, "epochs": 1})
     give_vocabulary(model)
     as_first_release(workspace)
@@ -54,12 +60,13 @@ def faulty(faulty_folder, tmp_path):
 def test_a_version_with_no_vocabulary_is_kept_and_never_answers(faulty_folder, faulty, task):
     dataset = Workspace(faulty.folder).dataset(f"sample-{task}")
     [version], [successor] = dataset.models.versions(), dataset.runs.active()
-    assert dataset.models.live() is None and version.lacks_vocabulary and version.measures
+    assert dataset.models.live() is None and version.measures
+    assert (version.lacks_vocabulary, version.is_outdated) == (task != "qa", task == "qa")
     assert hashes(version.folder) == hashes(faulty_folder / "models" / version.folder.name)
     snapshot = dataset.runs.get(version.run_id).job.snapshot
     assert hashes(successor.job.snapshot.folder) == hashes(snapshot.folder)
     for use in (dataset.promote, dataset.evaluate, lambda _: LOADERS[task](version.folder)):
-        with pytest.raises(UserError, match="trained without a vocabulary"):
+        with pytest.raises(UserError, match=REFUSAL):
             use(version)
 
 
@@ -72,6 +79,13 @@ def test_the_successor_learns_the_same_snapshot_and_goes_live(faulty):
     assert dataset.models.live() == new and has_vocabulary(new.folder)
     assert dataset.models.unlearned_corrections() == 1 and run.settings["seed"] == 7
     assert len({(each.folder / "settings.json").read_text() for each in (old, new)}) == 1
+
+
+def test_a_qa_successor_has_todays_network_and_what_the_user_chose(faulty):
+    [run] = faulty.dataset("sample-qa").runs.active()
+    settings = run.job.settings(PROFILES)
+    kept = settings.model_dump(include={"backbone", "segmenter", "quick_steps"})
+    assert settings == PROFILES["compact"].model_copy(update=kept | {"tails_per_head": 3})
 
 
 def test_a_successor_does_not_displace_a_version_that_was_promoted_meanwhile(faulty):
@@ -99,6 +113,8 @@ def test_a_qa_model_with_no_frozen_layers_is_told_by_its_embeddings(workspace, t
     without = pairs.train(**options)
     give_vocabulary(tmp_path / "model")
     healthy = pairs.train(**options)  # The live version's backbone has changed, which is no bar.
+    for each in (without, healthy):
+        (each.folder / "evidence.safetensors").touch()  # By which the first release's are known.
     assert [has_vocabulary(each.folder) for each in (without, healthy)] == [False, True]
 
 
@@ -113,6 +129,6 @@ def test_a_tasks_page_explains_the_successor_and_its_failure(faulty, browser, ta
     ):
         expect(page.get_by_text("The card caught fire.")).to_be_visible()
         page.get_by_role("button", name="Try again").click()
-        expect(page.get_by_text("Version 1 was trained without a vocabulary")).to_be_visible()
+        expect(page.get_by_text("Version 1 was made by an earlier MedRounds")).to_be_visible()
     [again] = dataset.runs.active()
     assert again.settings == run.settings

@@ -9,8 +9,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from core.common.progress import silent
+from core.kkbert.encoder import tokens_of
 from core.kkbert.hashing import letter_counts
-from core.kkbert.vectorizer import from_arrays
 from core.medst import lexicon
 from core.metrics import MODEL
 from medrounds import EntityModel, Matcher, PatientModel, UserError, Workspace
@@ -37,42 +37,33 @@ def exported(dataset, folder, *files):
 
 
 def test_a_qa_export_has_no_known_match_and_no_rare_term(samples, tmp_path):
-    snapshot, card = exported(
+    snapshot, _ = exported(
         samples.dataset("sample-qa"),
         tmp_path,
-        *["settings.json", "weights.safetensors", "evidence.safetensors", "calibration.json"],
+        *["settings.json", "calibration.json", "blend.json"],
+        *(f"{name}.safetensors" for name in ("encoder", "weights", "wording", "rivals")),
         *["words.json", "graph.parquet", "aliases.parquet", "keywords.json"],
     )
-    data = QAData(snapshot)
-    texts = texts_of(data.train_and_dev[0])
-    tables = json.loads((tmp_path / "words.json").read_text())
-    words = {*tables["idf"], *tables["prominence"]}
-    assert words and all(sum(word in text.lower() for text in texts) >= 5 for word in words)
+    data, matcher = QAData(snapshot), Matcher.load(tmp_path)
+    texts = texts_of(data.train_and_dev[0].query("label == 1"))
+    assert not json.loads((tmp_path / "words.json").read_text())["idf"]
 
-    arrays = load_file(tmp_path / "evidence.safetensors")
-    sides = from_arrays(
-        {
-            key[11:]: value
-            for key, value in arrays.items()
-            if key[:12] in ("precedents/0", "precedents/1")
-        }
-    )
-    assert {table.shape[0] for side in sides for table in side.values()} == {2, 4}
-    for view, counts in letter_counts(texts).items():
-        common = {term for term, count in Counter(counts.indices).items() if count >= 5}
-        rarity = arrays[f"views/{view}"]
-        stored = {
-            *np.flatnonzero(rarity < rarity.max()),
-            *(t for s in sides for t in s[view].indices),
-        }
-        assert stored == common
+    def common(terms):
+        return {term for term, count in Counter(terms).items() if count >= 5}
 
-    matcher, test = Matcher.load(tmp_path), data.with_texts(data.test)
-    scores = matcher.score(zip(test["question"], test["answer"], strict=True))
-    is_match = (test["label"] == 1).to_numpy()
-    accuracy = np.mean((scores >= matcher.calibration.threshold) == is_match)
-    assert f"Accuracy: This export {100 * accuracy:.1f} " in card
-    assert scores[is_match].mean() > scores[~is_match].mean() + 0.1
+    for kind, counts in letter_counts(texts).items():
+        assert set(load_file(tmp_path / "wording.safetensors")[kind][0, :-1]) == common(
+            counts.indices
+        )
+    rarity = load_file(tmp_path / "encoder.safetensors")["rarity"]
+    pieces = (piece for each in tokens_of(texts, matcher.settings) for piece in set(each.ids))
+    assert set(np.flatnonzero(rarity < rarity.max())) == common(pieces)
+    groups = load_file(tmp_path / "rivals.safetensors")
+    assert min(groups[f"{side}/sizes"].min() for side in (0, 1)) >= 5
+
+    pairs = data.with_texts(data.test)[["question", "answer"]].to_numpy()[:60]
+    expected = samples.dataset("sample-qa").matcher().score(pairs)
+    assert matcher.score(pairs) == pytest.approx(expected, abs=2e-3)
 
 
 def test_a_patient_export_has_only_words_of_five_patients_and_answers_alike(samples, tmp_path):

@@ -32,6 +32,7 @@ class QAData:
     label: 1, 0 or NaN. hard: a hard negative. judged: a person gave its label here.
     disputed: people disagree on its label, so it is neither learned nor scored.
     corrected: it is judged, or a person changed how it is read.
+    mined: the model proposed it as a confusion.
     asked: its question's key. draw: its group's key, by which samples are drawn.
     """
 
@@ -59,6 +60,7 @@ class QAData:
                 "disputed": among(disputes["item"][disputes["question"] == questions.LABEL]),
                 "judged": among(labels["item"][is_label & by_people]),
                 "corrected": among(labels["item"][by_people]),
+                "mined": items.get(questions.CONFUSION, "") == "yes",
                 "asked": asked,
                 "draw": np.where(items["group"] == "", asked, text_keys(items["group"])),
             }
@@ -68,7 +70,12 @@ class QAData:
     def knowledge(self) -> KnowledgeGraph:
         """The imported knowledge graph, with people's edits applied."""
         imported = KnowledgeGraph(*map(self._snapshot.table, ("graph", "aliases")))
-        return imported.edited(*questions.graph_edits(self._answers[""]))
+        return imported.edited(*questions.graph_edits(self.facts))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What holds of the data set itself, by question: people's edits to the graph."""
+        return self._answers[""]
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -98,7 +105,7 @@ class QAData:
     @cached_property
     def presumed(self) -> bool:
         """True if no training pair is labelled a match. Unlabelled pairs then count as matches."""
-        return not (self._trainable["label"] == 1).any()
+        return not (self._trainable.query("not mined")["label"] == 1).any()
 
     @cached_property
     def train_and_dev(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -108,7 +115,7 @@ class QAData:
         training pairs do not include both a match and a non-match.
         """
         train = self._sample(self._trainable, self._most_pairs)
-        dev = self._sample(self._unshared("dev", ["test"]), MOST_DEV_PAIRS)
+        dev = self._sample(self._unshared("dev", ["test"]).query("not mined"), MOST_DEV_PAIRS)
         if (
             _rarer_count(dev) < FEWEST_OF_EACH
             and train["draw"].nunique() >= FEWEST_QUESTIONS_TO_SHARE
@@ -146,7 +153,14 @@ class QAData:
             is_judged = pairs["label"].notna() | pairs["disputed"]
             label = pairs["label"].where(is_judged, self._labels_in(reference))
             pairs = pairs.assign(label=label)
-        return pairs[held_out & pairs["label"].notna()]
+        return pairs[held_out & pairs["label"].notna() & ~pairs["mined"]]
+
+    @cached_property
+    def hard_test(self) -> pd.DataFrame:
+        """The judged confusions of the test and dev splits, and their questions' matches."""
+        held_out = self.pairs[(self.pairs["split"] != "train") & self.pairs["label"].notna()]
+        has_confusion = held_out["asked"].isin(held_out.loc[held_out["mined"], "asked"])
+        return held_out[held_out["mined"] | (has_confusion & (held_out["label"] == 1))]
 
     @cached_property
     def _trainable(self) -> pd.DataFrame:
@@ -158,7 +172,8 @@ class QAData:
 
     def _labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.presumed:
-            return rows[~rows["disputed"]].fillna({"label": 1.0})
+            is_open = rows["disputed"] | (rows["mined"] & rows["label"].isna())
+            return rows[~is_open].fillna({"label": 1.0})
         return rows.dropna(subset="label")
 
     def _within(self, rows: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -210,7 +225,7 @@ def texts_of(rows: pd.DataFrame) -> list[str]:
 
 
 def _lacks_negatives(rows: pd.DataFrame) -> bool:
-    return bool(4 * (rows["label"] == 0).sum() < (rows["label"] == 1).sum())
+    return bool(4 * ((rows["label"] == 0) & ~rows["mined"]).sum() < (rows["label"] == 1).sum())
 
 
 def _rarer_count(rows: pd.DataFrame) -> int:

@@ -1,40 +1,31 @@
-"""F1, accuracy, top-1 and MAP on held-out pairs, beside "always no" and TF-IDF."""
+"""Retrieval, F1 and the hard test on held-out pairs, beside "always no" and TF-IDF."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import precision_recall_curve
 
+from core.common.files import text_digest
 from core.common.language import tr_noop
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.keys import pair_keys
-from core.kkbert.predictor import Matcher, fill_caches
+from core.kkbert.predictor import Matcher
 from core.kkbert.questions import LABEL
+from core.kkbert.retrieval import AnswerPool
 from core.kkbert.settings import Settings
 from core.metrics import F1, MODEL, Measure, average_precision, compare, compare_parts, f1_rows
 from training.job import Job, changes_between
+from training.qa.baselines import SystemScores, TfIdf
 from training.qa.data import QAData, data_of, sample_by_question, texts_of
 
 TESTED_PAIRS, QUICK_TESTED_PAIRS = 10_000, 1200
-MOST_BASELINE_PAIRS = 8000
 MOST_DEPARTMENTS = 20
-
-
-class SystemScores(NamedTuple):
-    """One system's score for each test pair, and the threshold at which it says “match”."""
-
-    scores: np.ndarray
-    threshold: float
-
-    @property
-    def matches(self) -> np.ndarray:
-        """Whether the system calls each pair a match."""
-        return self.scores >= self.threshold
+ASKED, QUICK_ASKED, MOST_ANSWERS = 300, 100, 1000
+"""Retrieval is scored on so many test questions, among so many test answers."""
+FIRST = {tr_noop("Right answer first"): 1, tr_noop("Right answer in ten"): 10}
 
 
 def most_tested(job: Job) -> int:
@@ -46,13 +37,23 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     """Score `model`, the live model and the baselines on test pairs that neither model learned."""
     folders = job.scored(model)
     data = data_of(job.snapshot, Settings.load(folders[MODEL]).training_pairs)
-    test, stored = unlearned_test(data, most_tested(job), folders)
+    test, stored = unlearned(data, data.test, most_tested(job), folders)
     if test.empty:
         return []
-    systems = {
-        system: _system_scores(job, folder, test, stored[system].loc[test.index])
-        for system, folder in folders.items()
-    }
+    baseline = TfIdf(data.train_and_dev[0])
+
+    @cache
+    def matcher(system: str) -> Matcher:
+        return Matcher.load(folders[system], job.request.cache)
+
+    def scored(rows: pd.DataFrame, system: str, known: pd.DataFrame) -> SystemScores:
+        own = known.loc[rows.index]
+        scores = own["probability"].mask(own["inherited"]).to_numpy(float, copy=True)
+        if (is_new := np.isnan(scores)).any():
+            scores[is_new] = score_pairs(job, matcher(system), rows[is_new])
+        return SystemScores(scores, Calibration.load(folders[system]).threshold)
+
+    systems = {system: scored(test, system, stored[system]) for system in folders}
     truth, ids = test["label"].to_numpy() == 1, test["id"].tolist()
 
     def describe(at: int) -> tuple[str, str, str]:
@@ -64,59 +65,80 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
 
     right = {system: each.matches == truth for system, each in systems.items()}
     job.report_changes(changes_between(right, describe))
-    return measures(test, systems | baselines(data.train_and_dev[0], test))
+    found = measures(test, systems | baseline.systems(test))
+    if baseline.finds_random(test):
+        note = tr_noop("The wrong answers are random ones, which are easy to tell.")
+        found = [measure.model_copy(update={"note": note}) for measure in found]
+
+    hard, stored = unlearned(data, data.hard_test, most_tested(job), folders)
+    if (hard["label"] == 1).any():
+        systems = {system: scored(hard, system, stored[system]) for system in folders}
+        found.append(
+            _f1(tr_noop("F1 on judged confusions"), hard, systems | baseline.systems(hard))
+        )
+
+    matches = unlearned(data, data.test.query("label == 1"), MOST_ANSWERS, folders)[0]
+    if matches["answer"].nunique() > 1:
+        matchers = {system: matcher(system) for system in folders}
+        found = _retrieval(job, matches, matchers, baseline) + found
+    return found
 
 
-def unlearned_test(
-    data: QAData, most: int, folders: Mapping[str, Path]
+def unlearned(
+    data: QAData, rows: pd.DataFrame, most: int, folders: Mapping[str, Path]
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """Test pairs that none of these models learned, and each model's stored predictions."""
-    test = data.with_texts(sample_by_question(data.test, most)).reset_index(drop=True)
+    """Up to `most` of these rows that none of the models learned, and each one's predictions."""
+    test = data.with_texts(sample_by_question(rows, most)).reset_index(drop=True)
     stored = {
-        system: predictions.aligned(pd.read_parquet(folder / predictions.FILE), pair_keys(test))
+        system: predictions.aligned(predictions.load(folder / predictions.FILE), pair_keys(test))
         for system, folder in folders.items()
     }
     # A later import can move a question that a version learned into the test split.
-    learned = np.any([found["out_of_fold"] for found in stored.values()], axis=0)
+    learned = np.any([found["learned"] for found in stored.values()], axis=0)
     return test[~test["draw"].isin(test["draw"][learned])], stored
 
 
 def score_pairs(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
     """The probability of each row. Corrections are not applied, as a new pair would have none."""
-    fill_caches(
-        matcher.preprocessor, matcher.frozen, texts_of(rows), job.request.cache, job.progress
-    )
+    matcher.fill_caches(texts_of(rows), job.request.cache, job.progress)
     return matcher.score(zip(rows["question"], rows["answer"], strict=True), job.progress)
 
 
-def _system_scores(
-    job: Job, folder: Path, test: pd.DataFrame, stored: pd.DataFrame
-) -> SystemScores:
-    scores = stored["probability"].mask(stored["inherited"]).to_numpy(copy=True)
-    if (is_new := np.isnan(scores)).any():
-        scores[is_new] = score_pairs(job, Matcher.load(folder), test[is_new])
-    return SystemScores(scores, Calibration.load(folder).threshold)
+def _retrieval(
+    job: Job, matches: pd.DataFrame, matchers: Mapping[str, Matcher], baseline: TfIdf
+) -> list[Measure]:
+    """How often a right answer comes first, or in ten, when Ask searches all of these answers."""
+    # In the order of their hashes, so that a tie does not fall as the file has it.
+    answers = sorted(set(matches["answer"]), key=text_digest)
+    right = matches.sort_values("asked").groupby("question", sort=False)["answer"].agg(set)
+    right = right[: QUICK_ASKED if job.request.quick else ASKED]
+    questions = right.index.tolist()
+    rankings = {"TF-IDF": baseline.ranked(questions, answers)}
+    for system, matcher in matchers.items():
+        matcher.fill_caches([*questions, *answers], job.request.cache, job.progress)
+        found = AnswerPool(matcher, answers).ranked(questions, progress=job.progress)
+        rankings[system] = found.groupby("question")["answer"].agg(list)[questions].tolist()
+    note = tr_noop("Among the right answers of all test questions, up to 1,000.")
+    return [
+        compare(
+            metric,
+            {
+                system: np.array(
+                    [not own.isdisjoint(r[:top]) for own, r in zip(right, ranked, strict=True)]
+                )
+                for system in [*matchers, "TF-IDF"]
+                for ranked in [rankings[system]]
+            },
+            unit=tr_noop("questions"),
+        ).model_copy(update={"note": note})
+        for metric, top in FIRST.items()
+    ]
 
 
-def baselines(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, SystemScores]:
-    """The scores of “always no” and of TF-IDF cosine, whose threshold is tuned on `train`."""
-    train = sample_by_question(train, MOST_BASELINE_PAIRS)
-    vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True)
-    known, new = texts_of(train), texts_of(test)
-
-    def cosines(pairs: pd.DataFrame, texts: list[str], vectors: np.ndarray) -> np.ndarray:
-        asked, answered = (
-            vectors[pd.Index(texts).get_indexer(pairs[s])] for s in ("question", "answer")
-        )
-        return np.asarray(asked.multiply(answered).sum(1)).ravel()
-
-    learned = cosines(train, known, vectorizer.fit_transform(known))
-    precision, recall, thresholds = precision_recall_curve(train["label"], learned)
-    best = thresholds[np.argmax((precision * recall / (precision + recall + 1e-12))[:-1])]
-    return {
-        "TF-IDF": SystemScores(cosines(test, new, vectorizer.transform(new)), best),
-        tr_noop("Always no"): SystemScores(np.zeros(len(test)), 1),
-    }
+def _f1(metric: str, test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> Measure:
+    truth, groups = test["label"].to_numpy() == 1, pd.factorize(test["draw"])[0]
+    decided = {system: f1_rows(truth, each.matches) for system, each in systems.items()}
+    return compare(metric, decided, unit=tr_noop("questions"), groups=groups, statistic=F1)
 
 
 def measures(test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> list[Measure]:
@@ -127,7 +149,7 @@ def measures(test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> list[Me
     found = [compare(tr_noop("Accuracy"), right, unit=tr_noop("questions"), groups=groups)]
     if not truth.any():
         return found
-    found.insert(0, compare("F1", decided, unit=tr_noop("questions"), groups=groups, statistic=F1))
+    found.insert(0, _f1("F1", test, systems))
     rankings = {system: _ranking(test, each.scores) for system, each in systems.items()}
     if len(rankings[MODEL]):
         for at, metric in enumerate([tr_noop("Top-1"), "MAP"]):

@@ -1,5 +1,7 @@
-"""What is minimised: a weighted cross-entropy of matching and non-matching pairs."""
+"""Trains the paper's network: a weighted cross-entropy of matching and non-matching pairs."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +9,19 @@ import pandas as pd
 import torch
 from torch import nn
 
+from core.common.distributed import own_share
 from core.common.language import tr_noop
 from core.kkbert.network import Batch, KKBert
+from core.kkbert.pieces import collate, to_pieces
+from core.kkbert.preprocessing import Preprocessor
 from core.kkbert.settings import Settings
+from training.qa.data import QAData
 
 
 class Examples(NamedTuple):
-    """A training batch. `offsets` are the evidence model's log-odds, which the network adds to."""
+    """A training batch."""
 
     batch: Batch
-    offsets: torch.Tensor
     labels: torch.Tensor
     weights: torch.Tensor
 
@@ -30,11 +35,36 @@ class Objective(nn.Module):
 
     def forward(self, examples: Examples) -> dict[str, torch.Tensor]:
         """The weighted cross-entropy, under the name that the training curve shows."""
-        log_odds = self.network(examples.batch) + examples.offsets
         loss = nn.functional.binary_cross_entropy_with_logits(
-            log_odds, examples.labels, examples.weights
+            self.network(examples.batch), examples.labels, examples.weights
         )
         return {tr_noop("matching"): loss}
+
+
+class PairBatches:
+    """Draws batches of labelled pairs."""
+
+    def __init__(self, data: QAData, train: pd.DataFrame, preprocessor: Preprocessor) -> None:
+        self._data, self._train, self._preprocessor = data, train, preprocessor
+
+    def steps(self, most: int) -> int:
+        """The steps of one pass over the pairs, or `most` if that is fewer."""
+        return min(math.ceil(len(self._train) / self._preprocessor.settings.batch_size), most)
+
+    def epoch(self, random: np.random.Generator, steps: int) -> Iterator[Examples]:
+        """One pass. If the steps are too few for it, up to half of the pairs are corrected ones."""
+        train, settings = self._train, self._preprocessor.settings
+        order, size = random.permutation(len(train)), settings.batch_size
+        if steps * size < len(train):
+            corrected = np.flatnonzero(train["corrected"] | train["hard"])
+            repeated = random.permutation(np.tile(corrected, 4))[: steps * size // 2]
+            order = random.permutation(np.concatenate([repeated, order])[: steps * size])
+        for start in range(0, len(order), size):
+            rows = train.iloc[own_share(order[start : start + size])]
+            prepared_pairs = list(map(self._preprocessor.prepare, self._data.corrected(rows)))
+            batch = collate(prepared_pairs, to_pieces(prepared_pairs, settings), settings)
+            columns = rows["label"].to_numpy(), pair_weights(rows, settings)
+            yield Examples(batch, *(torch.tensor(each, dtype=torch.float32) for each in columns))
 
 
 def pair_weights(rows: pd.DataFrame, settings: Settings) -> np.ndarray:

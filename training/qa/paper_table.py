@@ -16,13 +16,13 @@ from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.formats.imported import Imported
 from core.formats.splits import split_of
-from core.kkbert.predictor import fill_caches
 from core.kkbert.questions import LABEL, MATCH
 from core.kkbert.settings import PROFILES, VARIANTS
 from core.metrics import MODEL
 from training.job import Job, Request
-from training.qa.data import QAData, texts_of
-from training.qa.evaluation import SystemScores, baselines, measures
+from training.qa.baselines import SystemScores, TfIdf
+from training.qa.data import QAData
+from training.qa.evaluation import measures
 from training.qa.recipe import with_segmenter
 from training.qa.trainer import Trainer
 from training.snapshot import Snapshot
@@ -93,7 +93,7 @@ def paper_table(
             tr("There are no labelled test pairs to score on. Name a file with --test.")
         )
     counts = {"train_pairs": len(data.train_and_dev[0]), "test_pairs": len(test)}
-    for name, system in baselines(data.train_and_dev[0], test).items():
+    for name, system in TfIdf(data.train_and_dev[0]).systems(test).items():
         yield {"variant": name} | _scores(test, system) | counts
 
     class Run(Job):
@@ -124,9 +124,7 @@ def paper_table(
 def _data(imported: Imported, items: pd.DataFrame, scratch: Path) -> QAData:
     snapshot, tables = Snapshot(scratch / "snapshot", FileStore(scratch)), {}
     for name, table in imported.tables.items():
-        tables[name] = f"{name}.parquet"
-        snapshot.files.path(tables[name]).parent.mkdir(exist_ok=True)
-        table.to_parquet(snapshot.files.path(tables[name]))
+        tables[name] = snapshot.files.add_bytes(table.to_parquet(), ".parquet")
     labels = imported.labels[imported.labels["item"].isin(items["id"])]
     snapshot.write(items, labels.assign(source="import"), tables)
     return QAData(snapshot, most_pairs=(1 + NEGATIVES_PER_MATCH) * len(items))
@@ -134,11 +132,8 @@ def _data(imported: Imported, items: pd.DataFrame, scratch: Path) -> QAData:
 
 def _run(job: Job, data: QAData, test: pd.DataFrame) -> dict[str, float]:
     trainer = Trainer(job, data, with_segmenter(job.settings(PROFILES)), None)
-    matcher, texts = trainer.matcher, texts_of(pd.concat([*data.train_and_dev, test]))
-    # The first variant would otherwise be charged for filling the cache that all of them use.
-    fill_caches(matcher.preprocessor, matcher.frozen, texts, job.request.cache, job.progress)
     start = time.perf_counter()
-    trainer.run()
+    matcher, _ = trainer.run()
     trained = time.perf_counter()
     scores = matcher.score(zip(test["question"], test["answer"], strict=True), job.progress)
     times = {

@@ -1,19 +1,20 @@
 """From a snapshot of pairs and corrections to a KK-BERT model and its predictions."""
 
+import filecmp
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from core.kkbert import predictions
-from core.kkbert.backbone import FrozenLayers
-from core.kkbert.calibration import Calibration
+from core.kkbert.injection import SIDES
 from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.keys import pair_keys
-from core.kkbert.predictor import fill_caches
 from core.kkbert.preprocessing import Preprocessor
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import PROFILES, Settings
+from core.kkbert.text import fold, readable
 from training.job import Job
 from training.qa.data import QAData, data_of, sample_by_question, texts_of
 from training.qa.evaluation import evaluate, most_tested, score_pairs
@@ -22,15 +23,16 @@ from training.qa.trainer import Trainer
 __all__ = ["evaluate", "prepare", "train"]
 
 PREPARED_PAIRS = 10_000
-OTHER_PAIRS, QUICK_OTHER_PAIRS = 15_000, 500
+OTHER_PAIRS, QUICK_OTHER_PAIRS = 10_000, 1000
+MOST_OTHER_TEXTS = 8000
 
 
 def prepare(job: Job) -> None:
-    """Fill the cache after an import: the frozen states and word cuts of a sample of the texts."""
+    """Fill the cache after an import: the word cuts of a sample of the texts."""
     data, settings = QAData(job.snapshot), job.settings(PROFILES)
-    preprocessor = Preprocessor(settings, data.knowledge, WordStatistics())
+    segmenter = Preprocessor(settings, data.knowledge, WordStatistics()).segmenter
     texts = texts_of(data.with_texts(sample_by_question(data.pairs, PREPARED_PAIRS)))
-    fill_caches(preprocessor, FrozenLayers(settings), texts, job.request.cache, job.progress)
+    segmenter.fill_cache([fold(readable(text)) for text in texts], job.request.cache, job.progress)
 
 
 def with_segmenter(settings: Settings) -> Settings:
@@ -43,34 +45,56 @@ def train(job: Job, output: Path) -> None:
     settings = with_segmenter(job.settings(PROFILES))
     data = data_of(job.snapshot, settings.training_pairs)
     trainer = Trainer(job, data, settings, job.parent(settings))
-    (out_of_fold, held_out), matcher = trainer.run(), trainer.matcher
-    trainer.save(output)
+    matcher, held_out = trainer.run()
+    matcher.save(output)
     predictions.Coverage(learned=len(trainer.train), left_out=data.left_out).save(output)
+    predictions.Knowledge(tables=job.snapshot.table_names(), facts=data.facts).save(output)
 
-    # They come from the evidence, so the calibration fits them only if it is part of the score.
-    line = matcher.calibration if settings.evidence else Calibration()
-    learned = pair_keys(trainer.train), line.probability(out_of_fold)
-    known = predictions.merged(
-        predictions.table(*learned, out_of_fold=True),
-        predictions.table(pair_keys(trainer.dev), matcher.calibration.probability(held_out)),
-        *_inherited(job, trainer.parent),
-    )
-
-    # The test pairs, then the others that a queue needs most. A worker scores any that remain.
-    waiting = predictions.unscored(predictions.aligned(known, data.keys), line.threshold)
-    is_tested = np.isin(waiting, sample_by_question(data.test, most_tested(job)).index)
-    most = QUICK_OTHER_PAIRS if job.request.quick else OTHER_PAIRS
-    others = data.with_texts(
-        data.pairs.iloc[np.append(waiting[is_tested], waiting[~is_tested][:most])]
+    # A prediction is of the pair without its corrections, which the calibration read with them.
+    is_plain = data.has_no_corrections(trainer.dev)
+    dev = predictions.table(pair_keys(trainer.dev[is_plain]), held_out[is_plain])
+    inherited = _inherited(job)
+    known = predictions.merged(dev, inherited)
+    others = _scored_now(
+        job, data, predictions.aligned(known, data.keys), matcher.calibration.threshold
     )
     found = predictions.table(pair_keys(others), score_pairs(job, matcher, others))
-    predictions.save(output / predictions.FILE, predictions.merged(found, known))
+
+    learned = pair_keys(trainer.train)
+    if trainer.parent:
+        learned = np.append(learned, inherited.index[inherited["learned"]])
+    rows = predictions.merged(found, known, predictions.table(learned, np.nan))
+    predictions.save(output / predictions.FILE, rows.assign(learned=rows.index.isin(learned)))
+    if job.request.live:
+        _share_unchanged_files(output, job.request.live)
 
 
-def _inherited(job: Job, parent: Path | None) -> list[pd.DataFrame]:
-    """The live version's predictions. Those of the pairs that a parent learned from stay final."""
+def _inherited(job: Job) -> pd.DataFrame:
+    """The live version's predictions, which order the queues until this one has scored all."""
     if job.request.live is None:
-        return []
-    earlier = pd.read_parquet(predictions.latest_file(job.request.live, job.request.cache))
-    learned = earlier["out_of_fold"] & (parent is not None)
-    return [earlier.assign(out_of_fold=learned, inherited=~learned)]
+        return predictions.table(np.zeros(0, np.uint64), np.nan)
+    earlier = predictions.load(predictions.latest_file(job.request.live, job.request.cache))
+    return earlier.assign(inherited=True)
+
+
+def _scored_now(job: Job, data: QAData, known: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """The test pairs, then the others that a queue needs most. A worker scores any that remain."""
+    waiting = predictions.unscored(known, threshold)
+    is_tested = np.isin(waiting, sample_by_question(data.test, most_tested(job)).index)
+    most = QUICK_OTHER_PAIRS if job.request.quick else OTHER_PAIRS
+    tested, others = (
+        data.with_texts(data.pairs.iloc[rows])
+        for rows in (waiting[is_tested], waiting[~is_tested][:most])
+    )
+    # Reading a text costs ten times as much as scoring a pair.
+    texts = sum(~others[side].duplicated() for side in SIDES).cumsum()
+    return pd.concat([tested, others[texts <= MOST_OTHER_TEXTS]])
+
+
+def _share_unchanged_files(output: Path, earlier: Path) -> None:
+    """Make each file that is the same in the earlier version a second name of that one."""
+    for path in list(output.iterdir()):
+        with suppress(OSError):  # The earlier version lacks it, or this disk has no hard links.
+            if filecmp.cmp(path, earlier / path.name, shallow=False):
+                (link := path.with_name(f".{path.name}")).hardlink_to(earlier / path.name)
+                link.replace(path)

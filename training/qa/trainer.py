@@ -1,229 +1,206 @@
 """The steps from training pairs to a calibrated model."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from safetensors.numpy import load_file, save_file
-from scipy.special import logit
 
-from core.common.distributed import own_share
 from core.common.language import tr_noop
-from core.common.weights import load_weights
-from core.kkbert.backbone import FrozenLayers
-from core.kkbert.calibration import Calibration
-from core.kkbert.corrections import CorrectionMemory
-from core.kkbert.evidence import EvidenceModel
-from core.kkbert.injection import SIDES
+from core.kkbert.calibration import FEWEST_OF_EACH, Blend, Calibration
+from core.kkbert.encoder import tokens_of
+from core.kkbert.interaction import CompactKKBert
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.keys import pair_keys
-from core.kkbert.pieces import collate, to_pieces
-from core.kkbert.predictions import merged
-from core.kkbert.predictor import Matcher, fill_caches, new_network
-from core.kkbert.preprocessing import PreparedPair, Preprocessor
+from core.kkbert.predictor import Matcher, load_network, new_network
+from core.kkbert.preprocessing import Preprocessor
+from core.kkbert.rivals import Rivals
 from core.kkbert.settings import Settings
+from core.kkbert.text import fold
+from core.kkbert.wording import Wording
+from training.export import FEWEST_TEXTS
 from training.job import Job
 from training.loop import Phase, fit
+from training.qa.contrast import Batches, ContrastObjective
 from training.qa.data import QAData, sample_by_question, texts_of
-from training.qa.evidence_fit import fit_evidence
-from training.qa.objective import Examples, Objective, pair_weights
+from training.qa.objective import Objective, PairBatches
+from training.qa.rivals_fit import fit_rivals, rival_matches
 
-FEATURES = "features.safetensors"
 MOST_COUNTED_PAIRS = 8000
-PAIRS_AT_ONCE = 50_000
-# How far past the threshold, in log-odds, a pair that people judged should come out.
-MARGIN = 1.5
-# A quick retrain of a set with more texts than this keeps the live model's known matches, and
-# the features of its pairs, provided that they are nearly all of this run's.
-QUICK_TEXTS, QUICK_KNOWN_SHARE = 4000, 0.8
-QUICK_DEV_PAIRS, QUICK_REHEARSED_PAIRS = 1000, 4000
+QUICK_DEV_PAIRS = 1000
+MOST_BLENDED_JUDGEMENTS = 1000
+MATCHES_PER_IMPORTED_NEGATIVE = 8
+GATE_RATE, FACTOR_RATE = 10, 30
+"""The few weights that start from nothing learn this many times faster than the layers."""
+NETWORK_PRIOR = [1.0, 0.5, 0.7, 0.25, 0.55]
+WORDING_PRIOR = [0.45, 0.1, 0.5, 0.1, 0.45, 0.35, 0.1, 0.2]
+"""The blend's usual weights for features of unit spread, from held-out Toyhom training pairs."""
 
 
 class Trainer:
-    """Fits the evidence model, then the network, then the calibration and the corrections.
+    """Fits the network, and then the blend and the calibration on held-out pairs.
 
-    With a `parent` model's folder, it keeps that model's word statistics and starts from its
-    network.
+    With a `parent` model's folder, it keeps that model's word statistics, encoder and rivals, and
+    starts from its other weights.
     """
 
     def __init__(self, job: Job, data: QAData, settings: Settings, parent: Path | None) -> None:
         self.job, self.data, self.settings, self.parent = job, data, settings, parent
         self.train, dev = data.train_and_dev
         self.dev = sample_by_question(dev, QUICK_DEV_PAIRS) if job.request.quick else dev
-        self.labels = self.train["label"].to_numpy()
-        self.weights = pair_weights(self.train, settings)
         torch.manual_seed(job.request.seed)
-        self._known = self._parents_features()
-        self.matcher = self._untrained()
+        self.preprocessor = Preprocessor(settings, data.knowledge, WordStatistics())
+        self.preprocessor.statistics = self._statistics()
 
-    def run(self) -> tuple[np.ndarray, np.ndarray]:
-        """Train `matcher`. Return the log-odds of the training pairs, out of fold, and of `dev`."""
-        matcher, settings, dev = self.matcher, self.settings, self.dev
-        with matcher.large_caches():
-            features = self._features(
-                pd.concat([self.train, dev] if settings.evidence else [self.train])
-            )
-            own, held_out = np.split(features, [len(self.train)])
-            out_of_fold = fit_evidence(
-                matcher.evidence, own, self.labels, self.weights, self.train["draw"]
-            )
-            is_match = dev["label"].to_numpy() == 1
-            dev_offsets = matcher.evidence.shares(held_out).sum(1) if settings.evidence else 0
+    def run(self) -> tuple[Matcher, np.ndarray]:
+        """The trained model, and its probability for each pair of `dev`."""
+        settings, parent = self.settings, self.parent
+        network = load_network(parent, settings) if parent else new_network(settings)
+        # Every epoch reads the same texts.
+        with self.preprocessor.text_cache.enlarged(2 * MOST_COUNTED_PAIRS):
+            if isinstance(network, CompactKKBert):
+                matcher = self._fit_compact(network)
+            else:
+                self._fit_paper(matcher := Matcher(self.preprocessor, network))
+            return matcher, self._calibrate(matcher)
 
-            def dev_log_odds() -> np.ndarray:
-                stage = tr_noop("Scoring held-out pairs")
-                return dev_offsets + self._map_pairs(dev, matcher.network_log_odds, stage)
-
-            def likelihood() -> float:
-                signs = np.where(is_match, -1, 1)
-                return math.exp(-np.logaddexp(0, signs * dev_log_odds()).mean())
-
-            offsets = out_of_fold if settings.evidence else np.zeros(len(own))
-            self._fit_network(offsets, likelihood if len(dev) and not self.parent else None)
-            calibration = Calibration.fit(found := dev_log_odds(), is_match)
-            matcher.calibration = calibration.model_copy(update={"presumed": self.data.presumed})
-            if settings.evidence:
-                self._fit_corrections(own)
-        return out_of_fold, found
-
-    def save(self, folder: Path) -> None:
-        """Write the model, and the pairs' features so that a quick retrain can use them again."""
-        self.matcher.save(folder)
-        rows = {"keys": self._known.index.to_numpy(), "features": self._known.to_numpy()}
-        save_file({name: np.ascontiguousarray(rows[name]) for name in rows}, folder / FEATURES)
-
-    def _parents_features(self) -> pd.DataFrame:
-        if (
-            self.parent
-            and self.settings.has_same_features(Settings.load(self.parent))
-            and len(texts_of(self.train[:PAIRS_AT_ONCE])) > QUICK_TEXTS
-        ):
-            stored = load_file(self.parent / FEATURES)
-            known = pd.DataFrame(stored["features"], stored["keys"])
-            if np.isin(pair_keys(self.train), known.index).mean() >= QUICK_KNOWN_SHARE:
-                return known
-        return pd.DataFrame()
-
-    def _untrained(self) -> Matcher:
-        job, settings, parent = self.job, self.settings, self.parent
-        statistics = WordStatistics.load(parent) if parent else WordStatistics()
-        preprocessor = Preprocessor(settings, self.data.knowledge, statistics)
-        frozen = FrozenLayers(settings)
-        network, layers = new_network(settings), frozen if settings.trained_layers else None
-        if parent:
-            network.load_state_dict(load_weights(parent))
-            if len(self._known):
-                return Matcher(preprocessor, frozen, EvidenceModel.load(parent, layers), network)
-
+    def _statistics(self) -> WordStatistics:
+        """What the paper's extractors need. Medical terms are found without any."""
+        job, settings = self.job, self.settings
+        if self.parent:
+            return WordStatistics.load(self.parent)
+        if settings.keywords in ("terms", "none"):
+            return WordStatistics()
         counted = texts_of(sample_by_question(self.train, MOST_COUNTED_PAIRS))
-        matches = self.train[self.train["label"] == 1].sample(frac=1, random_state=job.request.seed)
-        matches = matches.sort_values("corrected", ascending=False, kind="stable")
-        matches = matches[: settings.precedents]
-        fill_caches(
-            preprocessor, frozen, [*counted, *texts_of(matches)], job.request.cache, job.progress
+        self.preprocessor.segmenter.fill_cache(
+            list(map(fold, counted)), job.request.cache, job.progress
         )
-        with preprocessor.text_cache.enlarged(len(counted)):
-            texts = preprocessor.texts(counted)
-            sides = [preprocessor.texts(matches[side].tolist()) for side in ("question", "answer")]
-        if not parent and settings.keywords != "none":
-            job.progress(tr_noop("Counting words and topics"), 0, 1)
-            topics = settings.topics if settings.keywords == "ckpe" else 0
-            words = [text.words for text in texts]
-            preprocessor.statistics = WordStatistics.fit(words, topics, job.request.seed)
-        job.progress(tr_noop("Comparing the known matches"), 0, 1)
-        return Matcher(
-            preprocessor, frozen, EvidenceModel.from_matches(texts, sides, layers), network
+        job.progress(tr_noop("Counting words and topics"), 0, 1)
+        words = [text.words for text in self.preprocessor.texts(counted)]
+        topics = settings.topics if settings.keywords == "ckpe" else 0
+        return WordStatistics.fit(words, topics, job.request.seed)
+
+    def _fit_compact(self, network: CompactKKBert) -> Matcher:
+        settings, cache, train = self.settings, self.job.request.cache, self.train
+        matches = train[train["label"] == 1]
+        wording = Wording.fit(
+            matches["question"].tolist(), matches["answer"].tolist(), FEWEST_TEXTS
+        )
+        encoder = Matcher(self.preprocessor, network, cache).encoder if self.parent else None
+        if encoder:
+            network.layers.requires_grad_(False)
+        else:
+            network.rarity.copy_(_rarity(texts_of(matches), settings, len(network.rarity)))
+        self.preprocessor.segmenter.fill_cache([], cache)
+        layers = [
+            p for name, p in network.named_parameters() if p.requires_grad and "layer" in name
+        ]
+        groups: list[dict[str, Any]] = [
+            {"params": layers},
+            {"params": [network.gate], "rate_scale": GATE_RATE},
+            {"params": [network.keyword_boost, network.origin_logits], "rate_scale": FACTOR_RATE},
+        ]
+        batches = Batches(
+            self.data, train, _worth_reading(train, wording), self.preprocessor, encoder
+        )
+        self._fit(ContrastObjective(network), batches, parameter_groups=groups)
+        # As they are stored, so that the model answers alike before and after it is saved.
+        for weights in network.stored_parts().values():
+            network.load_state_dict(weights, strict=False)
+        matcher = Matcher(self.preprocessor, network, cache)
+        matcher.wording = wording if settings.evidence else None
+        if self.parent:
+            matcher.rivals = Rivals.load(self.parent)
+        elif matcher.encoder:
+            rows = rival_matches(train)
+            matcher.fill_caches(texts_of(rows), cache, self.job.progress)
+            matcher.rivals = fit_rivals(matcher.encoder, self.preprocessor, rows, self.job.progress)
+        return matcher
+
+    def _fit_paper(self, matcher: Matcher) -> None:
+        signs = np.where(self.dev["label"] == 1, -1, 1)
+
+        def likelihood() -> float:
+            return math.exp(
+                -np.logaddexp(0, signs * self._features(matcher, self.dev)[:, 0]).mean()
+            )
+
+        batches = PairBatches(self.data, self.train, self.preprocessor)
+        validate = likelihood if len(self.dev) and not self.parent else None
+        self._fit(Objective(matcher.network), batches, validate=validate)
+
+    def _fit(
+        self,
+        objective: torch.nn.Module,
+        batches: Batches | PairBatches,
+        *,
+        validate: Callable[[], float] | None = None,
+        parameter_groups: list[dict[str, Any]] | None = None,
+    ) -> None:
+        settings, is_quick = self.settings, self.job.request.quick
+        steps = batches.steps(settings.quick_steps if is_quick else settings.most_steps)
+        epochs = 1 if is_quick else min(settings.epochs, max(1, settings.most_steps // steps))
+        name = tr_noop("Learning the corrections") if is_quick else tr_noop("Learning to match")
+        fit(
+            self.job,
+            Phase(name, epochs, steps, settings.learning_rate),
+            objective,
+            lambda random: batches.epoch(random, steps),
+            validate=validate,
+            parameter_groups=parameter_groups,
         )
 
-    def _features(self, rows: pd.DataFrame) -> np.ndarray:
-        def compute(prepared_pairs: list[PreparedPair]) -> np.ndarray:
-            # Kept like the texts, so that a run that resumes gives the network the same states.
-            self._fill_caches(
-                sorted({triple.tail for each in prepared_pairs for triple in each.triples})
-            )
-            return self.matcher.evidence.features(prepared_pairs)
-
-        keys, is_plain = pair_keys(rows), self.data.has_no_corrections(rows)
-        places = self._known.index.get_indexer(keys)
-        is_new, stage = (places < 0) | ~is_plain, tr_noop("Weighing the evidence")
-        new = self._map_pairs(rows[is_new], compute, stage)
-        features = np.empty((len(rows), self._known.shape[1] or new.shape[1]), np.float32)
-        if is_new.any():
-            features[is_new] = new
-        if not is_new.all():
-            features[~is_new] = self._known.to_numpy()[places[~is_new]]
-        self._known = merged(pd.DataFrame(features[is_plain], keys[is_plain]), self._known)
-        return features
-
-    def _map_pairs(
-        self, rows: pd.DataFrame, compute: Callable[[list[PreparedPair]], np.ndarray], stage: str
-    ) -> np.ndarray:
-        parts = []
-        for start in range(0, len(rows), PAIRS_AT_ONCE):
-            own = rows[start : start + PAIRS_AT_ONCE]
-            self._fill_caches(texts_of(own))
-            parts.append(
-                self.matcher.map_pairs(self.data.corrected(own), compute, stage, self.job.progress)
-            )
-        return np.concatenate(parts) if parts else np.zeros(0)
-
-    def _fill_caches(self, texts: list[str]) -> None:
-        matcher = self.matcher
-        fill_caches(
-            matcher.preprocessor, matcher.frozen, texts, self.job.request.cache, self.job.progress
+    def _calibrate(self, matcher: Matcher) -> np.ndarray:
+        """Fit the blend and the calibration. Return the probability of each pair of `dev`."""
+        dev, train = self.dev, self.train
+        is_match = dev["label"].to_numpy() == 1
+        is_enough = min(is_match.sum(), (~is_match).sum()) >= FEWEST_OF_EACH
+        held_out = self._features(matcher, dev) if len(dev) else None
+        if matcher.encoder:
+            # Judged confusions show which features mislead where the wording is close.
+            judged = train[train["judged"] | train["hard"]][-MOST_BLENDED_JUDGEMENTS:]
+            rows = judged if is_enough else sample_by_question(train, QUICK_DEV_PAIRS)
+            parts = [held_out, self._features(matcher, rows) if len(rows) else None]
+            features = np.concatenate([each for each in parts if each is not None])
+            labels = np.append(is_match, rows["label"] == 1)
+            prior = np.array(NETWORK_PRIOR + WORDING_PRIOR)[: features.shape[1]]
+            matcher.blend = Blend.fit(features, labels, np.ones(len(labels)), prior)
+            if not is_enough:
+                rough = Calibration.fit(features @ matcher.blend.weights, labels, fewest=1)
+                matcher.calibration = rough.model_copy(update={"pairs": 0})
+        if is_enough and held_out is not None:
+            matcher.calibration = Calibration.fit(held_out @ matcher.blend.weights, is_match)
+        matcher.calibration = matcher.calibration.model_copy(
+            update={"presumed": self.data.presumed}
         )
+        return np.zeros(0) if held_out is None else matcher.probability(held_out)
 
-    def _fit_corrections(self, features: np.ndarray) -> None:
-        matcher, line = self.matcher, self.matcher.calibration
-        judged = np.flatnonzero(self.train["judged"] | self.train["hard"])
-        if len(rows := judged[-self.settings.precedents :]):
-            own, signs = self.train.iloc[rows], 2 * self.labels[rows] - 1
-            found = self._map_pairs(
-                own, matcher.network_log_odds, tr_noop("Learning the corrections")
-            )
-            found += matcher.evidence.shares(features[rows]).sum(1)
-            wanted = (logit(line.threshold) + signs * MARGIN - line.intercept) / line.slope
-            shortfalls = signs * np.maximum(signs * (wanted - found), 0)
-            pairs = own[list(SIDES)].to_numpy().tolist()
-            matcher.corrections = CorrectionMemory.fit(
-                matcher.evidence.vectorizer, pairs, shortfalls
-            )
+    def _features(self, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
+        job, stage = self.job, tr_noop("Scoring held-out pairs")
+        matcher.fill_caches(texts_of(rows), job.request.cache, job.progress)
+        return matcher.map_pairs(self.data.corrected(rows), matcher.features, stage, job.progress)
 
-    def _fit_network(self, offsets: np.ndarray, validate: Callable[[], float] | None) -> None:
-        settings, train, matcher = self.settings, self.train, self.matcher
-        size, steps = settings.batch_size, math.ceil(len(train) / settings.batch_size)
-        phase = Phase(tr_noop("Learning to match"), settings.epochs, steps, settings.learning_rate)
-        if is_quick := self.job.request.quick:
-            steps = min(steps, settings.quick_steps)
-            phase = Phase(tr_noop("Learning the corrections"), 1, steps, settings.learning_rate)
 
-        def order(random: np.random.Generator) -> np.ndarray:
-            if not is_quick:
-                return random.permutation(len(train))
-            # Up to half are corrections; the rest keeps the model from forgetting.
-            corrected = np.flatnonzero(train["corrected"] | train["hard"])
-            repeated = random.permutation(np.tile(corrected, 4))[: steps * size // 2]
-            rehearsed = random.permutation(sample_by_question(train, QUICK_REHEARSED_PAIRS).index)
-            return random.permutation(np.concatenate([repeated, rehearsed])[: steps * size])
+def _rarity(texts: list[str], settings: Settings, size: int) -> torch.Tensor:
+    """Each piece's IDF. Those of fewer than five texts count as unseen, and so leave no trace."""
+    tokens = tokens_of(texts[:: 1 + len(texts) // MOST_COUNTED_PAIRS], settings)
+    holders = np.bincount(np.concatenate([np.unique(each.ids) for each in tokens]), minlength=size)
+    unseen = FEWEST_TEXTS - 1
+    return torch.from_numpy(np.log((len(tokens) + FEWEST_TEXTS) / np.maximum(holders, unseen)))
 
-        def batches(random: np.random.Generator) -> Iterator[Examples]:
-            epoch = order(random)
-            if is_quick:
-                self._fill_caches(texts_of(train.iloc[epoch]))
-            for start in range(0, len(epoch), size):
-                rows = own_share(epoch[start : start + size])
-                prepared_pairs = list(
-                    map(matcher.preprocessor.prepare, self.data.corrected(train.iloc[rows]))
-                )
-                batch = collate(
-                    prepared_pairs, to_pieces(prepared_pairs, settings, matcher.frozen), settings
-                )
-                columns = (offsets, self.labels, self.weights)
-                yield Examples(
-                    batch, *(torch.tensor(c[rows], dtype=torch.float32) for c in columns)
-                )
 
-        fit(self.job, phase, Objective(matcher.network), batches, validate=validate)
+def _worth_reading(train: pd.DataFrame, wording: Wording) -> pd.DataFrame:
+    """People's negatives, and the imported ones that are worded most like a match.
+
+    A batch holds hundreds of random negatives anyway.
+    """
+    negatives = train[train["label"] == 0]
+    is_own = negatives["corrected"] | negatives["hard"]
+    imported = sample_by_question(negatives[~is_own & negatives["id"].notna()], MOST_COUNTED_PAIRS)
+    if len(imported):
+        features = wording.features(imported["question"].tolist(), imported["answer"].tolist())
+        count = int((train["label"] == 1).sum()) // MATCHES_PER_IMPORTED_NEGATIVE
+        imported = imported.iloc[np.argsort(-features @ WORDING_PRIOR, kind="stable")[:count]]
+    return pd.concat([negatives[is_own], imported])

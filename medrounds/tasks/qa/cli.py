@@ -66,6 +66,28 @@ def ask(
 
 
 @app.command()
+def mine(
+    context: typer.Context,
+    name: Name,
+    per_question: Annotated[int, typer.Option(metavar="K", min=1, max=50)] = 2,
+    questions: Annotated[int, typer.Option(metavar="N", min=1, help="At most so many.")] = 2000,
+    workspace: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Add the model's best other answers of each question as unlabelled pairs, to be judged.
+
+    Example: medrounds mine clinic
+    """
+    from medrounds.tasks.qa.mining import unmined
+
+    dataset = _open(context, workspace, name)
+    added, left = len(dataset.mine(per_question, questions)), len(unmined(dataset))
+    text = f"Added {added:,} pairs. Judge them on the QA page, in the queue Confusions."
+    more = f" Run it again for the other {left:,} questions." if left else ""
+    show({"added": added, "questions_left": left}, text + more, as_json)
+
+
+@app.command()
 def score(
     context: typer.Context, name: Name, workspace: Folder = HERE, as_json: AsJson = False
 ) -> None:
@@ -167,6 +189,9 @@ def _describe(explained: "Explanation") -> str:
         "Segmenter": explained.segmenter,
         "Probability": verdict,
     }
+    if explained.meetings:
+        met = explained.meetings.table(5).itertuples(index=False)
+        lines["Words met"] = "; ".join(f"{q} ↔ {a} {amount:+.2f}" for q, a, amount in met) or "none"
     return "\n".join(f"{name:<12}{value}" for name, value in lines.items())
 
 

@@ -4,29 +4,29 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from core.common.errors import UserError
-from core.common.files import text_digest
 from core.common.language import tr
 from core.common.progress import Progress, silent
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert import explain as explanation
 from core.kkbert import questions
+from core.kkbert.calibration import after_judgement
 from core.kkbert.explain import Effect, Explanation
 from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES
+from core.kkbert.keys import combine_keys, text_keys
 from core.kkbert.preprocessing import Pair
 from core.kkbert.questions import HARD_NEGATIVE, JUDGEMENTS, LABEL, MATCH, NO_MATCH
 from core.kkbert.text import fold, readable
-from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
-from medrounds.models.live import no_live_model
 from medrounds.store import label_queries
-from medrounds.tasks.qa import asking, live, scoring
+from medrounds.tasks.qa import asking, corrections, live, mining, scoring, worklist
 from medrounds.tasks.qa.lookup import lookup
-from medrounds.tasks.qa.queues import Filters, Listing
+from medrounds.tasks.qa.queues import Filters, Listing, judgements
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -120,46 +120,62 @@ class QADataset(Dataset):
         limit: int | None = None,
         **filters: Any,
     ) -> pd.DataFrame:
-        """Items with their labels and predictions. `queue`: all, unlabelled, uncertain or suspect.
+        """Items with their labels and scores. Further filters: text, errors, disputed, department.
 
-        Further filters: `text`, `errors`, `disputed`, `department`.
+        `queue` is all, unlabelled, confusions, uncertain or suspect. The queue of confusions mines
+        more when it runs low. A row with `inherited` has a score that is out of date.
         """
+        if queue == "confusions":
+            mining.refill(self)
         listing = Listing(self)
-        rows = listing.find(queue, Filters(**filters))
-        return listing.table(listing.with_knowledge(rows, limit) if has_knowledge else rows[:limit])
+
+        def window(rows: np.ndarray) -> np.ndarray:
+            return listing.with_knowledge(rows, limit) if has_knowledge else rows[:limit]
+
+        return listing.table(listing.current(queue, Filters(**filters), window)[1])
 
     def explain(
-        self, question: str, answer: str, keywords: Sequence[str] | None = None
+        self,
+        question: str,
+        answer: str,
+        keywords: Sequence[str] | None = None,
+        *,
+        judged: bool = True,
     ) -> Explanation:
-        """Given keywords replace the extracted ones. A stored pair is read with its corrections."""
+        """Given keywords replace the extracted ones. A stored pair is read with its corrections.
+
+        A training pair that a person has judged is scored as judged, unless `judged` is False.
+        """
         _check_typed(question, answer)
         item = self.item_of(question, answer)
         pair = Pair(question, answer) if item is None else self.pair(item)
         if keywords is not None:
             given = (keywords,) if isinstance(keywords, str) else tuple(keywords)
             pair = pair._replace(keywords=given, dropped=pair.dropped - set(given))
-        return self.explain_pair(pair)
+        return self.explain_pair(pair, judged=judged)
 
-    def explain_pair(self, pair: Pair) -> Explanation:
+    def explain_pair(self, pair: Pair, *, judged: bool = True) -> Explanation:
         """For what-ifs: `explanation.without` switches a pair's triples and keywords off."""
-        reader, matcher, _ = live.live(self)
-        return explanation.explain(pair, reader, matcher)
+        explained = live.live(self).explain(pair)
+        return explained.judged(self._judgements([pair])[0]) if judged else explained
 
     def effects(self, explained: Explanation) -> list[Effect]:
-        """How far removing each triple and keyword moves the probability, the most first."""
+        """How far removing each triple and keyword moves the model's own score, the most first."""
         return explanation.effects(explained, self.matcher())
 
     def matcher(self) -> "Matcher":
         """The live model, reading with the graph as it stands."""
-        if (matcher := live.live(self).matcher) is None:
-            raise no_live_model(self)
-        return matcher
+        return live.matcher(self)
 
     def score(
-        self, pairs: Iterable[tuple[str, str]], *, progress: Progress | None = None
+        self,
+        pairs: Iterable[tuple[str, str]],
+        *,
+        judged: bool = True,
+        progress: Progress | None = None,
     ) -> pd.DataFrame:
-        """`probability` and `match` for each (question, answer). Stored pairs have their corrections."""
-        matcher, corrected = self.matcher(), _corrected_pairs(self)
+        """`probability` and `match` for each (question, answer). Stored pairs are as in `explain`."""
+        matcher, corrected = self.matcher(), corrections.corrected_pairs(self)
         read = []
         for pair in pairs:
             if isinstance(pair, str) or len(pair) != 2:
@@ -167,9 +183,12 @@ class QADataset(Dataset):
             _check_typed(*pair)
             read.append(corrected.get(plain := Pair(*pair), plain))
         with progress_bar(progress) as report:
-            probability = matcher.score(read, report)
-        matches = probability >= matcher.calibration.threshold
-        return pd.DataFrame({"probability": probability, "match": matches})
+            probability, threshold = matcher.score(read, report), matcher.calibration.threshold
+        if judged:
+            verdicts = np.array(self._judgements(read), float)
+            rows = ~np.isnan(verdicts)
+            probability[rows] = after_judgement(probability[rows], threshold, verdicts[rows] == 1)
+        return pd.DataFrame({"probability": probability, "match": probability >= threshold})
 
     def ask(
         self, question: str, top: int = 10, *, progress: Progress | None = None
@@ -178,8 +197,35 @@ class QADataset(Dataset):
         _check_typed(question)
         if not question.strip() or top < 1:
             raise UserError(tr("Type a question, and ask for at least one answer."))
+        self.matcher()
         with progress_bar(progress) as report:
-            return asking.best(self, self.matcher(), question, top, report)
+            found = asking.candidates(self, question, top, report)
+        scores = self.score(((question, answer) for answer in found), progress=silent)
+        return asking.reranked(found, scores, top)
+
+    def mine(
+        self,
+        per_question: int = mining.PER_QUESTION,
+        most_questions: int = mining.MOST_QUESTIONS,
+        *,
+        progress: Progress | None = None,
+    ) -> list[str]:
+        """Add the model's best other answers of each question as unlabelled pairs. Return their ids.
+
+        A question that has its confusions is skipped, so another call goes on with the rest.
+        """
+        if min(per_question, most_questions) < 1:
+            raise UserError(tr("Ask for at least one question, and one answer for each."))
+        with progress_bar(progress) as report:
+            return mining.mine(self, per_question, most_questions, report)
+
+    def worklist(self, kind: str = "triples", *, progress: Progress | None = None) -> pd.DataFrame:
+        """What is worth checking in the graph, by the training pairs and errors that each touches.
+
+        `kind` is triples, keywords, suggested_triples or suggested_synonyms.
+        """
+        with progress_bar(progress) as report:
+            return worklist.undecided(self, kind, report)
 
     def backlog(self) -> int:
         """How many pairs the live version has yet to score for the queues and filters."""
@@ -193,7 +239,7 @@ class QADataset(Dataset):
     def live_answer(self, item: str, question: str) -> Any:
         if question != LABEL or self.models.live_number() is None:
             return None
-        if self.score([self.texts(item)], progress=silent)["match"][0]:
+        if self.score([self.texts(item)], judged=False, progress=silent)["match"][0]:
             return MATCH
         # The model only says yes or no, and its no agrees with a hard negative.
         return HARD_NEGATIVE if self.answers_about(item).get(LABEL) == HARD_NEGATIVE else NO_MATCH
@@ -209,7 +255,7 @@ class QADataset(Dataset):
         if not (question and answer):
             raise UserError(tr("A pair needs a question and an answer."))
         if (item := self.item_of(question, answer)) is None:
-            item, like = text_digest(question, answer)[:16], self._first_with(question)
+            item, like = mining.pair_id(question, answer), self._first_with(question)
             self.add_item(item, {"question": question, "answer": answer}, like or WHOLE_DATASET)
         return item
 
@@ -226,11 +272,16 @@ class QADataset(Dataset):
             )
         self.record([Decision(item, question, is_keyword) for question in asked])
 
+    def set_keyword(self, word: str, is_keyword: bool = True) -> None:
+        """Make a word a keyword in every pair that has it, or in none."""
+        self.record([Decision(WHOLE_DATASET, questions.TERM.of(fold(word.strip())), is_keyword)])
+
     def reject_triple(self, triple: Sequence[str], item: str | None = None) -> None:
         """Mark a triple as wrong for one item or, without one, everywhere."""
         self.record([Decision(item or WHOLE_DATASET, _triple_question(triple), False)])
 
     def add_triple(self, triple: Sequence[str]) -> None:
+        """Add it to the graph. If its head is a synonym, it joins the triples of the standard name."""
         self.record([Decision(WHOLE_DATASET, _triple_question(triple), True)])
 
     def add_synonym(self, alias: str, name: str) -> None:
@@ -258,12 +309,19 @@ class QADataset(Dataset):
         items, label = self.items(), self.answers(LABEL)["value"]
         items.insert(3, "label", (label == MATCH).astype("Int64").where(label.notna()))
         hard = pd.Series(1, items.index, "Int64").where(label == HARD_NEGATIVE)
-        noted = _corrections(self)
+        noted = corrections.by_item(self)
         rest = [json.dumps(own, ensure_ascii=False) for own in noted.values()]
-        corrections = pd.Series(rest, self.rows_of(noted), dtype="str")
+        column = pd.Series(rest, self.rows_of(noted), dtype="str")
         return items.assign(
-            hard_negative=hard, corrections=corrections.reindex(items.index, fill_value="")
+            hard_negative=hard, corrections=column.reindex(items.index, fill_value="")
         )
+
+    def _judgements(self, pairs: Sequence[Pair]) -> list[bool | None]:
+        """For each pair, whether people have called it a match in the training split."""
+        if not (known := judgements(self)):
+            return [None] * len(pairs)
+        sides = (text_keys([readable(pair[side]) for pair in pairs]) for side in range(len(SIDES)))
+        return list(map(known.get, combine_keys(*sides).tolist()))
 
     def _first_with(self, *texts: str) -> str | None:
         pairs = lookup(self)
@@ -288,22 +346,3 @@ def _check_typed(*texts: str) -> None:
                     limit=MAX_TYPED_LENGTH,
                 )
             )
-
-
-def _corrections(dataset: Dataset) -> dict[str, dict[str, Any]]:
-    """By item, its keyword and triple corrections."""
-    found: dict[str, dict[str, Any]] = {}
-    for kind in (questions.KEYWORD, questions.TRIPLE):
-        for item, question, value, _ in dataset.labels(prefix=kind.prefix).to_numpy():
-            found.setdefault(item, {})[question] = value
-    return found
-
-
-@cached_until(ITEMS, LABELS)
-def _corrected_pairs(dataset: Dataset) -> dict[Pair, Pair]:
-    noted = _corrections(dataset)
-    texts = dataset.items(*SIDES).iloc[dataset.rows_of(noted)].to_numpy()
-    return {
-        Pair(question, answer): questions.corrected_pair(question, answer, own)
-        for (question, answer), own in zip(texts, noted.values(), strict=True)
-    }

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from core.kkbert import explain, questions
 from core.kkbert.explain import Effect, Explanation
 from core.kkbert.graph import KnowledgeGraph
-from core.kkbert.injection import SIDES
 from core.kkbert.keyphrases import WordStatistics
 from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.segmenter import segmenter_name
 from core.kkbert.settings import COMPACT
-from medrounds.cache import FACTS, IMPORTS, MODEL, cached_until
+from medrounds.cache import FACTS, MODEL, cached_until
 from medrounds.dataset import Dataset
-from medrounds.models.live import live_model
+from medrounds.models.live import live_model, no_live_model
 
 if TYPE_CHECKING:
     from core.kkbert.predictor import Matcher
 
-COUNTED_PAIRS = 150
 CACHED_PAIRS = 16
 TABLES = methodcaller("table_names")
 
@@ -28,13 +26,13 @@ TABLES = methodcaller("table_names")
 class LiveMatcher(NamedTuple):
     """The preprocessor and the live model, or None, both using the graph as it is now.
 
-    `inspect` returns a pair's explanation and effects. It caches them, since each page rerun asks
-    again.
+    `explain` and `effects` cache their results, since each page rerun asks again.
     """
 
     preprocessor: Preprocessor
     matcher: "Matcher | None"
-    inspect: Callable[[Pair], tuple[Explanation, list[Effect]]]
+    explain: Callable[[Pair], Explanation]
+    effects: Callable[[Pair], list[Effect]]
 
 
 @cached_until(TABLES)
@@ -49,35 +47,27 @@ def knowledge(dataset: Dataset) -> KnowledgeGraph:
     return imported_knowledge(dataset).edited(*questions.graph_edits(dataset.facts()))
 
 
-@cached_until(knowledge, MODEL, IMPORTS, lambda _: segmenter_name(), maxsize=2)
+@cached_until(knowledge, MODEL, lambda _: segmenter_name(), maxsize=2)
 def live(dataset: Dataset) -> LiveMatcher:
     """What prepares and scores pairs now. Without a live version, it imports no torch."""
     loaded = live_model(dataset)
-    matcher = loaded.model.with_knowledge(knowledge(dataset)) if loaded else None
-    preprocessor = matcher.preprocessor if matcher else _untrained(dataset)
-    return LiveMatcher(
-        preprocessor, matcher, lru_cache(CACHED_PAIRS)(partial(_inspect, preprocessor, matcher))
+    model = loaded.model.with_knowledge(knowledge(dataset)) if loaded else None
+    preprocessor = (
+        model.preprocessor if model else Preprocessor(COMPACT, knowledge(dataset), WordStatistics())
+    )
+    explained = lru_cache(CACHED_PAIRS)(
+        partial(explain.explain, preprocessor=preprocessor, matcher=model)
     )
 
+    @lru_cache(CACHED_PAIRS)
+    def effects(pair: Pair) -> list[Effect]:
+        return explain.effects(explained(pair), model) if model else []
 
-def _inspect(
-    preprocessor: Preprocessor, matcher: "Matcher | None", pair: Pair
-) -> tuple[Explanation, list[Effect]]:
-    explained = explain.explain(pair, preprocessor, matcher)
-    return explained, explain.effects(explained, matcher) if matcher else []
-
-
-def _untrained(dataset: Dataset) -> Preprocessor:
-    return Preprocessor(COMPACT, knowledge(dataset), _first_statistics(dataset, segmenter_name()))
+    return LiveMatcher(preprocessor, model, explained, effects)
 
 
-@cached_until(TABLES, IMPORTS)
-def _first_statistics(dataset: Dataset, segmenter: str) -> WordStatistics:
-    """IDF from a few hundred texts and no topics: enough for keyphrases until training fits both."""
-    pairs = dataset.items(*SIDES)
-    texts = dict.fromkeys(pairs[:: 1 + len(pairs) // COUNTED_PAIRS].to_numpy().ravel())
-    settings = COMPACT.model_copy(update={"segmenter": segmenter})
-    analysed = Preprocessor(settings, imported_knowledge(dataset), WordStatistics()).texts(
-        list(texts)
-    )
-    return WordStatistics.fit([text.words for text in analysed], topics=0)
+def matcher(dataset: Dataset) -> "Matcher":
+    """The live model, reading with the graph as it stands. Raises a `UserError` without one."""
+    if (found := live(dataset).matcher) is None:
+        raise no_live_model(dataset)
+    return found

@@ -1,6 +1,5 @@
 """What is known of each pair, as arrays beside `items`. No Python object is held for a pair."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,12 +8,16 @@ import pandas as pd
 
 from core.common.cache_files import made_once
 from core.common.files import text_digest
+from core.common.frames import take
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.injection import SIDES
 from core.kkbert.keys import combine_keys, text_keys
-from medrounds.cache import ITEMS, cached_until
+from core.kkbert.questions import CONFUSION
+from medrounds.cache import FACTS, ITEMS, MODEL, cached_until
 from medrounds.dataset import Dataset
+from medrounds.tasks.qa import corrections
+from medrounds.tasks.qa.live import TABLES
 
 
 class PairLookup:
@@ -42,6 +45,10 @@ class PairLookup:
         """Each pair's 64-bit key, under which its predictions are stored."""
         return combine_keys(*self.side_keys)
 
+    def at(self, rows: np.ndarray, *columns: str) -> pd.DataFrame:
+        """These rows of `items`, with all columns or those named."""
+        return take(self.items[list(columns)] if columns else self.items, rows)
+
     def rows_with(self, *texts: str) -> np.ndarray:
         """The rows with this question or, given an answer too, with both."""
         return np.flatnonzero((self.side_keys[: len(texts)] == text_keys(texts)[:, None]).all(0))
@@ -50,6 +57,13 @@ class PairLookup:
     def splits(self) -> pd.Categorical:
         """Each pair's split."""
         return pd.Categorical(self.items["split"])
+
+    @cached_property
+    def is_confusion(self) -> np.ndarray:
+        """Whether the model itself proposed each pair."""
+        if CONFUSION not in self.items:
+            return np.zeros(len(self.items), bool)
+        return self.items[CONFUSION].eq("yes").to_numpy(bool)
 
     @cached_property
     def departments(self) -> pd.Categorical:
@@ -65,32 +79,41 @@ class PairLookup:
         return np.argsort(groups << 32 | pd.util.hash_array(self.keys) >> 32)
 
 
-@dataclass(frozen=True)
 class Predictions:
-    """The live version's stored predictions for each row. Without one, `threshold` is NaN."""
+    """The live model's own score for each row. Without a live version, `threshold` is NaN.
 
-    table: pd.DataFrame
-    threshold: float
+    `keys` are those that the scores are stored under, and the arrays are `predictions`' columns.
+    """
 
-    @cached_property
-    def probability(self) -> np.ndarray:
-        """Each pair's probability of a match, or NaN if it has not been scored."""
-        return self.table["probability"].to_numpy()
+    def __init__(self, table: pd.DataFrame, threshold: float, keys: np.ndarray) -> None:
+        self.probability: np.ndarray = table["probability"].to_numpy(float, copy=True)
+        self.learned: np.ndarray = table["learned"].to_numpy(bool)
+        self.inherited: np.ndarray = table["inherited"].to_numpy(bool, copy=True)
+        self.threshold, self.keys = threshold, keys
 
-    @cached_property
+    @property
+    def table(self) -> pd.DataFrame:
+        """The arrays as a table, without copying them."""
+        return pd.DataFrame({name: getattr(self, name) for name in predictions.BLANK}, copy=False)
+
+    @property
     def is_known(self) -> np.ndarray:
-        """Whether each pair has a probability."""
+        """Whether each pair has a probability, even one that is out of date."""
         return ~np.isnan(self.probability)
 
-    @cached_property
-    def is_match(self) -> np.ndarray:
-        """Whether the model calls each pair a match. It is False if the pair was not scored."""
-        return self.probability >= self.threshold
+    @property
+    def is_current(self) -> np.ndarray:
+        """Whether each pair's probability is the one that the live model would give now."""
+        return self.is_known & ~self.inherited
 
     @cached_property
     def by_doubt(self) -> np.ndarray:
         """All rows, nearest the threshold first: uncertainty sampling (Lewis and Gale, 1994)."""
         return np.argsort(np.abs(self.probability - self.threshold))
+
+    def update(self, rows: np.ndarray, probability: np.ndarray) -> None:
+        """Take these rows' new scores. Every session sees them."""
+        self.probability[rows], self.inherited[rows] = probability, False
 
 
 @cached_until(ITEMS)
@@ -108,15 +131,35 @@ def _predictions_written(dataset: Dataset) -> tuple[Path, int] | None:
     return path, path.stat().st_mtime_ns
 
 
-@cached_until(ITEMS, _predictions_written)
+@cached_until(MODEL)
+def rescored(dataset: Dataset) -> dict[int, float]:
+    """By key, the scores that this process has computed with the live version, to show them."""
+    return {}
+
+
+@cached_until(_predictions_written)
+def _stored(dataset: Dataset, path: Path) -> pd.DataFrame:
+    return predictions.load(path)
+
+
+@cached_until(ITEMS, _predictions_written, TABLES, FACTS, corrections.by_item)
 def predicted(dataset: Dataset) -> Predictions:
     """The live version's stored predictions for each pair. This does not load the model."""
     pairs = lookup(dataset)
     if (version := dataset.models.live()) is None:
-        return Predictions(predictions.blank(len(pairs.items)), np.nan)
-    stored = pd.read_parquet(predictions.latest_file(version.folder, dataset.workspace.cache))
+        return Predictions(predictions.blank(len(pairs.items)), np.nan, pairs.keys)
+    stored = _stored(dataset, predictions.latest_file(version.folder, dataset.workspace.cache))
+    keys = pairs.keys + corrections.stamps(dataset, version.folder, len(pairs.keys))
     threshold = Calibration.load(version.folder).threshold
-    return Predictions(predictions.aligned(stored, pairs.keys), threshold)
+    found = Predictions(predictions.aligned(stored, pairs.keys), threshold, keys)
+    found.inherited |= keys != pairs.keys
+    own = dict(rescored(dataset))
+    for newer in stored, predictions.table(np.array(list(own), np.uint64), list(own.values())):
+        rows = np.flatnonzero(~found.is_current)
+        table = predictions.aligned(newer, keys[rows])
+        is_new = (table["probability"].notna() & ~table["inherited"]).to_numpy()
+        found.update(rows[is_new], table["probability"].to_numpy()[is_new])
+    return found
 
 
 def _side_keys(items: pd.DataFrame) -> np.ndarray:

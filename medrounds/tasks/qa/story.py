@@ -51,7 +51,8 @@ class PairCase(Case, frozen=True):
             item, texts = dataset.item_of(*pair) or WHOLE_DATASET, (pair[0], pair[1])
         else:
             raise UserError(tr("Give a pair as its id, or as a question and an answer."))
-        explained, listing = dataset.explain(*texts), Listing(dataset)
+        # The model's own score: a clinician must not be shown a judgement as the model's.
+        explained, listing = dataset.explain(*texts, judged=False), Listing(dataset)
         same_question = listing.table(listing.pairs.rows_with(readable(texts[0])))
         own = same_question[same_question["id"] == item]
         accuracy = (m for m in version.measures if m.metric == "Accuracy" and m.part is None)
@@ -71,7 +72,7 @@ class PairCase(Case, frozen=True):
             subject=item or list(texts),
             version=version.number,
             is_sample=dataset.is_sample,
-            is_held_out=((same_question["split"] == "test") & ~same_question["out_of_fold"]).all(),
+            is_held_out=((same_question["split"] == "test") & ~same_question["learned"]).all(),
             polls=[asked],
             performance=Performance.of(next(accuracy, None)),
             passages=[
@@ -92,7 +93,7 @@ class PairCase(Case, frozen=True):
         """A seeded sample of the labelled test pairs that the live model has scored."""
         listing = Listing(dataset)
         scores, threshold = listing.scores, listing.scores.threshold
-        is_other = (scores.table["out_of_fold"] | scores.table["inherited"]).to_numpy()
+        is_other = scores.learned | scores.inherited
         is_fair = (listing.pairs.splits == "test") & listing.has_label & scores.is_known & ~is_other
         rows = np.random.default_rng(0).permutation(np.flatnonzero(is_fair))[:MOST_PAIRS_TRIED]
         return [

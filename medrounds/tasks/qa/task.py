@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from core.common.language import tr_noop
 from core.common.progress import Progress
@@ -100,6 +100,16 @@ class QATask(Task["QADataset"]):
         from training.qa.export import export
 
         return export(source, output)
+
+    def is_outdated(self, model: Path) -> bool:
+        from core.kkbert.settings import is_outdated
+
+        return is_outdated(model)
+
+    def successor_settings(self, model: Path) -> dict[str, Any]:
+        from core.kkbert.settings import successor_settings
+
+        return successor_settings(model)
 
     def commands(self) -> typer.Typer:
         from medrounds.tasks.qa.cli import app

@@ -2,107 +2,147 @@
 
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from core.common.language import tr, tr_parts
+from core.common.errors import UserError
+from core.common.files import text_digest
+from core.common.language import tr
+from core.common.progress import silent
+from core.kkbert.questions import LABEL
 from medrounds.roles import Role
 from medrounds.tasks.qa import asking
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
 from pages.tasks.qa import inspector
-from pages.tasks.qa.wording import CHOICES
-from pages.ui import controls
+from pages.tasks.qa.wording import CHOICES, LABELS, percent
+from pages.ui import actions, controls
 
 TOPS = (5, 10, 20, 50)
-ASKED = "qa_asked"
+MOST_QUESTION_CHARACTERS = 500
+"""The question is kept in the address, which a server takes only up to some length."""
+ASKED, INSPECTED = "qa_asked", "qa_inspected"
+QUESTION, OWN = "ask", "qa_own_answer"
 
 
 @st.fragment
 def show(dataset: QADataset) -> None:
     """Draw the Ask tab: a typed question, its best answers, and the chosen pair inspected."""
-    left, right = st.columns([1, 2.3])
+    left, right = st.columns([1, 1.9])
     answer = None
     with left, controls.errors_shown():
         question = st.text_input(
-            tr("Question"), placeholder="高血压能喝酒吗？", max_chars=MAX_TYPED_LENGTH
+            tr("Question"),
+            placeholder="高血压能喝酒吗？",
+            max_chars=MOST_QUESTION_CHARACTERS,
+            key=QUESTION,
+            bind="query-params",
+            persist_state="session",
         ).strip()
-        own = st.text_input(tr("Your own answer (optional)"), max_chars=MAX_TYPED_LENGTH).strip()
-        answer = own or (_best_answer(dataset, question) if question else None)
-    if not answer:
-        right.info(
-            tr(
-                "Type a question to find its best answers. Type an answer too, to inspect "
-                "that pair."
+        own = st.text_input(tr("Your own answer (optional)"), max_chars=MAX_TYPED_LENGTH, key=OWN)
+        if answer := own.strip():
+            _own_answer(dataset)
+        elif question:
+            answer = _best_answers(dataset, question)
+    with right, controls.errors_shown():
+        if answer:
+            inspector.show(dataset, question, answer, dataset.item_of(question, answer), asked=True)
+        else:
+            st.info(
+                tr(
+                    "Type a question to find its best answers. Type an answer too, to inspect that pair."
+                )
             )
-        )
-        return
-    with left, st.container(horizontal=True, gap="xsmall"):
+
+
+def _own_answer(dataset: QADataset) -> None:
+    """The buttons judge what the two fields hold at the click."""
+    with st.container(horizontal=True, gap="xsmall"):
         for choice in CHOICES:
-            save = controls.attempt(
-                partial(_judge, dataset, question, answer, choice.values[0]), tr("Saved.")
-            )
-            st.button(
+            actions.button(
+                "qa.judge_own_answer",
                 tr(choice.label),
-                on_click=save,
-                disabled=not (question and dataset.may(Role.ANNOTATOR)),
+                partial(_judge, dataset, choice.values[0]),
+                about=(dataset.id, choice.values),
+                reads={"question": QUESTION, "answer": OWN},
+                needs=(dataset, Role.ANNOTATOR),
             )
-        st.button(tr("Undo"), on_click=controls.attempt(dataset.undo, tr("Undone.")))
-    with right:
-        _inspect(dataset, question, answer)
 
 
-@st.fragment
-def _inspect(dataset: QADataset, question: str, answer: str) -> None:
-    with controls.errors_shown():
-        inspector.show(dataset, question, answer, dataset.item_of(question, answer))
-
-
-def _judge(dataset: QADataset, question: str, answer: str, judgement: str) -> None:
+def _judge(dataset: QADataset, judgement: str, question: str, answer: str) -> None:
     dataset.judge(dataset.add_pair(question, answer), judgement)
 
 
-def _asked(dataset: QADataset, question: str, top: int) -> tuple[pd.DataFrame, str]:
-    """The question's best answers, kept so that they stay the same while the user reads them."""
-    wish = dataset.import_revision, dataset.models.live_number(), question, top
+def _asked(dataset: QADataset, question: str, top: int) -> list[str]:
+    """The question's best answers, kept so that they stay in place while the user judges them."""
+    wish = dataset.id, dataset.import_revision, dataset.models.live_number(), question, top
     if st.session_state.get(ASKED, [None])[0] != wish:
         with controls.page_progress() as progress:
-            found = dataset.ask(question, top, progress=progress)
-        index = asking.index(dataset).index
-        source = tr(
-            "From {count:,} answers ({index}), re-ranked by the model.",
-            count=len(index),
-            index=tr_parts(index.description),
-        )
-        st.session_state[ASKED] = wish, found, source
-    return st.session_state[ASKED][1:]
+            st.session_state[ASKED] = (
+                wish,
+                dataset.ask(question, top, progress=progress)["answer"].tolist(),
+            )
+    return st.session_state[ASKED][1]
 
 
-def _best_answer(dataset: QADataset, question: str) -> str | None:
-    version = dataset.models.live()
-    if version is None:
+def _best_answers(dataset: QADataset, question: str) -> str | None:
+    """Draw them whole, each with its own buttons. Return the one to inspect."""
+    if dataset.models.live_number() is None:
         st.caption(
             tr("Finding answers needs a trained model. Until then, type an answer yourself.")
         )
         return None
-    top = st.session_state.get("qa_top", TOPS[0])
-    found, source = _asked(dataset, question, top)
-    columns = {
-        "probability": st.column_config.NumberColumn(tr("Match"), format="%.0f%%", width=55),
-        "answer": st.column_config.TextColumn(tr("Answer"), width=225),
-        "retrieved": st.column_config.NumberColumn(
-            tr("Before"), help=tr("Its place before re-ranking"), width=55
-        ),
-    }
-    table = st.dataframe(
-        found.assign(probability=100 * found["probability"]),
-        column_order=list(columns),
-        column_config=columns,
-        hide_index=True,
-        height="content" if len(found) <= TOPS[0] else 235,
-        on_select="rerun",
-        selection_mode="single-row-required",
-        key=f"qa_answers {dataset.id} {version} {top} {question}",
-    )
-    st.segmented_control(tr("Answers shown"), TOPS, default=TOPS[0], required=True, key="qa_top")
-    st.caption(source)
-    return found["answer"][next(iter(table["selection"]["rows"]), 0)]
+    answers = _asked(dataset, question, st.session_state.get("qa_top", TOPS[0]))
+    scores = dataset.score(((question, answer) for answer in answers), progress=silent)
+    of_question, chosen = st.session_state.get(INSPECTED, (None, None))
+    chosen = chosen if of_question == question and chosen in answers else answers[0]
+    with st.container(height=400, border=False, gap="xsmall"):
+        for place, (answer, probability) in enumerate(
+            zip(answers, scores["probability"], strict=True)
+        ):
+            with st.container(border=True, gap="xxsmall", key=f"qa-answer-{place}"):
+                _card(dataset, question, answer, probability, answer == chosen)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        label = tr("Answers shown")
+        st.segmented_control(
+            label, TOPS, default=TOPS[0], required=True, key="qa_top", label_visibility="collapsed"
+        )
+        count = len(asking.index(dataset).rows)
+        st.caption(
+            tr("The best of {count:,} answers.", count=count)
+            if asking.searches_meaning(dataset)
+            else tr("The best of {count:,} answers, among those with similar words.", count=count)
+        )
+    return chosen
+
+
+def _card(
+    dataset: QADataset, question: str, answer: str, probability: float, is_chosen: bool
+) -> None:
+    def judge(judgement: str, typed: str, own: str) -> None:
+        if (typed.strip(), own.strip()) != (question, ""):
+            raise UserError(tr("The texts have changed, so nothing was judged. Look again."))
+        st.session_state[INSPECTED] = question, answer
+        _judge(dataset, judgement, question, answer)
+
+    item = dataset.item_of(question, answer)
+    label = None if item is None else dataset.answers_about(item).get(LABEL)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.markdown(" · ".join([percent(probability), tr(LABELS[label])]))
+        st.button(
+            tr("Shown on the right") if is_chosen else tr("Why this score?"),
+            key=f"qa_inspect_{text_digest(question, answer)}",
+            on_click=st.session_state.update,
+            args=({INSPECTED: (question, answer)},),
+            disabled=is_chosen,
+            type="tertiary",
+        )
+    st.text(answer)
+    with st.container(horizontal=True, gap="xsmall"):
+        for choice in CHOICES:
+            actions.button(
+                "qa.judge_found_answer",
+                tr(choice.label),
+                partial(judge, choice.values[0]),
+                about=(dataset.id, question, answer, choice.values),
+                reads={"typed": QUESTION, "own": OWN},
+                needs=(dataset, Role.ANNOTATOR),
+            )

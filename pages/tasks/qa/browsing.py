@@ -1,5 +1,6 @@
 """Queues, search and filters on the left; the pair under the cursor on the right."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,23 @@ from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert.questions import HARD_NEGATIVE, LABEL
 from medrounds.roles import Role
+from medrounds.tasks.qa import mining
 from medrounds.tasks.qa.dataset import QADataset
 from medrounds.tasks.qa.lookup import lookup
 from medrounds.tasks.qa.queues import Filters, Listing
 from pages.tasks.qa import inspector
-from pages.tasks.qa.wording import CHOICES, LABELS
-from pages.ui import controls
+from pages.tasks.qa.wording import CHOICES, LABELS, percent
+from pages.ui import actions, controls
 from pages.widgets.labeler import Queue, Row, labeler
 
 ROWS = 30
+KEPT_FRESH = 12
 MOST_SEARCHED_FOR_KNOWLEDGE = 2000
 SHOWN_CHARACTERS = 80
 QUEUES = {
     "all": tr_noop("All pairs"),
     "unlabelled": tr_noop("To label"),
+    "confusions": tr_noop("Confusions"),
     "uncertain": tr_noop("Least certain"),
     "suspect": tr_noop("Likely label errors"),
 }
@@ -41,7 +45,7 @@ def show(dataset: QADataset) -> None:
     item = None
     with left, controls.errors_shown():
         item = _list(dataset, *_choices(dataset))
-    with right, controls.errors_shown():
+    with right, actions.following("pair"), controls.errors_shown():
         if item is not None:
             inspector.show(dataset, *dataset.texts(item), item)
 
@@ -59,7 +63,12 @@ def _choices(dataset: QADataset) -> tuple[str, Filters, bool]:
             label_visibility="collapsed",
         )
         text = st.text_input(
-            tr("Search"), placeholder=tr("Search, or an id"), label_visibility="collapsed"
+            tr("Search"),
+            placeholder=tr("Search, or an id"),
+            label_visibility="collapsed",
+            key="find",
+            bind="query-params",
+            persist_state="session",
         )
         with st.popover(tr("Filters")):
             chosen = {name: st.checkbox(tr(label)) for name, label in FILTERS.items()}
@@ -78,34 +87,60 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
     wish = f"{dataset.id} {queue} {filters} {has_knowledge} {dataset.models.live_number()}"
     place = _place(wish)
     name = f"{wish} {place['linked']}"
+    is_new = place["name"] != name
+    cursor = (
+        None if is_new else (st.session_state.get("labeler", {}).get("place") or {}).get("item")
+    )
+    [anchor] = dataset.rows_of([(place["linked"] if is_new else cursor) or WHOLE_DATASET])
 
-    def load() -> Queue:
-        listing = Listing(dataset)
-        found, is_new = listing.find(queue, filters), place["name"] != name
-        cursor = (st.session_state.get("labeler", {}).get("place") or {}).get("item")
-        # The labeler is given a window, which follows its cursor through a queue of any length.
-        anchor = dataset.rows_of([(place["linked"] if is_new else cursor) or WHOLE_DATASET])
+    def window(listing: Listing, found: np.ndarray) -> np.ndarray:
+        """The labeler is given a window, which follows its cursor through a queue of any length."""
         if (is_anchor := found == anchor).any():
             place["start"] = int(is_anchor.argmax())
-        window = found[place["start"] :]
+        rows, count = found[place["start"] :], place["rows"]
+        if has_knowledge:
+            rows = listing.with_knowledge(rows[:MOST_SEARCHED_FOR_KNOWLEDGE], count)
+        is_linked_from_elsewhere = is_new and anchor >= 0 and not is_anchor.any()
+        return np.append(anchor, rows)[:count] if is_linked_from_elsewhere else rows[:count]
+
+    def load() -> Queue:
+        if queue == "confusions":
+            with st.spinner(tr("Looking for confusions")):
+                mining.refill(dataset)
+        listing = Listing(dataset)
+        with st.spinner(tr("Scoring pairs")):
+            found, shown = listing.current(queue, filters, partial(window, listing))
+            # Rows that have left the queue stay above the cursor, with their new labels and scores.
+            behind = dataset.rows_of([*place["seen"], *filter(None, [cursor])])
+            listing.rescore(behind := behind[behind >= 0])
         summary = trn("{count:,} pair", "{count:,} pairs", len(found))
         if has_knowledge:
-            window = listing.with_knowledge(window[:MOST_SEARCHED_FOR_KNOWLEDGE], ROWS)
             summary = tr("Those with knowledge among {count:,}", count=len(found))
-        summary = " · ".join([summary, *_in_words(filters)])
-        if listing.scores.is_known.any():
-            summary += " · " + tr("% predicted without the pair's label")
-        if is_new and anchor >= 0 and not is_anchor.any():
-            window = np.append(anchor, window[:ROWS])
-        place["name"] = name
-        rows = _rows(dataset, listing.table(window[:ROWS]))
-        return Queue(rows, summary, tr("No more pairs here."))
+        place.update(name=name, has_more=len(shown) == place["rows"] < len(found) - place["start"])
+        rows, updates = (_rows(dataset, listing.table(each)) for each in (shown, behind))
+        return Queue(
+            rows,
+            " · ".join([summary, *_in_words(filters)]),
+            tr("No more pairs here."),
+            updates=updates,
+        )
 
     choices = CHOICES if dataset.may(Role.ANNOTATOR) else []
-    item = labeler(dataset, name, choices, load, height=455, follow=True)
-    if item is not None and item != st.query_params.get("item"):
-        place["written"].append(item)
-        st.query_params["item"] = item
+    item = labeler(dataset, name, choices, load, height=425, follow=True)
+    if item is not None:
+        place["written"].append(item)  # The pane puts it in the address, as no step for Back.
+        place["seen"] = [*(each for each in place["seen"] if each != item), item][-KEPT_FRESH:]
+    with st.container(horizontal=True, gap="small"):
+        if place["has_more"]:
+            st.button(
+                tr("Show more"),
+                type="tertiary",
+                on_click=lambda: place.update(rows=place["rows"] + ROWS),
+            )
+        if place["linked"]:
+            st.button(
+                tr("From the first pair"), type="tertiary", on_click=lambda: place.update(wish=None)
+            )
     return item
 
 
@@ -120,7 +155,9 @@ def _place(wish: str) -> dict[str, Any]:
     is_link = asked not in written
     place["written"] = [asked] if is_link else written[written.index(asked) :]
     if is_link or wish != place.get("wish"):
-        place.update(wish=wish, linked=asked if is_link else None, start=0, name=None)
+        place.update(
+            wish=wish, linked=asked if is_link else None, start=0, rows=ROWS, seen=[], name=None
+        )
     return place
 
 
@@ -136,7 +173,8 @@ def _rows(dataset: QADataset, pairs: pd.DataFrame) -> list[Row]:
             item=pair.id,
             questions=[LABEL],
             answers=[own.get(pair.id)],
-            title="" if pd.isna(pair.probability) else f"{pair.probability:.0%}",
+            title="" if pair.inherited or pd.isna(pair.probability) else percent(pair.probability),
+            name=pair.question,
             lines=[
                 [(pair.question[:SHOWN_CHARACTERS], "strong")],
                 [(pair.answer[:SHOWN_CHARACTERS], "")],

@@ -31,11 +31,13 @@ def candidates(dataset: QADataset, question: str) -> list[str]:
 def cards(dataset: QADataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
     """Each pair's texts and, unless `blind`, the model's probability of a match."""
     places = dataset.rows_of(items)
-    texts_by_row, scores = dataset.items(*SIDES), predicted(dataset).probability
+    texts_by_row, scores = dataset.items(*SIDES), predicted(dataset)
     rows = []
     for item, place in zip(items, places, strict=True):
-        texts = ("", "") if place < 0 else tuple(texts_by_row.iloc[place])
-        said = np.nan if blind or place < 0 else scores[place]
+        texts = ("", "") if place < 0 else tuple(texts_by_row[side].iloc[place] for side in SIDES)
+        said = (
+            np.nan if blind or place < 0 or scores.inherited[place] else scores.probability[place]
+        )
         lines: list[list[Run]] = [[(texts[0], "strong")], [(texts[1], "")]]
         title = tr("Question and answer")
         if question != LABEL:

@@ -183,10 +183,8 @@ def attention(dataset: QADataset, explained: Explanation) -> None:
     st.plotly_chart(figure, config=PLOT)
     st.caption(
         tr(
-            "The keyword layer's attention, averaged over its heads; each column sums to "
-            "1. Q is the question and A the answer. The network adds {share:+.2f} to "
-            "this pair's log-odds. Attention shows where it looks; the switches above "
-            "show what matters.",
-            share=explained.shares.get("network", 0),
+            "The keyword layer's attention, averaged over its heads; each column sums to 1. Q is "
+            "the question and A the answer. Attention shows where the layer looks, and not how "
+            "much that matters."
         )
     )

@@ -1,12 +1,12 @@
-"""The knowledge graph and the synonyms: looking things up, adding to them, and people's edits."""
+"""The Graph tab: its worklists, looking things up and adding to them, and people's edits."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from core.common.language import tr, trn
+from core.common.language import tr, tr_noop, trn
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert import questions
 from core.kkbert.text import fold
@@ -15,57 +15,88 @@ from medrounds.labelling import Decision
 from medrounds.roles import Role
 from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import QADataset
-from pages.tasks.qa.wording import describe_question
-from pages.ui import controls
+from pages.tasks.qa import worklist
+from pages.tasks.qa.wording import describe_answer, describe_question
+from pages.ui import actions
+from pages.widgets.labeler import Queue, Row, labeler
 
-MOST_EDITS_SHOWN = 30
+EDITS_A_PAGE = 10
+PARTS = {kind: wording.title for kind, wording in worklist.LISTS.items()} | {
+    "add": tr_noop("Look up and add"),
+    "edits": tr_noop("Edits"),
+}
 
 
 def show(dataset: QADataset) -> None:
-    """Draw the Graph tab."""
-    left, right = st.columns([1, 2.3])
-    with left:
-        _look_up(dataset)
-    with right:
-        forms(dataset)
+    """Draw the Graph tab. It opens on the triples that the pairs use, if there is a graph."""
+    asked = st.query_params.get("list")
+    first = "triples" if len(live.knowledge(dataset)) else "add"
+    st.session_state["qa_list"] = part = asked if asked in PARTS else first
+    st.segmented_control(
+        tr("List"),
+        PARTS,
+        format_func=lambda name: tr(PARTS[name]),
+        key="qa_list",
+        required=True,
+        on_change=lambda: st.query_params.update(list=st.session_state["qa_list"]),
+        label_visibility="collapsed",
+    )
+    if part == "add":
+        left, right = st.columns([1, 1.5])
+        with left:
+            _look_up(dataset)
+        with right:
+            forms(dataset)
+    elif part == "edits":
         _edits(dataset)
+    else:
+        worklist.show(dataset, part)
 
 
 def forms(dataset: QADataset, item: str | None = None) -> None:
     """Draw the forms that add a triple or a synonym and, for an `item`, a keyword."""
-    may_edit = dataset.may(Role.ANNOTATOR)
-    triple = {tr("Head"): "感冒", tr("Relation"): "宜吃", tr("Tail"): "粥"}
-    _form(tr("Add the triple"), triple, lambda *parts: dataset.add_triple(parts), may_edit)
-    _form(
-        tr("Add the synonym"),
-        {tr("Synonym"): "伤风", tr("Standard name"): "感冒"},
-        dataset.add_synonym,
-        may_edit,
-    )
+    with actions.form("qa.add_triple", about=dataset.id) as form:
+        fields = {
+            "head": (tr("Head"), "感冒"),
+            "relation": (tr("Relation"), "宜吃"),
+            "tail": (tr("Tail"), "粥"),
+        }
+        _fields(
+            dataset,
+            form,
+            fields,
+            tr("Add the triple"),
+            lambda head, relation, tail: dataset.add_triple((head, relation, tail)),
+        )
+    with actions.form("qa.add_synonym", about=dataset.id) as form:
+        fields = {"alias": (tr("Synonym"), "伤风"), "name": (tr("Standard name"), "感冒")}
+        _fields(dataset, form, fields, tr("Add the synonym"), dataset.add_synonym)
     if item is not None:
-        _form(
-            tr("Add the keyword"),
-            {tr("Keyword of this pair"): "发烧"},
-            partial(dataset.mark_keyword, item),
-            may_edit,
-        )
+        with actions.form("qa.add_keyword", about=(dataset.id, item)) as form:
+            fields = {"keyword": (tr("Keyword of this pair"), "发烧")}
+            _fields(
+                dataset,
+                form,
+                fields,
+                tr("Add the keyword"),
+                lambda keyword: dataset.mark_keyword(item, keyword.strip()),
+            )
 
 
-def _form(label: str, fields: dict[str, str], save: Callable[..., object], enabled: bool) -> None:
-    keys = [f"qa_field {name}" for name in fields]
-
-    def submit() -> None:
-        save(*(st.session_state[key].strip() for key in keys))
-        st.session_state.update(dict.fromkeys(keys, ""))
-
-    with st.form(label, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        for key, (name, example) in zip(keys, fields.items(), strict=True):
-            st.text_input(name, placeholder=example, key=key)
-        st.form_submit_button(
-            label, on_click=controls.attempt(submit, tr("Saved.")), disabled=not enabled, width=150
-        )
+def _fields(
+    dataset: QADataset,
+    form: actions.Form,
+    fields: dict[str, tuple[str, str]],
+    label: str,
+    save: Callable[..., object],
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        for name, (title, example) in fields.items():
+            st.text_input(title, placeholder=example, key=form.field(name))
+        form.submit(label, save, needs=(dataset, Role.ANNOTATOR), width=150)
 
 
+@st.fragment
 def _look_up(dataset: QADataset) -> None:
     knowledge = live.knowledge(dataset)
     word = fold(st.text_input(tr("Look up a head or a synonym"), placeholder="感冒").strip())
@@ -82,48 +113,55 @@ def _look_up(dataset: QADataset) -> None:
     elif not (triples := knowledge.triples(word)):
         st.caption(tr("This word is no head, and no unambiguous synonym of one."))
     else:
-        table = pd.DataFrame(triples, columns=[tr("Head"), tr("Relation"), tr("Tail")])
-        table[tr("Wrong")] = [triple in knowledge.wrong for triple in triples]
-        picked = st.dataframe(
-            table,
-            hide_index=True,
-            on_select="rerun",
-            key=f"qa_triples {word} {len(table)}",
-        )
-        wrong = [
-            Decision(WHOLE_DATASET, questions.TRIPLE.of(triples[row]), False)
-            for row in picked["selection"]["rows"]
-        ]
-        save = controls.attempt(partial(dataset.record, wrong), tr("Saved."))
-        st.button(
-            tr("Wrong everywhere"),
-            on_click=save,
-            disabled=not (wrong and dataset.may(Role.ANNOTATOR)),
-        )
+
+        def load() -> Queue:
+            facts, asked = dataset.facts(), map(questions.TRIPLE.of, triples)
+            rows = [
+                Row(WHOLE_DATASET, [question], [facts.get(question)], str(triple), id=question)
+                for question, triple in zip(asked, triples, strict=True)
+            ]
+            return Queue(rows, tr("Triples: {count:,}.", count=len(rows)))
+
+        choices = worklist.LISTS["triples"].choices
+        labeler(dataset, f"head {word}", choices, load, key="looked_up", height=380)
 
 
 def _edits(dataset: QADataset) -> None:
-    edits = [each for each in reversed(dataset.facts().items()) if each[0] not in VOCABULARY]
-    may_edit = dataset.may(Role.ANNOTATOR)
-    st.subheader(tr("Edits to the graph"))
-    st.caption(
-        tr(
-            "{count:,} in all, the latest first. They apply at once, and reach the next run.",
-            count=len(edits),
+    facts = dataset.facts()
+    edits = {
+        question: f"{describe_question(question)} → {describe_answer(question, value)}"
+        for question, value in reversed(facts.items())
+        if question not in VOCABULARY
+    }
+    if not edits:
+        st.caption(
+            tr("None yet. They apply to every pair at once, and the next run learns with them.")
         )
-        if edits
-        else tr("None yet. They apply to every pair at once, and the next run learns with them.")
-    )
-    for question, value in edits[:MOST_EDITS_SHOWN]:
-        outcome = {True: tr("added"), False: tr("wrong everywhere")}.get(
-            value, tr("stands for {name}", name=value)
-        )
-        withdraw = partial(dataset.record, [Decision(WHOLE_DATASET, question, None)])
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                tr("Withdraw"),
-                key=f"qa_edit {question}",
-                on_click=controls.attempt(withdraw, tr("Withdrawn.")),
-                disabled=not may_edit,
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        wanted = fold(st.text_input(tr("Search the edits"), width=300).strip())
+        found = [question for question, words in edits.items() if wanted in fold(words)]
+        pages = max(1, math.ceil(len(found) / EDITS_A_PAGE))
+        page = st.number_input(tr("Page"), 1, pages, disabled=pages == 1, width=140)
+        st.caption(
+            tr(
+                "{count:,} in all, the latest first. They apply at once, and reach the next run.",
+                count=len(found),
             )
-            st.text(f"{describe_question(question, ('', ''))}: {outcome}")
+        )
+    for question in found[(page - 1) * EDITS_A_PAGE :][:EDITS_A_PAGE]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            actions.button(
+                "qa.withdraw",
+                tr("Withdraw"),
+                partial(dataset.record, [Decision(WHOLE_DATASET, question, None)]),
+                about=(dataset.id, question),
+                shown=facts.get(question),
+                now=partial(_fact, dataset, question),
+                needs=(dataset, Role.ANNOTATOR),
+            )
+            st.text(edits[question])
+
+
+def _fact(dataset: QADataset, question: str) -> object:
+    return dataset.facts().get(question)

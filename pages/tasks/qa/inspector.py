@@ -7,14 +7,14 @@ import streamlit as st
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
 from core.kkbert.explain import Explanation, without
-from core.kkbert.questions import LABEL, corrected_pair
+from core.kkbert.questions import CONFUSION, LABEL, corrected_pair
 from medrounds.roles import Role
 from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
 from pages.tasks.qa import figures, graph_editor
-from pages.tasks.qa.pair_view import pair_view, switched_off
+from pages.tasks.qa.pair_view import Explanations, pair_view, switched_off
 from pages.tasks.qa.wording import CHOICES, LABELS, describe_question
-from pages.ui import controls, joining
+from pages.ui import joining
 from pages.ui.lineage import show_label_lineage
 from pages.ui.pin import pin_control
 
@@ -29,34 +29,52 @@ PANELS = {
 EDITS = "qa_edits"
 
 
-def show(dataset: QADataset, question: str, answer: str, item: str | None) -> None:
-    """Draw a pair as the model reads it. `item` is its id, or None for a pair that was typed."""
+def show(
+    dataset: QADataset, question: str, answer: str, item: str | None, *, asked: bool = False
+) -> None:
+    """Draw a pair as the model reads it. `item` is its id, or None for a pair that was typed.
+
+    A pair that was `asked` is edited in its own fields, so that what is judged is what they hold.
+    """
+    panels = {name: title for name, title in PANELS.items() if not (asked and name == "edit")}
+    panel_key = "qa_asked_panel" if asked else "qa_panel"
     answers = {} if item is None else dataset.answers_about(item)
     pair = corrected_pair(question, answer, answers)
     key = text_digest(str(dataset.id), question, answer)
-    texts = st.session_state.get(EDITS, {}).get(key, (question, answer))
-    edited, off = pair._replace(question=texts[0], answer=texts[1]), switched_off(key)
+    texts = st.session_state.get(EDITS, {}).get(key) if not asked else None
+    edited = pair._replace(question=texts[0], answer=texts[1]) if texts else pair
+    off = switched_off(key)
 
     with st.spinner(tr("Loading the model…")):
-        inspect = live.live(dataset).inspect
-        (stored, _), (whole, effects) = inspect(pair), inspect(edited)
+        stored, effects = dataset.explain_pair(pair), live.live(dataset).effects(edited)
+    whole = stored if edited == pair else dataset.explain_pair(edited)
     shown = dataset.explain_pair(without(edited, *off)) if off else whole
     # Corrections point into the stored text, so none are made on an edited one.
     correctable = item if edited == pair and dataset.may(Role.ANNOTATOR) else None
-    facts = _facts(dataset, item, answers) if edited == pair else tr("The text is edited.")
-    pair_view(dataset, key, correctable, answers, stored, whole, shown, effects, facts)
+    facts = tr("The text is edited. The keys judge the stored pair.")
+    pair_view(
+        dataset,
+        key,
+        correctable,
+        answers,
+        Explanations(stored, whole, shown, effects),
+        _facts(dataset, item, answers) if edited == pair else facts,
+        followed=None if asked else item,
+        makes_room=st.session_state.get(panel_key) is not None,
+    )
 
     with st.container(horizontal=True, vertical_alignment="center"):
         panel = st.segmented_control(
             tr("Details"),
-            PANELS,
+            panels,
             format_func=lambda name: tr(PANELS[name]),
-            key="qa_panel",
+            key=panel_key,
             label_visibility="collapsed",
         )
         pin_control(dataset, item or (question, answer))
-    joining.term_links(dataset, question, answer)
-    if panel == "rejected":
+    if panel is None:
+        joining.term_links(dataset, question, answer)
+    elif panel == "rejected":
         figures.rejected(shown)
     elif panel == "graph":
         figures.local_graph(shown)
@@ -81,11 +99,13 @@ def _facts(dataset: QADataset, item: str | None, answers: dict[str, Any]) -> str
     if item is None:
         return tr("Not in the data set")
     [place] = dataset.rows_of([item])
-    row = dataset.items("split", "sampled_negative").iloc[place]
+    columns = dataset.items("split", "sampled_negative", CONFUSION)
+    row = {name: column.iloc[place] for name, column in columns.items()}
     facts = [
         tr(LABELS[answers.get(LABEL)]),
         tr("sampled negative") if row.get("sampled_negative") == "yes" else "",
-        tr("for training") if row["split"] == "train" else tr("held out"),
+        tr("proposed by the model") if row.get(CONFUSION) == "yes" else "",
+        tr("for training") if row["split"] == "train" else tr("held out: it only tests the model"),
     ]
     return " · ".join(filter(None, facts))
 
@@ -107,8 +127,6 @@ def _editor(key: str, whole: Explanation) -> None:
             st.session_state.setdefault(field, text)
             column.text_area(label, key=field, max_chars=MAX_TYPED_LENGTH)
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.form_submit_button(
-                tr("Try this text"), type="primary", on_click=controls.attempt(apply)
-            )
+            st.form_submit_button(tr("Try this text"), type="primary", on_click=apply)
             st.form_submit_button(tr("Back to the original"), on_click=reset)
             st.caption(tr("Nothing is saved: the new score appears beside the old."))

@@ -1,8 +1,9 @@
-"""A pair as the model is given it: masks under the characters, switches and corrections."""
+"""A pair as the model is given it: which words met, its keywords and triples, and corrections."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
+import numpy as np
 import streamlit as st
 
 from core.common.language import tr, tr_noop
@@ -16,17 +17,28 @@ from core.kkbert.text import fold
 from core.questions import Question
 from medrounds.labelling import Decision
 from medrounds.tasks.qa.dataset import QADataset
-from pages.tasks.qa.wording import ORIGINS, SOURCES
+from pages.tasks.qa.wording import ORIGINS, SOURCES, percent
 from pages.widgets.component import component
 from pages.widgets.outbox import outbox_context
 
 KEY = "pair_view"
 MOST_SHOWN_CHARACTERS = 1000
 FULL_BAR = 0.1
+MOST_MEETINGS = 12
+FULL_COLOUR = 1.5
 MARKED = {
     Verdict.WRONG_HERE: tr_noop("Marked wrong for this pair."),
     Verdict.WRONG_EVERYWHERE: tr_noop("Marked wrong everywhere."),
 }
+
+
+class Explanations(NamedTuple):
+    """`whole` is the `stored` pair with any edits to its text; `shown` also has parts switched off."""
+
+    stored: Explanation
+    whole: Explanation
+    shown: Explanation
+    effects: Sequence[Effect]
 
 
 def switched_off(pair_key: str) -> list[Triple | str]:
@@ -41,16 +53,18 @@ def pair_view(
     pair_key: str,
     item: str | None,
     answers: Mapping[str, Any],
-    stored: Explanation,
-    whole: Explanation,
-    shown: Explanation,
-    effects: Sequence[Effect],
+    explanations: Explanations,
     facts: str,
+    *,
+    followed: str | None,
+    makes_room: bool,
 ) -> None:
-    """`whole` is the `stored` pair with any edits to its text; `shown` also has parts switched off.
+    """With an `item` the user can correct the pair, and `answers` is what holds of it.
 
-    With an `item` the user can correct it, and `answers` is what holds of it.
+    `followed` is the list's current item, for the address. With `makes_room` only the score and the
+    texts are drawn, so that a panel below them is in view.
     """
+    stored, whole, shown, effects = explanations
     changes = {effect.part: effect.change for effect in effects}
     scores = [_score("stored", stored)]
     if shown is not stored:
@@ -61,12 +75,15 @@ def pair_view(
         "off": list(map(_id, switched_off(pair_key))),
         "scores": scores if stored.probability is not None else [],
         "threshold": stored.threshold,
-        "cut": shown.side_length,
+        "followed": followed,
+        "makesRoom": makes_room,
+        "meetings": _meetings(shown),
         "sides": [_side(shown, side) for side in range(len(SIDES))],
         "legend": [
+            *[("for", tr("for a match")), ("against", tr("against"))] * bool(shown.meetings),
             ("tail", tr("injected tail")),
             *((origin, tr(words)) for origin, words in ORIGINS.items()),
-            ("cut", tr("cut: the encoder does not read it")),
+            ("cut", tr("past what the network reads")),
         ],
         "triples": _triples(whole, changes, item),
         "keywords": _keywords(whole, changes, item, answers),
@@ -86,10 +103,46 @@ def _id(part: Triple | str) -> str:
 def _score(kind: str, explained: Explanation) -> dict[str, Any]:
     verdict = tr("Match") if explained.match else tr("No match")
     probability = explained.probability or 0
-    text = tr("{verdict}, score {probability:.1%}", verdict=verdict, probability=probability)
+    text = tr("{verdict}, score {score}", verdict=verdict, score=percent(probability))
     if kind == "trial":
         text = tr("What if: {verdict}, {probability:.1%}", verdict=verdict, probability=probability)
     return {"kind": kind, "value": probability, "text": text}
+
+
+def _signed(amount: float, digits: int) -> str:
+    return f"{amount:+.{digits}f}".replace("-", "−")
+
+
+def _meetings(explained: Explanation) -> list[dict[str, Any]] | None:
+    """The meetings that add most, and then all the others as one row, so that they add up."""
+    if (meetings := explained.meetings) is None:
+        return None
+    strongest = meetings.strongest(MOST_MEETINGS)
+    amounts = [float(meetings.met[words]) for words in strongest]
+    rows = [
+        {
+            "words": words,
+            "texts": [side.texts[word] for side, word in zip(meetings.sides, words, strict=True)],
+            "tails": [
+                side.triples[word] is not None
+                for side, word in zip(meetings.sides, words, strict=True)
+            ],
+            "effect": _signed(amount, 2),
+            "size": amount / max(FULL_COLOUR, amounts[0]),
+        }
+        for words, amount in zip(strongest, amounts, strict=True)
+    ]
+    rest = meetings.met.sum() + sum(map(np.sum, meetings.unmet)) - sum(amounts)
+    return [
+        *rows,
+        {
+            "words": [],
+            "texts": [tr("All other words")],
+            "tails": [],
+            "effect": _signed(rest, 2),
+            "size": 0,
+        },
+    ]
 
 
 def _side(explained: Explanation, side: int) -> dict[str, Any]:
@@ -109,8 +162,15 @@ def _side(explained: Explanation, side: int) -> dict[str, Any]:
             count=len(injected.text),
         )
     masks = explained.question_mask, explained.answer_mask, explained.mask
+    words, totals = np.full(length, -1), np.zeros(length)
+    if explained.meetings:
+        words = explained.meetings.sides[side].injected[:length]
+        totals = explained.meetings.totals(side)[words]
     return {
         "title": title,
+        "cut": explained.read[side],
+        "words": words.tolist(),
+        "heat": np.clip(totals / FULL_COLOUR, -1, 1).round(2).tolist(),
         "characters": list(injected.text[:length]),
         "origins": injected.origins()[:length],
         "marks": marks,
@@ -163,7 +223,7 @@ def _part(
         "id": _id(part),
         "name": str(part),
         "detail": detail,
-        "effect": "" if change is None else f"{100 * change:+.1f}".replace("-", "−"),
+        "effect": "" if change is None else _signed(100 * change, 1),
         "size": abs(change or 0) / max([FULL_BAR, *map(abs, changes.values())]),
         "actions": [
             {
@@ -228,19 +288,37 @@ def _keywords(
 
 def _words(explained: Explanation, facts: str, may_correct: bool) -> dict[str, str]:
     shares = " · ".join(
-        f"{tr(SOURCES[source])} {share:+.2f}" for source, share in explained.shares.items()
+        f"{tr(SOURCES[source])} {_signed(share, 2)}" for source, share in explained.shares.items()
     )
-    is_scored = explained.probability is not None
+    is_scored, note = explained.probability is not None, ""
+    if not is_scored:
+        note = tr("No model is trained yet, so there is no score. This is what it would be given.")
+    elif "judgement" in explained.shares:
+        own = percent(explained.model_probability or 0)
+        note = tr(
+            "A person's judgement moved this score. The model alone gives {score}.", score=own
+        )
     return {
         "facts": facts,
-        "sources": tr("Log-odds from: {shares}", shares=shares).replace(" -", " −")
-        if is_scored
-        else tr("No model is trained yet, so there is no score. This is what it would be given."),
+        "note": note,
+        "sum": tr("How the score adds up") if is_scored else "",
+        "sources": tr(
+            "{shares}. The words share out meaning and wording. All amounts are log-odds: a sum of "
+            "0 is a score of 50%, and +2 is 88%.",
+            shares=shares,
+        ),
+        "meetings": tr("Words that met"),
+        "adds": tr("adds"),
+        "masks": tr("Show the masks"),
+        "aboutMasks": tr(
+            "Under each character, 1 marks a keyword: in the question's mask (Q), in the answer's "
+            "(A), and in both together (M)."
+        ),
         "threshold": tr("threshold {threshold:.0%}", threshold=explained.threshold or 0),
         "switchOn": tr("Switch all on"),
         "triples": tr("Injected triples"),
         "keywords": tr("Keywords"),
-        "effect": tr("points if switched off") if is_scored else "",
+        "effect": tr("% if off") if is_scored else "",
         "noTriples": tr("No triple is injected into this pair."),
         "noKeywords": tr("This pair has no keywords."),
         "hint": tr("Drag over characters, or double-click one, to add a keyword.")

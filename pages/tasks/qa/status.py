@@ -11,7 +11,7 @@ from core.kkbert.segmenter import MODEL_VARIABLE, RJIEBA, medicine_folder, segme
 from core.kkbert.settings import Settings
 from medrounds.roles import Role
 from medrounds.tasks.qa.dataset import QADataset
-from pages.ui import controls, fetching, jobs, joining, navigation, scores
+from pages.ui import actions, controls, fetching, jobs, joining, navigation, scores
 from pages.ui.text import literal
 
 
@@ -51,8 +51,8 @@ def _coverage(dataset: QADataset, coverage: Coverage) -> None:
             st.write(
                 tr(
                     "The live version has yet to score {waiting:,} of the {count:,} pairs. A worker "
-                    "does so between runs. Until then, the queues and the list use an earlier "
-                    "version's score for those, and the queues leave out any that have none.",
+                    "does so between runs, and so does the list as it shows them. Until then, the "
+                    "queues order them by an earlier score, and leave out any that have none.",
                     waiting=waiting,
                     count=count,
                 )
@@ -69,8 +69,16 @@ def _coverage(dataset: QADataset, coverage: Coverage) -> None:
 
 def _training(dataset: QADataset, is_trained: bool) -> None:
     if not is_trained and not dataset.runs.active() and dataset.may(Role.OWNER):
-        start = controls.attempt(lambda: dataset.runs.start("train", promote=True))
-        st.button(tr("Train a model"), type="primary", on_click=start)
+        actions.button(
+            "qa.train",
+            tr("Train a model"),
+            lambda: dataset.runs.start("train", promote=True),
+            about=dataset.id,
+            shown=False,
+            now=lambda: any(run.kind == "train" for run in dataset.runs.active()),
+            done=tr("Training has started."),
+            type="primary",
+        )
     else:
         navigation.link("models", tr("Retrain") if is_trained else tr("Models"), dataset)
 

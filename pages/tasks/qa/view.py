@@ -51,7 +51,7 @@ class QAView(TaskView["QADataset"]):
         page.render(self.task)
 
     def address(self, dataset: QADataset, item: str, question: str) -> dict[str, str]:
-        return {"view": "pairs", "item": item} if item else {"view": "graph"}
+        return {"view": "pairs", "item": item} if item else {"view": "graph", "list": "edits"}
 
     def topics(self, dataset: QADataset) -> list[Topic]:
         from pages.tasks.qa import cards
@@ -78,6 +78,17 @@ class QAView(TaskView["QADataset"]):
             return super().question(kind, subject)
         span = TypeAdapter(tuple[Literal[0, 1], int, int]).validate_python(subject)
         return KEYWORD.of(Place(*span))
+
+    def question_title(self, dataset: QADataset, question: str, item: str) -> str | None:
+        from pages.tasks.qa.wording import describe_question
+
+        is_there = item and dataset.rows_of([item])[0] >= 0
+        return describe_question(question, dataset.texts(item) if is_there else ("", ""))
+
+    def answer_title(self, dataset: QADataset, question: str, value: object) -> str | None:
+        from pages.tasks.qa.wording import describe_answer
+
+        return describe_answer(question, value)
 
     def suspects(self, dataset: QADataset) -> list[tuple[str, str]]:
         from pages.tasks.qa import cards

@@ -22,11 +22,11 @@ ORIGINS = {
     "annotator": tr_noop("from an annotator"),
 }
 SOURCES = {
-    "texts": tr_noop("wording and meaning"),
-    "keywords": tr_noop("shared keywords"),
-    "graph": tr_noop("graph links"),
-    "network": tr_noop("attention network"),
-    "corrections": tr_noop("corrected pairs like it"),
+    "base": tr_noop("every pair's start"),
+    "network": tr_noop("meaning"),
+    "wording": tr_noop("repeated wording"),
+    "rivals": tr_noop("how many other texts these suit"),
+    "judgement": tr_noop("a person's judgement"),
 }
 REASONS = {
     Verdict.WRONG_HERE: tr_noop("Marked wrong here, or switched off"),
@@ -38,12 +38,30 @@ REASONS = {
 }
 
 
-def describe_question(question: str, texts: tuple[str, str]) -> str:
+def describe_question(question: str, texts: tuple[str, str] = ("", "")) -> str:
     """A short name for any logged question. `texts` is the pair, which keywords point into."""
     if place := questions.KEYWORD.find(question):
         return tr("Keyword “{keyword}”", keyword=texts[place.side][place.start : place.end])
     if triple := questions.TRIPLE.find(question):
         return tr("Triple {triple}", triple=triple)
+    if question in questions.TERM:
+        return tr("Keyword “{keyword}”", keyword=questions.TERM.subject(question))
     if question in questions.SYNONYM:
         return tr("Synonym “{alias}”", alias=questions.SYNONYM.subject(question))
     return tr("Match") if question == questions.LABEL else question
+
+
+def describe_answer(question: str, value: object) -> str | None:
+    """What an answer about a keyword, a triple or a synonym means. None for any other question."""
+    if question in questions.KEYWORD or question in questions.TERM:
+        return tr("Important") if value else tr("Not a keyword")
+    if question in questions.TRIPLE:
+        return tr("Right") if value else tr("Wrong")
+    if question in questions.SYNONYM:
+        return tr("stands for {name}", name=value) if value else tr("Wrong")
+    return None
+
+
+def percent(probability: float) -> str:
+    """A score as lists and the pane show it. It is never rounded to certainty."""
+    return f"{min(max(probability, 0.01), 0.99):.0%}"

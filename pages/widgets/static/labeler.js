@@ -44,6 +44,7 @@ class Labeler extends Widget {
         newer,
         this.pointedAt,
       );
+      state.rows.reword([...data.updates, ...data.rows]);
     }
     this.set({ ...state, data, opening: data.opening.length ? data.opening : state.opening });
     if (this.isAhead && this.told !== state.rows.current.item) this.rerunSoon();

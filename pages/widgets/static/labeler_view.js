@@ -68,6 +68,7 @@ function list({ data, rows, isPaused, isWaiting, wanted }, labeler) {
   const current = isPaused || wanted ? null : rows.current;
   const row = (each) => html`
     <${Row} key=${each.id} ...${{ labeler, layout, row: each, choices, selectLabel: words.select, idLabel: words.id }}
+      title=${each.title} note=${each.note}
       answers=${JSON.stringify(each.answers)} isCurrent=${each === rows.current} isSelected=${rows.selected.has(each.id)} />`;
   const expectsMore = data.source && (isWaiting || wanted || labeler.outbox.unsent.length > 0);
   const notice = html`

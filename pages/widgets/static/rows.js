@@ -37,6 +37,12 @@ export class Rows {
     this.all = this.all.filter((row) => !(unanswered.has(row) && isAnswered(row)));
   }
 
+  /** Give the rows that kept their places the titles and notes that they have now. */
+  reword(incoming) {
+    const fresh = new Map(incoming.map(({ id, title, note }) => [id, { title, note }]));
+    for (const row of this.all) Object.assign(row, fresh.get(row.id));
+  }
+
   /** Make a work queue's `held` rows the open ones. Answered rows stay, to go back to. */
   replaceOpen(held, newerDecisions) {
     const wanted = new Set([...held.map((row) => row.id), ...newerDecisions.map((each) => each.item)]);

@@ -3,20 +3,26 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from core.kkbert.calibration import Calibration
 from core.kkbert.explain import without
 from core.kkbert.graph import Triple
+from core.kkbert.interaction import ENCODER
 from core.kkbert.settings import Settings
 from core.metrics import LIVE, MODEL
 from medrounds import Matcher, UserError
 from medrounds.background import worker
 from medrounds.background.kinds import Scoring
+from medrounds.cli import models as commands
+from medrounds.cli import opening
 from medrounds.jobs import supervisor
 from medrounds.labelling import Decision
+from medrounds.models.comparison import latest_comparison
 from medrounds.store import schema
 from pages.tasks.qa import cards
 from tests.support import ROOT, cancel_waiting_runs, cli
@@ -40,7 +46,7 @@ def test_without_a_model_there_is_no_score(untrained):
         lambda: untrained.ask("感冒"),
         lambda: untrained.find("suspect"),
     ):
-        with pytest.raises(UserError, match=r"Train (one|a model) first"):
+        with pytest.raises(UserError, match=r"Train (one:|a model first)"):
             action()
 
 
@@ -58,6 +64,7 @@ def test_each_correction_changes_the_view_at_once_and_can_be_undone(untrained):
             lambda: untrained.add_triple(("感冒", "宜喝", "温水")),
             lambda e: "感冒温水" in e.question,
         ),
+        (lambda: untrained.set_keyword("发烧", False), lambda e: "发烧" not in e.keywords),
         (lambda: untrained.add_synonym("出汗", "感冒"), lambda e: "出汗发烧粥" in e.answer),
     ]
     for correct, shows in corrections:
@@ -129,10 +136,13 @@ def test_a_blind_card_shows_nothing_of_the_model(trained):
 
 def test_the_sample_model_beats_its_baselines(trained):
     measures = trained.models.live().measures
-    assert [each.metric for each in measures[:4]] == ["F1", "Accuracy", "Top-1", "MAP"]
-    f1, accuracy, top = (
-        {name: s.value for name, s in each.scores.items()} for each in measures[:3]
+    assert [each.metric for each in measures[:6]] == [
+        *("Right answer first", "Right answer in ten", "F1", "Accuracy", "Top-1", "MAP")
+    ]
+    first, _, f1, accuracy, top = (
+        {name: s.value for name, s in each.scores.items()} for each in measures[:5]
     )
+    assert first[MODEL] > first["TF-IDF"] and "random" in measures[2].note
     assert f1[MODEL] > f1["TF-IDF"] > f1["Always no"] == 0
     assert accuracy["Always no"] == pytest.approx(5 / 6)
     assert top["Always no"] < 0.4, "ties must not fall in file order, where the match comes first"
@@ -151,14 +161,20 @@ def test_score_explain_and_what_if_agree(trained):
     effects = trained.effects(explained)
     assert {each.part for each in effects} == {*explained.triples, *explained.keywords}
     assert abs(effects[0].change) >= abs(effects[-1].change) > 0
-    tried = trained.explain_pair(without(explained.pair, effects[0].part))
-    assert tried.probability == pytest.approx(effects[0].probability, abs=1e-3)
+    for effect in effects:
+        tried = trained.explain_pair(without(explained.pair, effect.part))
+        assert tried.probability == pytest.approx(effect.probability, abs=1e-3)
 
     awkward = ["", " ", "Is this English?", "😀𠮷", "ＣＴ [SEP]", "感冒" * 900, "\ud83d"]
     assert (
         trained.score([(q, a) for q in awkward for a in awkward])["probability"].between(0, 1).all()
     )
-    assert trained.matcher().attention(trained.explain("", "")).weights.shape == (3, 3)
+    for pair in zip(awkward * 2, awkward + awkward[::-1], strict=True):
+        assert trained.explain(*pair).probability == pytest.approx(
+            trained.score([pair])["probability"][0], abs=2e-3
+        )
+    assert trained.matcher().attention(trained.explain("", "")).weights.shape == (0, 0)
+    assert trained.matcher().attention(explained).weights.sum(1) == pytest.approx(1, abs=1e-4)
     assert trained.score([]).empty
 
 
@@ -180,17 +196,20 @@ def test_a_quick_retrain_finds_flipped_labels_and_is_compared_with_the_live_mode
     flipped = table[table["split"] == "train"].sample(frac=0.1, random_state=0).index
     table.loc[flipped, "label"] = 1 - table.loc[flipped, "label"]
     table.to_csv(path := tmp_path / "flipped.csv", index=False)
-    trained.workspace.import_dataset("qa", path, name=trained.name)
+    trained.workspace.import_dataset("qa", path, name=trained.name, replace=True)
     version = trained.train(quick=True)
     assert LIVE in version.measures[0].scores
     suspects = trained.find("suspect", limit=40)
     assert suspects["id"].isin(table["id"][flipped]).mean() >= 0.8
     trained.judge(suspects["id"].iloc[0], "match")
     assert suspects["id"].iloc[0] not in set(trained.find("suspect")["id"])
+    trained.work_off_backlog()
     doubt = (
         trained.find("uncertain")["probability"] - Calibration.load(version.folder).threshold
     ).abs()
     assert doubt.is_monotonic_increasing
+    new = [path for path in version.folder.iterdir() if path.stat().st_nlink == 1]
+    assert sum(path.stat().st_size for path in new) < (version.folder / ENCODER).stat().st_size / 3
 
 
 def test_pairs_that_no_run_has_scored_are_scored_between_runs(trained, write_table):
@@ -253,3 +272,16 @@ def test_the_explain_command(untrained):
         "M           111000 01"
         in cli(untrained.workspace.folder, "explain", untrained.name, *pair).stdout
     )
+
+
+def test_evaluate_and_promote_give_the_pages_verdict(trained, monkeypatch):
+    run = partial(CliRunner().invoke, commands.app, obj=opening)
+    where = "--workspace", str(trained.workspace.folder)
+    measures = trained.models.live().measures
+    said = str(latest_comparison(trained, 1, None).verdict())
+    assert "TF-IDF" in said and "Right answer first changed by" in said
+    monkeypatch.setattr(type(trained), "evaluate", lambda *_, **__: measures)
+    printed = run(["evaluate", trained.name, *where]).stdout
+    assert said in printed and "random" in printed
+    trained.rollback()
+    assert said in run(["promote", trained.name, "1", *where]).stdout

@@ -3,19 +3,22 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import normalize
 
 from core.common.backbones import load_text_model
-from core.kkbert.backbone import FrozenLayers, shared_tokenizer
-from core.kkbert.evidence import folded_keys
+from core.common.hardware import fast_dtype
+from core.kkbert.backbone import shared_tokenizer
+from core.kkbert.encoder import tokens_of
 from core.kkbert.graph import KnowledgeGraph
+from core.kkbert.interaction import KEYWORD, OWN, PERSONS_KEYWORD, TAIL_ACROSS, TAIL_WITHIN
 from core.kkbert.keyphrases import WordStatistics
-from core.kkbert.known_matches import StoredMatches
 from core.kkbert.pieces import collate, to_pieces
-from core.kkbert.predictor import new_network
+from core.kkbert.predictor import Matcher, new_network
 from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.settings import COMPACT, Settings
-from core.kkbert.vectorizer import TextVectorizer
+from core.kkbert.splicing import Splicer, encoded_texts
 
+ROUGH = fast_dtype() == torch.bfloat16
 GRAPH = [("感冒", "宜吃", "粥"), ("感冒", "症状", "发烧")]
 PAIRS = [
     Pair("感冒发烧吃什么食物", "饮食清淡多喝粥", ("食物",)),
@@ -27,7 +30,7 @@ def prepared(pairs, **options):
     settings = Settings(**{"trained_layers": 0, "evidence": False} | options)
     preprocessor = Preprocessor(settings, KnowledgeGraph(GRAPH), WordStatistics())
     readings = list(map(preprocessor.prepare, pairs))
-    pieces = to_pieces(readings, settings, FrozenLayers(settings))
+    pieces = to_pieces(readings, settings)
     return settings, readings, pieces, collate(readings, pieces, settings)
 
 
@@ -79,71 +82,96 @@ def test_k_bert_branches_number_on_from_their_head_and_see_only_it(tiny_bert):
     assert seen[6] == seen[0]
 
 
-@pytest.mark.parametrize("trained_layers", [0, 1])
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "",
-        "😀𠮷粥😀",
-        "[SEP][CLS]粥",
-        "ＣＴ　㎎ﬁ粥",
-        "rice porridge 粥",
-        "ﷺ" * 120 + "粥",
-        "\ud83d\0粥",
-    ],
-)
-def test_pieces_keep_their_characters(answer, trained_layers, tiny_bert):
-    backbone = COMPACT.backbone if trained_layers else tiny_bert
-    pair = Pair("😀感冒吃什么", answer, keywords=())
-    _, [reading], [pieces], batch = prepared(
-        [pair], backbone=backbone, trained_layers=trained_layers
-    )
+AWKWARD = [
+    "",
+    "😀𠮷粥😀",
+    "[SEP][CLS]粥",
+    "ＣＴ　㎎ﬁ粥",
+    "rice porridge 粥",
+    "ﷺ" * 120 + "粥",
+    "\ud83d\0粥",
+]
+
+
+@pytest.mark.parametrize("answer", AWKWARD)
+def test_the_papers_pieces_keep_their_characters(answer, tiny_bert):
+    _, [reading], [pieces], batch = prepared([Pair("😀感冒吃什么", answer, ())], backbone=tiny_bert)
     covered = [
         reading.sides[side].text[start:end]
         for side, (start, end) in zip(pieces.side, pieces.spans, strict=True)
     ]
     assert [bool(text) for text in covered] == batch.is_text[0].tolist()
-    assert list(pieces.marked) == [
-        bool(answer) and bool(set(text) & set("感冒粥")) for text in covered
-    ]
-    assert {text for text, tail in zip(covered, batch.inserted[0], strict=True) if tail} == (
-        {"粥"} if answer else set()
-    )
-    if not trained_layers:
-        assert (batch.inputs == shared_tokenizer(backbone).sep_token_id).sum() == 2
+    assert list(pieces.marked) == [bool(answer) and bool(set(t) & set("感冒粥")) for t in covered]
+    assert (batch.inputs == shared_tokenizer(tiny_bert).sep_token_id).sum() == 2
 
 
-@pytest.mark.parametrize("trained_layers", [0, 1])
-def test_injected_text_counts_towards_the_length_limit(tiny_bert, trained_layers):
+def test_injected_text_counts_towards_the_papers_length_limit(tiny_bert):
     pair = Pair("感冒吃什么食物比较好呢", "粥")
-    _, _, [pieces], _ = prepared(
-        [pair], backbone=tiny_bert, trained_layers=trained_layers, side_length=8
-    )
+    _, _, [pieces], _ = prepared([pair], backbone=tiny_bert, side_length=8)
     assert pieces.spans[pieces.side == 0, 0].tolist() == [0, *range(8), 0]
 
 
-def test_a_known_match_is_no_evidence_for_itself():
-    """Two sets of matches that differ only in who answers the first question."""
-    preprocessor = Preprocessor(COMPACT, KnowledgeGraph(), WordStatistics())
-    random = np.random.default_rng(0)
-    texts = preprocessor.texts(
-        ["".join(map(chr, random.integers(0x4E00, 0x4E80, 12))) for _ in range(401)]
+def spliced(pair, settings):
+    """For each side: the text, role and origin of each piece that `compact` reads."""
+    reading = Preprocessor(settings, KnowledgeGraph(GRAPH), WordStatistics()).prepare(pair)
+    texts = encoded_texts([reading], settings.side_length)
+    splicer = Splicer(
+        dict(zip(texts, tokens_of(texts, settings), strict=True)), settings.side_length
     )
-    views, asked, answer = TextVectorizer.fit(texts, None), texts[:200], texts[200]
-
-    def features(answered):
-        sides = asked, answered
-        known = StoredMatches(
-            list(map(folded_keys, sides)), [views.of(side, None) for side in sides]
-        )
-        pair = [[asked[0]], [answer]]
-        profiles = [
-            known.side_features(s, folded_keys(own), views.of(own, None))
-            for s, own in enumerate(pair)
+    return [
+        [
+            (reading.sides[side].text[start:end], role, origin)
+            for (start, end), role, origin in zip(own.spans, own.roles, own.origins, strict=True)
         ]
-        return known.compare(profiles, [np.array([0])] * 2)
+        for side in (0, 1)
+        for own in [splicer.side(reading, side)]
+    ]
 
-    learned, unseen = features(texts[200:400]), features([texts[400], *texts[201:400]])
-    for name in ("like cases", "like wording"):
-        assert learned[name] == pytest.approx(unseen[name], abs=0.005)
-        assert abs(learned[name]) < 0.3
+
+@pytest.mark.parametrize("answer", AWKWARD)
+def test_compacts_pieces_keep_their_characters(answer):
+    asked, answered = spliced(Pair("😀感冒吃什么", answer, ()), COMPACT)
+    assert [piece for piece in asked if piece[2] != OWN] == [("粥", KEYWORD, TAIL_ACROSS)] * bool(
+        answer
+    )
+    assert "".join(text for text, _, origin in asked if origin == OWN) == "😀感冒吃什么"
+    for text, role, _ in asked + answered:
+        assert bool(role) == bool(answer and set(text) & set("感冒粥"))
+
+
+def test_compact_reads_its_length_of_own_text_and_the_tails_within_it(tiny_bert):
+    pair = Pair("感冒发烧吃什么食物比较好呢", "喝了很多水也吃了药还是感冒", (), added=("什么",))
+    asked, answered = spliced(pair, Settings(backbone=tiny_bert, side_length=8))
+    assert "".join(text for text, *_ in asked) == "感冒发烧吃什么食" + "发烧"
+    assert [origin for *_, origin in asked[8:]] == [TAIL_WITHIN] * 2
+    assert [text for text, role, _ in asked if role == PERSONS_KEYWORD] == ["什", "么"]
+    assert [origin for *_, origin in answered] == [OWN] * 8
+
+
+@torch.no_grad()
+def test_compact_is_its_formula_over_transformers_own_layers(tiny_bert):
+    settings = Settings(backbone=tiny_bert, trained_layers=2, knowledge="none")
+    preprocessor = Preprocessor(settings, KnowledgeGraph(), WordStatistics())
+    network, bert = new_network(settings), load_text_model(tiny_bert, dtype=torch.float32).cpu()
+    network.gate.normal_(), network.rarity.uniform_(1, 5)
+    readings = list(map(preprocessor.prepare, PAIRS))
+    found = Matcher(preprocessor, network).features(readings)[:, :3]
+    network.cpu()
+
+    def read(text, marks):
+        inputs, marked = shared_tokenizer(tiny_bert)(text, return_tensors="pt"), torch.tensor(marks)
+        states = bert(**inputs, output_hidden_states=True).hidden_states[2][0, 1:-1]
+        weights = network.rarity[inputs["input_ids"][0, 1:-1]] * (states @ network.gate).sigmoid()
+        weights[marked] *= 2 * (1 + network.keyword_boost.exp().log1p())
+        pooled = states.clone()
+        if marked.any():
+            pooled[marked] = bert.encoder.layer[2](states[marked][None])[0]
+        return normalize(states), weights / weights.sum(), normalize(weights @ pooled, dim=0)
+
+    for reading, row in zip(readings, found, strict=True):
+        asked, answered = (read(reading.sides[s].text, reading.marks(s)) for s in (0, 1))
+        likeness = (asked[0] @ answered[0].T).clamp(min=0)
+        met = likeness.amax(1) @ asked[1], likeness.amax(0) @ answered[1]
+        assert row == pytest.approx(
+            np.array([asked[2] @ answered[2], *met]), abs=0.02 if ROUGH else 2e-3
+        )

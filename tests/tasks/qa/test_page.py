@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import Server, choose, eventually, serious_faults, settled, signed_in
+from pages.tasks.qa.wording import percent
+from tests.support import Server, choose, click, eventually, serious_faults, settled, signed_in
 
 PORRIDGE = ("感冒", "宜吃", "粥")
 
@@ -26,8 +27,14 @@ def test_inspect_try_and_correct_a_pair(trained, browser):
     explained = trained.explain(*trained.texts("s1"))
     with Server(trained.workspace.folder) as server, signed_in(browser, server, "/qa") as page:
         expect(page.locator(".score.stored")).to_have_text(
-            f"Match, score {explained.probability:.1%}"
+            f"Match, score {explained.probability:.0%}"
         )
+        best = explained.meetings.table().iloc[0]
+        met = page.locator(".meetings .part").first
+        expect(met).to_have_text(f"{best.question} ↔ {best.answer}{best.amount:+.2f}")
+        met.hover()
+        assert set(cells(page, "Answer", ".lit").all_text_contents()) == set(best.answer)
+        page.get_by_role("checkbox", name="Show the masks").check()
         expect(page.get_by_text("Words cut by rjieba")).to_be_visible()
         shown = [
             *cells(page, "Question").all_text_contents(),
@@ -71,7 +78,7 @@ def test_inspect_try_and_correct_a_pair(trained, browser):
         assert not serious_faults(page)
 
         panel(page, "Attention")
-        expect(page.locator(".heatmaplayer image")).to_be_attached()
+        expect(page.locator(".heatmaplayer image")).to_be_in_viewport()
         panel(page, "Edit the text")
         page.get_by_role("textbox", name="Answer").fill("<b>骨折</b>要打石膏。" * 15)
         page.get_by_role("button", name="Try this text").click()
@@ -81,29 +88,50 @@ def test_inspect_try_and_correct_a_pair(trained, browser):
         settled(page)
         page.keyboard.press("Escape")
         second = trained.items()["id"][1]
+        steps = page.evaluate("history.length")
         for key in "13":
             page.keyboard.press(key)
         eventually(lambda: trained.answers_about(second).get("match") == "hard_negative")
         third = trained.items()["id"][2]
         page.wait_for_url(f"**item={third}*")
         settled(page)
+        assert page.evaluate("history.length") == steps, "Back must not step through the pairs"
+        judged = page.locator(f".row[data-id='{second}']")
+        expect(judged.locator(".note")).to_have_text("Label: hard negative")
+        score = trained.score([trained.texts(second)])["probability"][0]
+        expect(judged.locator(".title")).to_have_text(percent(score))
         page.reload()
         expect(page.locator(".row[aria-current=true]")).to_have_attribute("data-id", third)
         expect(page.locator(".score.stored")).to_be_visible()
         settled(page)
 
-        choose(page, "Queue", "Likely label errors")
-        first_suspect = trained.find("suspect")["id"].iloc[0]
-        expect(page.locator(".row[aria-current=true]")).to_have_attribute("data-id", first_suspect)
+        choose(page, "Queue", "Confusions")
+        expect(page.get_by_text("proposed by the model")).to_be_visible()
         settled(page)
+        current = page.locator(".row[aria-current=true]")
+        expect(current).to_have_attribute("data-id", trained.find("confusions")["id"].iloc[0])
+        expect(page.locator(".score.stored")).to_contain_text(
+            current.locator(".title").inner_text()
+        )
 
         panel(page, "Ask")
         page.get_by_role("textbox", name="Question").fill("痛风可以喝啤酒吃火锅吗")
         page.keyboard.press("Enter")
         expect(page.locator(".texts section[aria-label=Answer]")).to_contain_text("锅")
         settled(page)
-        page.get_by_role("button", name="Hard negative", exact=True).click()
-        expect(page.get_by_text("Label: hard negative")).to_be_visible()
+        page.reload()
+        last = page.locator(".st-key-qa-answer-4")
+        click(last.get_by_role("button", name="Hard negative", exact=True))
+        expect(last).to_contain_text("Label: hard negative")
+        assert trained.items().iloc[-1]["answer"] == last.get_by_test_id("stText").inner_text()
+        settled(page)
+
+        panel(page, "Graph")
+        first = trained.worklist().iloc[0]
+        expect(page.locator(".row[aria-current=true] .title")).to_have_text(first["name"])
+        settled(page)
+        page.keyboard.press("1")
+        eventually(lambda: trained.facts().get(first["question"]) is False)
 
 
 def test_without_a_model_or_a_graph_the_page_still_shows_and_takes_knowledge(
@@ -130,10 +158,13 @@ def test_without_a_model_or_a_graph_the_page_still_shows_and_takes_knowledge(
             page.get_by_role("button", name=button).click()
             expect(page.get_by_role("textbox", name=name, exact=True)).to_have_value("")
             settled(page)
+        panel(page, "Add knowledge")  # Closes it.
         expect(page.get_by_text("Through the alias “着凉”.")).to_be_visible()
-        expect(cells(page, "Question").nth(3)).to_have_text("粥101")
+        expect(cells(page, "Question").nth(3)).to_have_text("粥")
 
-        page.keyboard.press("Escape")
+        click(page.get_by_role("button", name="Show more"))
+        expect(page.locator(".row")).to_have_count(60)
+        settled(page)
         for item in ("p25", "p45"):  # Past the rows that the page first sent.
             expect(page.locator(f".row[data-id={item}]")).to_be_attached()
             for _ in range(20):

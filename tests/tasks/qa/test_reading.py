@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from core.common.errors import UserError
-from core.kkbert import keyphrases
+from core.kkbert import keyphrases, suggestions
 from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.injection import Place, Verdict
 from core.kkbert.keyphrases import KeyphraseInput, WordStatistics
@@ -219,3 +219,33 @@ def test_a_recorded_segmenter_is_never_replaced(pkuseg, monkeypatch):
     monkeypatch.delenv("MEDROUNDS_PKUSEG_MODEL")
     with pytest.raises(UserError, match="medrounds fetch pkuseg"):
         Preprocessor(Settings(segmenter=recorded), KnowledgeGraph(), WordStatistics())
+
+
+def test_keywords_are_medical_terms_with_or_without_a_graph():
+    reading = read("乙肝会传染给孩子吗", "有很大几率，给孩子打乙肝疫苗，胃疼就查CT，吃5mg", [])
+    assert {"乙肝", "传染", "胃疼", "ct"} <= reading.keywords.keys()
+    assert not any(
+        word in keyword for word in ("几率", "孩子", "mg") for keyword in reading.keywords
+    )
+    assert read("牛奶", "", [("感冒", "宜吃", "牛奶")]).keywords == {"牛奶": "extracted"}
+
+
+def test_a_triple_added_under_a_synonym_joins_the_standard_names(tmp_path):
+    edited = KnowledgeGraph(COLD, [("伤风", "感冒")]).edited(
+        {Triple("伤风", "宜吃", "姜"): True}, {}
+    )
+    edited.save(tmp_path)
+    for graph in (edited, KnowledgeGraph.load(tmp_path)):
+        for word in ("伤风", "感冒"):
+            assert [triple.tail for triple in graph.triples(word)] == ["姜", *(t[2] for t in COLD)]
+
+
+def test_the_matches_suggest_triples_and_synonyms_that_the_graph_lacks():
+    graph = KnowledgeGraph([("乙型肝炎", "症状", "黄疸"), ("胃炎", "常用药", "恩替卡韦")])
+    pairs = [("乙型肝炎怎么办", "乙肝有黄疸，吃恩替卡韦")] * 3 + [("胃炎怎么办", "休息")] * 9
+    texts = Preprocessor(Settings(), graph, WordStatistics()).texts
+    matches = dict(enumerate(map(texts, pairs)))
+    found = suggestions.triples(matches, graph)
+    assert found[Triple("乙型肝炎", "常用药", "恩替卡韦")] == [0, 1, 2]
+    assert "黄疸" not in {triple.tail for triple in found}
+    assert suggestions.synonyms(matches, graph) == {("乙肝", "乙型肝炎"): [0, 1, 2]}

@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 from safetensors.torch import load_file
+from scipy.special import expit
 
 from core.common.errors import UserError
 from core.common.weights import WEIGHTS
 from core.formats.qa.reader import read_qa
 from core.formats.reading import Reading
 from core.kkbert.calibration import Calibration
-from core.kkbert.evidence import EvidenceModel
+from core.kkbert.interaction import ENCODER
 from core.kkbert.predictor import Matcher
-from core.kkbert.settings import PROFILES, VARIANTS
+from core.kkbert.preprocessing import Pair
+from core.kkbert.settings import VARIANTS
 from medrounds.tasks.qa import sample
-from training.qa import recipe, trainer
+from training.qa import recipe
 from training.qa.data import QAData
 from training.qa.paper_table import paper_table
 
@@ -35,7 +37,7 @@ def small(workspace, write_table, rows):
 @pytest.fixture
 def train(tiny_bert):
     def run(dataset, profile="compact", **options):
-        options = {"backbone": tiny_bert, "epochs": 1, "topics": 3} | options
+        options = {"backbone": tiny_bert, "epochs": 1} | options
         job = dataset.runs.start("train", profile=profile, options=options).job
         job.model_folder.mkdir()
         recipe.train(job, job.model_folder)
@@ -45,7 +47,8 @@ def train(tiny_bert):
 
 
 def weights(job):
-    return np.concatenate([each.ravel() for each in load_file(job.model_folder / WEIGHTS).values()])
+    files = [load_file(job.model_folder / name) for name in (WEIGHTS, ENCODER)]
+    return np.concatenate([each.ravel() for file in files for each in file.values()])
 
 
 def test_each_kind_of_correction_changes_what_is_trained(small, train):
@@ -63,6 +66,7 @@ def test_each_kind_of_correction_changes_what_is_trained(small, train):
         "wrong here": lambda: small.reject_triple(("感冒", "宜吃", "粥"), "s1"),
         "wrong everywhere": lambda: small.reject_triple(("感冒", "宜吃", "粥")),
         "new triple": lambda: small.add_triple(("感冒", "宜喝", "温水")),
+        "no keyword anywhere": lambda: small.set_keyword("发烧", False),
         "synonym": lambda: small.add_synonym("出汗", "感冒"),
     }
     for kind, correct in corrections.items():
@@ -85,38 +89,16 @@ def test_a_large_set_is_sampled_by_question_and_keeps_every_correction(untrained
     assert sample(60)[0] == few | {corrected}
 
 
-def test_a_quick_retrain_of_a_large_set_weighs_only_what_has_changed(trained, monkeypatch):
-    weighed, features = [], EvidenceModel.features
-
-    def counted(self, readings):
-        weighed.extend(each.texts[0].original for each in readings)
-        return features(self, readings)
-
-    monkeypatch.setattr(trainer, "QUICK_TEXTS", 0)
-    monkeypatch.setattr(EvidenceModel, "features", counted)
-    live = trained.models.live().folder
-    trained.mark_keyword("s1", "比较"), trained.judge("s3", "no_match")
-    job = trained.runs.start("train", quick=True, options={"quick_steps": 2}).job
-    quick = trainer.Trainer(job, QAData(job.snapshot), job.settings(PROFILES), live)
-    quick.run()
-    assert weighed == [trained.texts("s1")[0]]
-    assert quick.matcher.score([trained.texts("s3")]) < quick.matcher.calibration.threshold
-    test = trained.find().query("split == 'test'")
-    scores = quick.matcher.score(test[["question", "answer"]].to_numpy())
-    assert np.abs(scores - test["probability"]).mean() < 0.02
-
-
-def test_an_overruled_pair_and_its_near_copy_change_sides_and_others_do_not(small, train):
-    question, answer = small.texts("s1")
-    others = small.find().query("split == 'test'")[["question", "answer"]].to_numpy()
-    small.judge("s1", "hard_negative")
-    matcher = Matcher.load(train(small).model_folder)
-    pairs = [(question, answer), (f"请问{question}", answer), *others]
-    remembered, matcher.corrections = matcher.score(pairs), None
-    general = matcher.score(pairs)
-    assert remembered[0] < matcher.calibration.threshold
-    assert (remembered[:2] < 0.9 * general[:2]).all()
-    assert remembered[2:] == pytest.approx(general[2:], abs=0.01)
+def test_unjudged_confusions_are_never_presumed_to_match(workspace, write_table, rows):
+    table = [(*row[:3], "", "train") for row in rows] + [
+        ("c", rows[0][1], rows[1][2], "yes", "train")
+    ]
+    pairs = write_table("pairs.csv", table, ["id", "question", "answer", "confusion", "split"])
+    dataset = workspace.import_dataset("qa", pairs, name="bare")
+    assert "c" not in set(QAData(dataset.runs.start("train").job.snapshot).train_and_dev[0]["id"])
+    dataset.judge("c", "match")
+    train = QAData(dataset.runs.start("train").job.snapshot).train_and_dev[0]
+    assert (train["label"] == 1).sum() == len(table), "one fair reply does not end the presumption"
 
 
 def test_test_labels_do_not_reach_the_model(small, train):
@@ -148,7 +130,7 @@ def test_with_no_graph_and_only_reference_labels_pairs_are_presumed_to_match(
     assert dataset.labels().empty
     job = train(dataset)
     assert Calibration.load(job.model_folder).presumed
-    assert recipe.evaluate(job, job.model_folder)[0].metric == "F1"
+    assert "F1" in {each.metric for each in recipe.evaluate(job, job.model_folder)}
 
 
 def test_too_little_to_learn_from_is_said(workspace, write_table, train):
@@ -164,7 +146,9 @@ def test_the_paper_profile_trains_bert_base_chinese(workspace, write_table, rows
     job = train(dataset, "paper", backbone="google-bert/bert-base-chinese")
     matcher = Matcher.load(job.model_folder)
     assert (len(matcher.network.layers), matcher.network.head.in_features) == (12, 5 * 768)
-    assert 0 < matcher.score([table[0][:2]])[0] < 1
+    shares, meetings = matcher.split(matcher.preprocessor.prepare(Pair(*table[0][:2])))
+    assert expit(sum(shares.values())) == pytest.approx(matcher.score([table[0][:2]])[0], abs=1e-3)
+    assert meetings is None
 
 
 def test_the_papers_table_runs_every_variant(tmp_path, tiny_bert):
