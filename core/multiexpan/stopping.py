@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FEWEST_JUDGED, FEWEST_REJECTED = 10, 3
+SEEDS, FEWEST_JUDGED, FEWEST_REJECTED = 3, 10, 3
 NEARLY_DONE, FEW, DRY_SPELL = 0.25, 5, 8
 INTERCEPT, DISPERSION = -1.72, 1.52
 POWERS = {"found": -2.34, "judged": 2.01, "recent rate": 1.55, "promise": 1.54}
@@ -34,9 +34,8 @@ class MembersLeft(NamedTuple):
 
 
 def has_evidence(outcomes: Sequence[bool]) -> bool:
-    """Whether enough was judged for an estimate. An imported list of members alone says nothing."""
-    found = sum(outcomes)
-    return len(outcomes) >= FEWEST_JUDGED and found > 0 and len(outcomes) - found >= FEWEST_REJECTED
+    """Whether people have judged enough for an estimate."""
+    return len(outcomes) >= FEWEST_JUDGED and outcomes.count(False) >= FEWEST_REJECTED
 
 
 def members_left(outcomes: Sequence[bool], scores: np.ndarray, unjudged: int) -> MembersLeft:
@@ -49,7 +48,7 @@ def members_left(outcomes: Sequence[bool], scores: np.ndarray, unjudged: int) ->
     count = len(outcomes)
     weights = 0.5 ** (np.arange(count)[::-1] / max(8, count / 4))
     known = {
-        "found": sum(outcomes),
+        "found": max(sum(outcomes), SEEDS),
         "judged": count,
         "recent rate": (weights @ outcomes + 0.3) / (weights.sum() + 1),
         "promise": max(scores.clip(0).sum(), 1e-3),

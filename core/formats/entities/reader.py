@@ -7,9 +7,8 @@ from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.formats.archives import files_in
 from core.formats.entities import annotated, expansion_sets, plain
-from core.formats.entities.documents import holds_documents
 from core.formats.entities.parsed import Parsed
-from core.formats.entities.terms import NAME, find_term_list, is_image, read_terms
+from core.formats.entities.terms import find_term_list, is_image, is_term_list, read_terms
 from core.formats.imported import Imported
 from core.formats.reading import Reading
 from core.formats.tables.reader import table_stem
@@ -79,7 +78,7 @@ def _read_loose_files(
     if (terms is None or terms in texts) and annotated.read_annotated(parsed, texts, folder):
         return
     is_alone = terms is None and len(texts) == 1 and (path.is_file() or table_stem(texts[0]))
-    if is_alone and not (discover or holds_documents(texts[0], NAME)):
+    if is_alone and not discover and is_term_list(texts[0]):
         terms = texts[0]
     documents = [each for each in texts if not (terms and each.samefile(terms))]
     if terms is None:

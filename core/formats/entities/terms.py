@@ -70,6 +70,11 @@ def find_term_list(files: Sequence[Path], folder: Path) -> Path | None:
     return next(iter(named or [path for path in only if not holds_documents(path, NAME)]), None)
 
 
+def is_term_list(path: Path) -> bool:
+    """For a file that comes alone: whether its name or its content says that it lists terms."""
+    return bool(TERM_LIST_NAME.search(table_stem(path) or "")) or not holds_documents(path, NAME)
+
+
 def is_image(path: Path) -> bool:
     """Whether the file's extension is that of an image."""
     return path.suffix.lower() in IMAGE_SUFFIXES

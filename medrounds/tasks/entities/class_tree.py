@@ -18,6 +18,7 @@ from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.tasks.entities.edits import record_edit
 from medrounds.tasks.entities.state import EntityState
+from medrounds.tasks.entities.term_edits import reinstating
 
 
 def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
@@ -142,7 +143,9 @@ class ClassTree:
     ) -> str:
         """Create a class with these members, or save the unsaved set `key`. Returns its key."""
         key, decisions = self.creation(name, parent, key)
-        self._dataset.record(decisions + self._judge(key, members, MEMBER))
+        joining = self._judge(key, members, MEMBER)
+        as_terms = reinstating(self._dataset, (each.item for each in joining))
+        self._dataset.record(decisions + joining + as_terms)
         return key
 
     def rename(self, name: str, new_name: str) -> None:

@@ -1,7 +1,6 @@
 """An entity data set, as users of the Python API meet it."""
 
 import uuid
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,6 @@ import pandas as pd
 from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import Progress
-from core.formats.entities.parsed import NOT_A_TERM
 from core.formats.imported import WHOLE_DATASET
 from core.multiexpan import questions
 from core.multiexpan.questions import (
@@ -30,7 +28,8 @@ from medrounds.tasks.entities import documents, lexicon, term_edits
 from medrounds.tasks.entities.class_tree import ClassTree
 from medrounds.tasks.entities.codes import CodeTables
 from medrounds.tasks.entities.documents import Count
-from medrounds.tasks.entities.lookup import EntityLookup, other_names
+from medrounds.tasks.entities.labelled_table import labelled_table
+from medrounds.tasks.entities.lookup import EntityLookup
 from medrounds.tasks.entities.state import current_state
 from medrounds.terminal import progress_bar
 
@@ -148,7 +147,9 @@ class EntityDataset(Dataset):
         It is None until ten candidates have been judged, and three of them rejected.
         """
         tree = self.classes
-        return self.ranker().members_left(tree, tree.get(class_name).key)
+        key = tree.get(class_name).key
+        by_people = set(self.labels(CLASS.of(key), by_people=True)["item"].tolist())
+        return self.ranker().members_left(tree, key, by_people)
 
     def judge(self, class_name: str, entity: str | Sequence[str], judgement: str) -> None:
         """Judge one entity or several: member, not_member or hard_negative. Creates the class."""
@@ -269,36 +270,7 @@ class EntityDataset(Dataset):
 
     def labelled_items(self) -> pd.DataFrame:
         """A row an entity, with the classes of which it is a member, no member or a hard negative."""
-        known, tree, items = self.lookup(), self.classes, self.items()
-        is_made = items["sense_of"].notna() if "sense_of" in items else False
-        standing = [*known.corpus.senses, *known.corpus.added_terms]
-        gone = items["id"].isin(known.merged) | (is_made & ~items["id"].isin(standing))
-        items = items[~gone]
-        ids, receivers = items["id"].tolist(), set(known.merged.values())
-        columns = {
-            "classes": MEMBER,
-            "not_member_of": NOT_MEMBER,
-            "hard_negative_of": HARD_NEGATIVE,
-        }
-        titled = [(found, tree.title(found)) for found, _ in tree.walk()]
-        # With the keys, importing this table again updates these classes and makes no second ones.
-        keys: dict[str, dict[str, str]] = defaultdict(dict)
-        for column, value in columns.items():
-            titles = defaultdict(list)
-            for found, title in titled:
-                for entity in found.judged(value):
-                    titles[entity].append(title)
-                    if found.key != title:
-                        keys[entity][title] = found.key
-            items[column] = [titles.get(entity, []) for entity in ids]
-        aliases = [
-            known.aliases(entity) if entity in receivers else own and other_names([name, *own])
-            for entity, name, own in zip(ids, items["name"].tolist(), items["aliases"], strict=True)
-        ]
-        if non_terms := current_state(self).non_terms:
-            items[NOT_A_TERM] = ["yes" if entity in non_terms else "" for entity in ids]
-        items = items.assign(**self.codes.columns(ids))
-        return items.assign(aliases=aliases, class_ids=[keys.get(entity, {}) for entity in ids])
+        return labelled_table(self, current_state(self))
 
     def _resolve(self, entities: str | Sequence[str]) -> list[str]:
         return list(

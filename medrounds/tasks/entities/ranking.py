@@ -1,7 +1,7 @@
 """Ranks entities for a few seeds or for a class, in the spaces of one corpus and one model."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -174,11 +174,18 @@ class Ranker:
             ids, scores = self._by_space(judgements, top, method, competitors, siblings)
         return pd.DataFrame({"id": ids, "name": self.lookup.names(ids), "score": scores})
 
-    def members_left(self, tree: ClassTree, key: str) -> MembersLeft | None:
-        """How many members the class still lacks, or None until enough has been judged to say."""
-        outcomes = [value == MEMBER for value in tree.classes[key].judgements.values()]
+    def members_left(
+        self, tree: ClassTree, key: str, by_people: Container[str]
+    ) -> MembersLeft | None:
+        """How many members the class still lacks, or None until enough has been judged to say.
+
+        The order of imported labels means nothing, so they only stand for a few seeds.
+        """
+        own = tree.classes[key]
+        outcomes = [value == MEMBER for e, value in own.judgements.items() if e in by_people]
         if not stopping.has_evidence(outcomes):
             return None
+        outcomes[:0] = [True] * min(len(own.members) - sum(outcomes), stopping.SEEDS)
         judgements = tree.judgements(key)
         _, scores = self._by_space(judgements, SHORTLIST, "blend", (), tree.others(key))
         unjudged = len(self.space.rows) - len({*self.hidden, *self.space.by_row(judgements)})

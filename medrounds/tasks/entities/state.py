@@ -16,7 +16,7 @@ from core.multiexpan.classes import (
 )
 from core.multiexpan.corpus import Corpus
 from core.multiexpan.name_index import NameIndex
-from core.multiexpan.questions import ADDED_TERM, CLASS, IS_TERM, SENSE
+from core.multiexpan.questions import ADDED_TERM, CLASS, IS_TERM, SAME_AS, SENSE
 from medrounds.cache import IMPORTS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.store.change_feed import Mark
@@ -66,20 +66,28 @@ class _StateTracker:
             if before and changes is not None and WHOLE_DATASET not in changes["item"].tolist():
                 facts, known = before.facts, before.lookup
             else:
-                known = self._lookup(facts := dataset.facts())
+                facts, known = self._lookup(dataset.facts())
             classes = collect_classes(facts, judged, non_terms)
             self.state = EntityState(facts, classes, known, non_terms)
             self.mark, self.judged = mark, judged
             return self.state
 
-    def _lookup(self, facts: dict[str, Any]) -> EntityLookup:
-        before, merged = self.state, merge_targets(facts)
+    def _lookup(self, facts: dict[str, Any]) -> tuple[dict[str, Any], EntityLookup]:
+        """The facts that count, and the entities. A merge into a term that was undone does not."""
+        before = self.state
         if before and all(k.select(before.facts) == k.select(facts) for k in (ADDED_TERM, SENSE)):
-            if merged == before.lookup.merged:
-                return before.lookup
-            return EntityLookup(before.lookup.corpus, merged, before.lookup.terms)
-        corpus = self.imported.with_additions(facts)
-        return EntityLookup(corpus, merged, cache(partial(NameIndex.of, corpus)))
+            corpus, terms = before.lookup.corpus, before.lookup.terms
+        else:
+            corpus = self.imported.with_additions(facts)
+            terms = cache(partial(NameIndex.of, corpus))
+        pairs = SAME_AS.select(facts)
+        present = corpus.rows.among(target for _, target in pairs)
+        void = {SAME_AS.of(pair) for pair in pairs if pair[1] not in present}
+        facts = {question: value for question, value in facts.items() if question not in void}
+        merged = merge_targets(facts)
+        if before and before.lookup.corpus is corpus and before.lookup.merged == merged:
+            return facts, before.lookup
+        return facts, EntityLookup(corpus, merged, terms)
 
 
 def current_state(dataset: Dataset) -> EntityState:

@@ -70,7 +70,9 @@ class ExpansionCase(Case, frozen=True):
         rows, learned = ranker.lookup.corpus.rows, ranker.space.learned_entities
         members = list(rows.among(e for e, value in judgements.items() if value == MEMBER))
         rivals = tree.others(key or "") if exclusive else []
-        found = _suggested(ranker, judgements, learned if of_class else (), method, rivals)
+        siblings = tree.others(key or "") if isinstance(subject, str) else None
+        left_out = learned if of_class else ()
+        found = _suggested(ranker, judgements, left_out, method, rivals, siblings)
         if not found:
             raise UserError(tr("The model has nothing more to suggest for this class."))
         truth = _truth(tree, key, _references(dataset), found)
@@ -192,10 +194,11 @@ def _suggested(
     left_out: Collection[str],
     method: str = "blend",
     rivals: Sequence[EntityClass] = (),
+    siblings: Sequence[EntityClass] | None = None,
 ) -> list[str]:
     top = 8 * SUGGESTIONS
     while True:
-        ranked = ranker.rank(judgements, top, method, rivals)["id"].tolist()
+        ranked = ranker.rank(judgements, top, method, rivals, siblings)["id"].tolist()
         found = [entity for entity in ranked if entity not in left_out][:SUGGESTIONS]
         if len(found) == SUGGESTIONS or top >= SUGGESTIONS + len(left_out):
             return found

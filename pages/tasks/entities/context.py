@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.multiexpan.classes import ClassKey
 from core.multiexpan.questions import CLASS, MEMBER
 from medrounds.labelling import Decision
+from medrounds.tasks.entities import term_edits
 from medrounds.tasks.entities.dataset import EntityDataset
 from pages.task_view import ViewOf
 
@@ -47,4 +48,6 @@ class Context:
 
     def opening(self) -> list[Decision]:
         """The decisions that make a new set's seeds members. Log them with its first judgement."""
-        return [Decision(seed, self.question, MEMBER) for seed in self.seeds] if self.is_new else []
+        seeds = self.seeds if self.is_new else []
+        members = [Decision(seed, self.question, MEMBER) for seed in seeds]
+        return members + term_edits.reinstating(self.dataset, seeds)

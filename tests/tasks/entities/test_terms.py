@@ -138,3 +138,12 @@ def test_tagged_exports_mark_the_same_mentions_and_keep_each_document_in_one_spl
         *("maker\tI-heart_devices", "pace\tB-heart_devices"),
     ]
     assert sorted(json.loads(line)["pattern"] for line in lines("spacy")) == sorted(marked)
+
+
+def test_a_merge_into_a_term_that_is_undone_leaves_the_entity_as_it_was(notes):
+    notes.judge("drugs", "heparin", "member")
+    notes.add_term("pace maker")
+    added = notes.history()["request_id"].iloc[-1]
+    notes.merge_entities("heparin", into="pace maker")
+    notes.undo(added)
+    assert notes.terms("drugs") == ["heparin"]
