@@ -91,7 +91,7 @@ def test_each_view_records_what_was_asked(browser, entities):
         eventually(lambda: list(judged().values()).count("not_member") == selected)
         settled(page)
         assert label.bounding_box() == pytest.approx(place, abs=2)
-        page.get_by_role("button", name="Undo", exact=True).click()
+        page.get_by_role("button", name="Undo").click()
         eventually(lambda: "not_member" not in judged().values())
 
         open_view(page, "Synonyms")

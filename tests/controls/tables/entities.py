@@ -4,9 +4,10 @@ import tempfile
 from pathlib import Path
 
 from core.multiexpan import questions as asked
+from core.multiexpan.vectors import BLOCK
 from tests.controls.harness import Control
 from tests.end_to_end.test_workbench import select_text
-from tests.support import settled
+from tests.support import cancel_waiting_runs, settled
 
 
 class OnClass(Control):
@@ -395,3 +396,27 @@ class Retrain(OnClass):
 
     def meanwhile(self):
         self.bobs.runs.start("train")
+
+
+class ReadNames(Retrain):
+    name = "entities.prepare"
+
+    def arrange(self):
+        path = Path(tempfile.mkdtemp()) / "terms.txt"
+        path.write_text("\n".join(f"term {at}" for at in range(BLOCK + 1)))
+        self.bobs = self.bob.import_dataset("entities", path, name=self.unique("many"))
+        self.dataset = self.ann.dataset(self.bobs.name)
+        cancel_waiting_runs(self.bob)
+        return self.address("entities")
+
+    def aim(self):
+        return self.button("Read them now")
+
+    def promised(self):
+        return [("prepare", False)]
+
+    def meanwhile(self):
+        self.bobs.runs.start("prepare")
+
+    def tidy(self):
+        """It made no class."""
