@@ -57,7 +57,10 @@ def _card(dataset: Dataset, in_sight: bool) -> None:
         "No model is live ({count:,} versions trained).",
         trained,
     )
-    st.text(scores.headline(live) if live else none_live)
+    if live:
+        scores.summary(live)
+    else:
+        st.text(none_live)
     jobs.background_work(dataset)
     jobs.run_problems(dataset)
     with st.container(horizontal=True):

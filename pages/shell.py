@@ -9,7 +9,7 @@ from core.common.language import tr
 from medrounds.store.database import Unavailable
 from medrounds.workspace import SignedOutError
 from pages import history, menu
-from pages.ui import navigation
+from pages.ui import actions, navigation
 from pages.ui.text import literal
 from pages.web import language, session, single_sign_on
 from pages.widgets.outbox import outbox_status
@@ -28,6 +28,7 @@ def main() -> None:
             outbox_status(workspace, history.latest_report(workspace))
             # A style sheet by itself would share its place with toasts, and be replaced by one.
             st.html(f"{language.switch_link()}<style>{STYLE}</style>", width="content")
+        actions.begin_page()
         navigation.run(menu.pages_for(workspace))
     except SignedOutError as error:
         _signed_out(error)

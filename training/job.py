@@ -77,11 +77,15 @@ class Outcome(BaseModel, frozen=True):
 
 
 class CurvePoint(BaseModel, frozen=True):
-    """The mean losses, and any validation score, of one epoch."""
+    """The mean losses, and any validation score, of one epoch or of a few steps in it.
+
+    `step` counts the phase's steps so far. It is 0 in a run of the first release.
+    """
 
     phase: str
     epoch: int
     values: dict[str, float]
+    step: int = 0
 
 
 @dataclass(frozen=True)
@@ -166,6 +170,7 @@ class Job:
         if self.read("profile.txt") not in ("", self._profile_name()):
             shutil.rmtree(self.checkpoints, ignore_errors=True)
             self.write("curve.jsonl", "")
+            self.write("steps.jsonl", "")
         self.write("profile.txt", self._profile_name())
 
     def parent(self, settings: ModelSettings) -> Path | None:
@@ -201,6 +206,16 @@ class Job:
             old for old in self.curve() if (old.phase, old.epoch) != (point.phase, point.epoch)
         ]
         self.write("curve.jsonl", "\n".join(each.model_dump_json() for each in [*others, point]))
+
+    def add_steps(self, point: CurvePoint) -> None:
+        """Add the mean losses since the last such point, without waiting for the epoch's end."""
+        # A run that resumes from its checkpoint takes some steps again.
+        kept = [old for old in self.steps() if old.phase != point.phase or old.step < point.step]
+        self.write("steps.jsonl", "\n".join(each.model_dump_json() for each in [*kept, point]))
+
+    def steps(self) -> list[CurvePoint]:
+        """The losses so far, at a few dozen points of each phase."""
+        return list(map(CurvePoint.model_validate_json, self.read("steps.jsonl").splitlines()))
 
     def curve(self) -> list[CurvePoint]:
         """The learning curve so far, one point an epoch."""

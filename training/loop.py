@@ -19,6 +19,9 @@ from core.common.language import tr, tr_noop
 from training.checkpoint import Checkpoint
 from training.job import CurvePoint, Job
 
+CURVE_POINTS = 40
+"""About how often in a phase its losses are put on the curve."""
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -73,6 +76,7 @@ def fit(
     checkpoint = Checkpoint(job.checkpoints, phase.name, objective, optimizer)
     first_epoch = checkpoint.resume()
     prepared, stepper = accelerator.prepare(objective, optimizer)
+    stride = max(1, phase.epochs * phase.steps_per_epoch // CURVE_POINTS)
 
     for epoch in range(first_epoch, phase.epochs):
         random = np.random.default_rng([job.request.seed, zlib.crc32(phase.name.encode()), epoch])
@@ -93,6 +97,11 @@ def fit(
             stepper.zero_grad()
             if after_step:
                 after_step()
+            if (step + 1) % stride == 0:
+                recent = {name: float(np.mean(seen[-stride:])) for name, seen in history.items()}
+                job.add_steps(
+                    CurvePoint(phase=phase.name, epoch=epoch + 1, step=step + 1, values=recent)
+                )
 
         prepared.eval()
         if accelerator.num_processes > 1:
@@ -102,7 +111,8 @@ def fit(
         values = {name: float(np.mean(seen)) for name, seen in history.items()}
         if validate:
             values[tr_noop("validation")] = validate()
-        job.add_point(CurvePoint(phase=phase.name, epoch=epoch + 1, values=values))
+        steps = (epoch + 1) * phase.steps_per_epoch
+        job.add_point(CurvePoint(phase=phase.name, epoch=epoch + 1, step=steps, values=values))
         checkpoint.save(epoch + 1, values.get("validation"), to_disk=job.reports)
         accelerator.wait_for_everyone()
         shown = ", ".join(f"{name} {value:.4f}" for name, value in values.items())

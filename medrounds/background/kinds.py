@@ -144,6 +144,28 @@ class SampleStory(JobSpec[None], frozen=True):
         sample.make(workspace)
 
 
+class Corpus(JobSpec[Saved], frozen=True):
+    """Makes an entity corpus of the data set whose id is its `key`.
+
+    `terms` is an uploaded term list: its name's suffix, and its bytes in hexadecimal.
+    """
+
+    kind = "corpus"
+    name: str
+    texts: str
+    terms: tuple[str, str] | None = None
+
+    def perform(self, workspace: Workspace, folder: Path, progress: Progress) -> Saved:
+        from medrounds.joining import make_corpus
+
+        path = None
+        if self.terms:
+            (path := folder / f"terms{self.terms[0]}").write_bytes(bytes.fromhex(self.terms[1]))
+        source = workspace.dataset_by_id(int(self.key))
+        corpus = make_corpus(source, self.name, terms=path, texts=self.texts, progress=progress)
+        return Saved(name=corpus.name, notes=corpus.import_notes)
+
+
 KINDS: dict[str, type[JobSpec]] = {
     each.kind: each
     for each in (
@@ -157,5 +179,6 @@ KINDS: dict[str, type[JobSpec]] = {
         SampleStory,
         Predict,
         ImportPredictions,
+        Corpus,
     )
 }

@@ -67,8 +67,12 @@ def model_card(dataset: TaskDataset, version: Version, exported: Exported | None
         )
     sections = {
         tr("Data"): [
-            f"{splits.sum():,} {tr(dataset.task.item_noun)}: "
-            + ", ".join(f"{n:,} {s}" for s, n in splits.items()),
+            tr(
+                "{count:,} {items}: {train:,} train, {dev:,} dev, {test:,} test",
+                count=splits.sum(),
+                items=tr(dataset.task.item_noun),
+                **{split: splits.get(split, 0) for split in ("train", "dev", "test")},
+            ),
             tr("Labels as of {frozen_at}, kept in {snapshot}", **origin),
             *(
                 tr(

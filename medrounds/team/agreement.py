@@ -36,25 +36,48 @@ def coincidences(votes: pd.DataFrame) -> pd.DataFrame:
 
 def krippendorff(votes: pd.DataFrame) -> Agreement:
     """`beyond_chance` is alpha. Any number of people, who may each have seen other items."""
-    pairs = coincidences(votes).to_numpy()
-    totals, total = pairs.sum(axis=0).round(), pairs.sum().round()
-    if not total:
-        return Agreement(0, math.nan, math.nan)
-    chance = totals @ (totals - 1) / (total * (total - 1))
-    return Agreement(_shared(votes)["item"].nunique(), np.trace(pairs) / total, chance)
+    for row in krippendorff_by_question(votes.assign(question="")).to_dict("records"):
+        return Agreement(row["items"], row["observed"], row["chance"])
+    return Agreement(0, math.nan, math.nan)
+
+
+def krippendorff_by_question(votes: pd.DataFrame) -> pd.DataFrame:
+    """For each `question` with shared items: the fields of `Agreement`, and `alpha`.
+
+    This one takes many questions, and keeps them apart.
+    """
+    alike = votes.groupby(["question", "item", "answer"], sort=False).size()
+    on_item = alike.groupby(level=[0, 1], sort=False).transform("sum")
+    alike, on_item = alike[on_item > 1], on_item[on_item > 1]
+
+    def by_question(values: pd.Series) -> pd.Series:
+        return values.groupby(level=0).sum()
+
+    total, by_answer = by_question(alike), alike.groupby(level=[0, 2]).sum()
+    observed = by_question(alike * (alike - 1) / (on_item - 1)) / total
+    chance = by_question(by_answer * (by_answer - 1)) / (total * (total - 1))
+    table = {
+        "items": by_question(alike / on_item).round().astype("int64"),
+        "observed": observed,
+        "chance": chance,
+        "alpha": (observed - chance) / (1 - chance.where(chance < 1)),
+    }
+    return pd.DataFrame(table).sort_index().reset_index()
 
 
 def cohen(votes: pd.DataFrame) -> dict[tuple[str, str], Agreement]:
     """For each two people, on the items that both answered. `beyond_chance` is kappa."""
-    pairs = votes.merge(votes, on="item")
-    found = {}
-    for people, both in pairs[pairs["person_x"] < pairs["person_y"]].groupby(
-        ["person_x", "person_y"]
-    ):
-        first, second = both["answer_x"], both["answer_y"]
-        habits = first.value_counts(normalize=True) * second.value_counts(normalize=True)
-        found[people] = Agreement(len(both), (first == second).mean(), habits.sum())
-    return found
+    shared = _shared(votes)[["item", "person", "answer"]]
+    pairs = shared.merge(shared, on="item")
+    pairs, people = pairs[pairs["person_x"] < pairs["person_y"]], ["person_x", "person_y"]
+    agrees = (pairs["answer_x"] == pairs["answer_y"]).groupby([pairs[each] for each in people])
+    items, observed = agrees.size(), agrees.mean()
+    first, second = (
+        pairs.groupby([*people, own]).size().rename_axis([*people, "answer"])
+        for own in ("answer_x", "answer_y")
+    )
+    chance = first.mul(second, fill_value=0).groupby(level=people).sum() / items**2
+    return {both: Agreement(items[both], observed[both], chance[both]) for both in items.index}
 
 
 def class_confusion(votes: pd.DataFrame, yes: Mapping[str, str]) -> pd.DataFrame:
@@ -64,8 +87,9 @@ def class_confusion(votes: pd.DataFrame, yes: Mapping[str, str]) -> pd.DataFrame
     An item counts when someone put it in a class, and someone else refused that and put it in a
     class that the first did not.
     """
-    votes = votes[votes["question"].isin(yes.keys())]
-    is_yes = votes["answer"] == votes["question"].map(yes)
+    votes = _shared(votes)[["item", "question", "person", "answer"]] if len(yes) > 1 else votes[:0]
+    votes = votes.merge(pd.DataFrame({"question": [*yes], "yes": [*yes.values()]}, dtype="str"))
+    is_yes = votes["answer"] == votes["yes"]
     chose, refused = (votes.loc[rows, ["item", "question", "person"]] for rows in (is_yes, ~is_yes))
     other_class = chose.rename(columns={"question": "instead"})
     cases = (

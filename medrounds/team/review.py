@@ -1,6 +1,5 @@
 """What a reviewer sees and does: disputes, agreement, people's work and its undoing."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,15 +11,14 @@ import sqlalchemy as sa
 
 from core.formats.imported import WHOLE_DATASET
 from medrounds import labelling
-from medrounds.cache import LABELS, cached_until
 from medrounds.labelling import Decision
 from medrounds.roles import Role
 from medrounds.store import label_queries, log, vote_matching
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, note, user
 from medrounds.store.users import person
 from medrounds.task_scope import TaskDataset
-from medrounds.team import agreement
-from medrounds.team.notes import FLAG
+from medrounds.team import agreement, log_tables
+from medrounds.team.notes import FLAG, Notes
 
 Kind = Literal["disputed", "outvoted", "flagged", "ruled"]
 BREAK_SECONDS = 300
@@ -47,8 +45,7 @@ class Review:
     def votes(self, question: str | None = None) -> pd.DataFrame:
         """Everyone's standing answers: `item`, `question`, `person`, `value`, and `answer`,
         which is the value as JSON text. Drawings of the same place share one `answer`."""
-        self._dataset.require(Role.REVIEWER)
-        votes = _votes(self._dataset)
+        votes = log_tables.votes(self._dataset).drop(columns=["is_ruled", "is_upheld"])
         own = votes if question is None else votes[votes["question"] == question]
         return own.reset_index(drop=True)
 
@@ -105,19 +102,23 @@ class Review:
         request_id: str | None = None,
         version_shown: int | None = None,
     ) -> str:
-        """Settle these, whatever the votes are or become. A value of None withdraws a ruling."""
+        """Settle these, whatever the votes are or become. A value of None withdraws a ruling.
+
+        A ruling settles the flags on its question, also if it only confirms an earlier ruling.
+        """
         checked = self._dataset.checked(decisions)
-        return labelling.record(self._dataset, checked, request_id, version_shown, ruling=True)
+        request = labelling.record(self._dataset, checked, request_id, version_shown, ruling=True)
+        ruled = {(each.item, each.question) for each in checked if each.value is not None}
+        flags = self._flags().add_columns(item.c.key, note.c.id).join(item)
+        with self._dataset.reading(Role.REVIEWER) as connection:
+            left = [row.id for row in connection.execute(flags) if (row.key, row.question) in ruled]
+        if left:
+            Notes(self._dataset).close(*left)
+        return request
 
     def agreement(self) -> pd.DataFrame:
         """Krippendorff's `alpha` for each `question` with `items` that several people answered."""
-        votes = self.votes()
-        shared = votes[votes.duplicated(["item", "question"], keep=False)]
-        rows = [
-            (question, *(found := agreement.krippendorff(own)), found.beyond_chance)
-            for question, own in shared.groupby("question")
-        ]
-        return pd.DataFrame(rows, columns=["question", *agreement.Agreement._fields, "alpha"])
+        return agreement.krippendorff_by_question(self.votes())
 
     def pairwise(self, question: str) -> pd.DataFrame:
         """Cohen's `kappa` for each `first` and `second` person."""
@@ -138,20 +139,16 @@ class Review:
     def people(self) -> pd.DataFrame:
         """For each `person`: standing `answers`; how many of those were `ruled` on, and `upheld`;
         the median `seconds` a decision; and when they were `last_active`."""
-        votes, requests = self.votes(), self.changes(limit=None)
-        labels = self._dataset.labels(by_people=True)
-        rulings = labels.loc[labels["source"] == log.RULING, ["item", "question", "value"]]
-        ruled = votes.merge(rulings, on=["item", "question"])
-        rows = []
-        for name, own in requests.groupby("person"):
-            gaps = own["time"].sort_values().diff().dt.total_seconds()
-            gaps, judged = gaps[gaps < BREAK_SECONDS], ruled[ruled["person"] == name]
-            answers = int((votes["person"] == name).sum())
-            upheld = int((judged["value_x"] == judged["value_y"]).sum())
-            pace = gaps.median() if len(gaps) else math.nan
-            rows.append((name, answers, len(judged), upheld, pace, own["time"].max()))
-        columns = ["person", "answers", "ruled", "upheld", "seconds", "last_active"]
-        return pd.DataFrame(rows, columns=columns)
+        requests = log_tables.requests(self._dataset)
+        times = requests.groupby("person")["time"]
+        gaps = times.diff().dt.total_seconds()
+        pace = gaps.where(gaps < BREAK_SECONDS).groupby(requests["person"]).median()
+        counts = log_tables.votes(self._dataset).groupby("person")
+        table = counts.agg(
+            answers=("is_ruled", "size"), ruled=("is_ruled", "sum"), upheld=("is_upheld", "sum")
+        )
+        table = table.reindex(pace.index, fill_value=0)
+        return table.assign(seconds=pace, last_active=times.max()).reset_index()
 
     def authors(self) -> list[str]:
         """Everyone who has changed anything here."""
@@ -162,30 +159,19 @@ class Review:
 
     def changes(self, at_least: int = 1, limit: int | None = 200) -> pd.DataFrame:
         """People's requests that changed `at_least` so many `answers`, newest first."""
-        request, event, undoing = label_request.c, label_event.c, label_request.alias().c
-        query = (
-            sa.select(
-                request.id,
-                request.created_at,
-                user.c.name,
-                sa.func.count(),
-                sa.func.min(event.question),
-                sa.func.count(event.question.distinct()),
-                request.undoes.is_not(None),
-                sa.exists().where(undoing.undoes == request.id),
-            )
-            .select_from(label_request.join(user).join(label_event))
-            .where(request.dataset_id == self._dataset.id, ~label_queries.is_import())
-            .group_by(request.created_at, request.id, user.c.name)
-            .having(sa.func.count() >= at_least)
-            .order_by(request.created_at.desc())
-            .limit(limit)
-        )
-        flags = ["is_undo", "is_undone"]
-        columns = ["request", "time", "person", "answers", "question", "questions", *flags]
-        with self._dataset.reading(Role.REVIEWER) as connection:
-            frame = pd.DataFrame(connection.execute(query), columns=columns)
-        return frame.astype(dict.fromkeys(flags, bool))
+        requests = log_tables.requests(self._dataset)
+        found = requests[requests["answers"] >= at_least][::-1][:limit]
+        is_undone = found["request"].isin(requests["undoes"].dropna())
+        flagged = found.assign(is_undo=found["undoes"].notna(), is_undone=is_undone)
+        return flagged.drop(columns="undoes").reset_index(drop=True)
+
+    def bulk_edits(self) -> pd.DataFrame:
+        """The `changes` to several items or to the data set's structure that are not undone.
+
+        An undo is none of them.
+        """
+        found = self.changes(at_least=2, limit=None)
+        return found[found["is_bulk"] & ~found["is_undo"] & ~found["is_undone"]]
 
     def undo_change(self, request: str) -> int:
         """Undo anyone's bulk edit, but for what was changed again since. Return how many answers."""
@@ -226,7 +212,10 @@ class Review:
             root = sa.select(item.c.id).filter_by(dataset_id=self._dataset.id, key=WHOLE_DATASET)
             is_an_item = label.c.item_id != root.correlate(None).scalar_subquery()
             return here.where(label.c.source == log.RULING, is_an_item)
-        # A flag stays a case until it is closed, or ruled on after it was raised.
+        return self._flags().distinct()
+
+    def _flags(self) -> sa.Select[Any]:
+        """A flag stays a case until it is closed, or ruled on after it was raised."""
         ruled_since = (
             sa.exists()
             .select_from(
@@ -235,24 +224,7 @@ class Review:
             .where(label.c.item_id == note.c.item_id, label.c.question == note.c.question)
             .where(label.c.source == log.RULING, label_request.c.created_at > note.c.created_at)
         )
-        flags = sa.select(note.c.item_id, note.c.question).distinct()
+        flags = sa.select(note.c.item_id, note.c.question)
         return flags.filter_by(dataset_id=self._dataset.id, kind=FLAG).where(
             ~note.c.is_closed, ~ruled_since
         )
-
-
-@cached_until(LABELS)
-def _votes(dataset: TaskDataset) -> pd.DataFrame:
-    with dataset.reading(Role.REVIEWER) as connection:
-        votes = label_queries.votes(connection, dataset.id).drop(columns="lane")
-    drawn = votes.loc[[isinstance(value, list | dict) for value in votes["value"]]]
-    seen: dict[tuple[str, str], list[str]] = {}
-    for at, key, question, answer in drawn[["item", "question", "answer"]].itertuples():
-        earlier = seen.setdefault((key, question), [])
-        if same := next(
-            (each for each in earlier if vote_matching.mark_the_same(answer, each)), None
-        ):
-            votes.loc[at, "answer"] = same
-        else:
-            earlier.append(answer)
-    return votes

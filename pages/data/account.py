@@ -1,7 +1,6 @@
 """An import's account on the page, and the questions that its files raise."""
 
-from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -26,28 +25,15 @@ OUTCOMES = {
 LINES_WITHOUT_SCROLLING = 4
 
 
-def ask_about(doubts: list[Settled], answer: Callable[[str, str], object]) -> None:
-    """A control for each doubt, the open ones first. A change calls `answer` with key and answer."""
-
-    def changed(key: str) -> None:
-        answer(key, st.session_state[f"doubt_{key}"])
-
-    for settled in sorted(doubts, key=lambda each: each.answer is not None):
-        doubt, state = settled.doubt, f"doubt_{settled.doubt.key}"
-        st.session_state[state] = settled.answer
-        on_change = controls.attempt(partial(changed, doubt.key))
-        if doubt.answers:
-            meanings = {key: tr(meaning) for key, meaning in doubt.answers.items()}
-            st.radio(
-                tr(doubt.question),
-                meanings,
-                index=None,
-                format_func=meanings.__getitem__,
-                key=state,
-                on_change=on_change,
-            )
-        else:
-            st.text_input(tr(doubt.question), None, key=state, on_change=on_change)
+def ask_about(settled: Settled, on_change: dict[str, Any]) -> None:
+    """Draw the control for one doubt. `on_change` is what `actions.on_change` returned."""
+    doubt, answer = settled.doubt, settled.answer
+    if doubt.answers:
+        meanings = {key: tr(meaning) for key, meaning in doubt.answers.items()}
+        at = [*meanings].index(answer) if answer in meanings else None
+        st.radio(tr(doubt.question), meanings, at, meanings.__getitem__, **on_change)
+    else:
+        st.text_input(tr(doubt.question), answer, **on_change)
 
 
 def show(account: Account, pixels: int) -> None:

@@ -2,17 +2,20 @@
 
 import os
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr
 from core.common.progress import silent
 from medrounds.admin.erasure.erase import erase
 from medrounds.background.kinds import Backup
 from medrounds.data.exporting.places import free_name
+from medrounds.dataset import Dataset
 from medrounds.roles import Role
-from pages.ui import controls, jobs, joining
+from pages.ui import actions, controls, jobs, joining
 from pages.ui.text import literal
 from pages.web import session
 
@@ -45,15 +48,17 @@ def _backup() -> None:
         elif latest[1].active:
             return
     usual = free_name(workspace.folder / "backups" / f"medrounds-{date.today()}.zip")
-    path = st.text_input(tr("File on the server"), str(usual), help=tr("Best on another disk."))
-    exists = os.path.isfile(os.path.expanduser(path := path.strip()))  # noqa: PTH111, PTH113
-    # The key makes each file, and each later backup in its place, a question of its own.
-    key = f"replace_{path}_{st.session_state.setdefault('backups', 0)}"
-    overwrite = exists and st.checkbox(tr("This file exists. Replace it"), key=key)
-    if st.button(tr("Back up"), type="primary", disabled=exists and not overwrite):
-        jobs.start(Backup(path=Path(path), overwrite=overwrite))
-        st.session_state["backups"] += 1
-        st.rerun()
+
+    def back_up(path: str, overwrite: bool) -> None:
+        if os.path.isfile(os.path.expanduser(path.strip())) and not overwrite:  # noqa: PTH111, PTH113
+            raise UserError(tr("This file exists. Choose another name, or tick the box."))
+        jobs.start(Backup(path=Path(path.strip()), overwrite=overwrite))
+
+    with actions.form("data.back_up", about=None, shown=usual) as form:
+        elsewhere = tr("Best on another disk.")
+        st.text_input(tr("File on the server"), str(usual), help=elsewhere, key=form.field("path"))
+        st.checkbox(tr("If this file exists, replace it"), key=form.field("overwrite"))
+        form.submit(tr("Back up"), back_up, done=tr("Started the backup."), type="primary")
 
 
 def _erasure() -> None:
@@ -64,7 +69,7 @@ def _erasure() -> None:
             "undo. Earlier backups and exports still hold the data."
         )
     )
-    if done := st.session_state.pop("erased", None):
+    if done := actions.result("data.erase"):
         st.success(literal(done), icon=":material/check:")
     if not session.workspace().datasets():
         return
@@ -74,41 +79,41 @@ def _erasure() -> None:
         return
     scopes = {True: tr("One patient"), False: tr("The whole data set, with its models")}
     is_one = dataset.task.has_patients and st.radio(
-        tr("What"), scopes, format_func=scopes.__getitem__, horizontal=True
+        tr("What"),
+        scopes,
+        format_func=scopes.__getitem__,
+        horizontal=True,
+        key=actions.selector("erased"),
     )
     joining.erasure_warning(dataset, whole=not is_one)
-    with st.form(f"erase_{dataset.id}_{is_one}", clear_on_submit=True, border=False):
-        patient = st.text_input(tr("Patient id")) if is_one else None
-        fates = {
-            "retrain": tr("Retrain without the patient, then remove them"),
-            "remove": tr("Remove them at once, even the live one"),
-            "keep": tr("Keep them for now"),
-        }
-        fate = is_one and st.radio(
-            tr("Model versions that learned from this patient"),
-            fates,
-            format_func=fates.__getitem__,
-        )
-        typed = st.text_input(tr("To confirm, type the data set's name"))
-        if not st.form_submit_button(
-            tr("Erase the patient") if is_one else tr("Erase the data set")
-        ):
-            return
+    with actions.form("data.erase", about=(dataset.id, is_one)) as form:
+        if is_one:
+            st.text_input(tr("Patient id"), key=form.field("patient"))
+            fates = {
+                "retrain": tr("Retrain without the patient, then remove them"),
+                "remove": tr("Remove them at once, even the live one"),
+                "keep": tr("Keep them for now"),
+            }
+            label = tr("Model versions that learned from this patient")
+            st.radio(label, fates, format_func=fates.__getitem__, key=form.field("fate"))
+        st.text_input(tr("To confirm, type the data set's name"), key=form.field("typed"))
+        label = tr("Erase the patient") if is_one else tr("Erase the data set")
+        form.submit(label, partial(_erase, dataset), done=tr("The erasure is complete."))
+
+
+def _erase(dataset: Dataset, typed: str, patient: str | None = None, fate: str = "") -> str:
+    """Returns what was erased, in words."""
     if typed.strip() != dataset.name:
-        st.error(tr("That is not this data set's name. Nothing was erased."))
-        return
-    with st.spinner(tr("Erasing")):
-        # Nothing is drawn meanwhile: a page that is left stops at the next thing that it draws.
-        erased = erase(
-            dataset,
-            patient,
-            models=fate == "remove",
-            retrain=fate == "retrain",
-            wait=False,
-            progress=silent,
-        )
+        raise UserError(tr("That is not this data set's name. Nothing was erased."))
+    erased = erase(
+        dataset,
+        patient,
+        models=fate == "remove",
+        retrain=fate == "retrain",
+        wait=False,
+        progress=silent,
+    )
     counts = tr(
         "Erased. Items: {items:,}. Stored files: {files:,}.", items=erased.items, files=erased.files
     )
-    st.session_state["erased"] = " ".join([counts, *erased.notes])
-    st.rerun()
+    return " ".join([counts, *erased.notes])

@@ -14,7 +14,7 @@ from medrounds.dataset import Dataset
 from medrounds.models import tainted
 from medrounds.roles import Role
 from medrounds.store.database import is_unwritable
-from pages.ui import controls, jobs
+from pages.ui import actions, controls, jobs
 from pages.web import session
 from pages.web.downloads import download
 
@@ -57,7 +57,12 @@ def _table(dataset: Dataset) -> None:
 def _layouts(dataset: Dataset) -> None:
     st.subheader(tr("A zip file"), anchor=False)
     known = exporting.layouts(dataset.task)
-    layout = st.radio(tr("Layout"), known, format_func=lambda key: tr(known[key].title))
+    layout = st.radio(
+        tr("Layout"),
+        known,
+        format_func=lambda key: tr(known[key].title),
+        key=actions.selector(f"layout_{dataset.id}"),
+    )
     name = f"{dataset.task.name}-{layout}.zip"
     wanted = DataExport(key=str(dataset.id), file_name=name, layout=layout)
     _offer(wanted, tr("Write the zip"), tr("Download the zip"))
@@ -83,11 +88,12 @@ def _model(dataset: Dataset) -> None:
             if each == live
             else tr("Version {number}", number=each)
         ),
+        key=actions.selector(f"exported_{dataset.id}_{live}"),
     )
     name = f"{dataset.task.name}-model-{number}.zip"
     keep_rare = (dataset.task.omits_rare_items and not dataset.is_sample) and st.checkbox(
         tr("The corpus is public: keep entities that fewer than five texts mention"),
-        key=f"keep_rare_{dataset.id}",
+        key=actions.selector(f"keep_rare_{dataset.id}"),
     )
     if number in map(int, tainted.affected(dataset)):
         st.warning(tr("This version learned from an erased patient. Retrain on the Models page."))
@@ -111,8 +117,13 @@ def _offer(wanted: Export, write_label: str, download_label: str) -> None:
         if jobs.show_job(spec, run) and spec == wanted:
             with st.container(horizontal=True):
                 download(download_label, spec.file_name, partial(spec.copy_to, workspace))
-                delete = controls.attempt(lambda: spec.cancel(workspace))
-                st.button(tr("Delete it from the server"), f"delete_{run.id}", on_click=delete)
+                actions.button(
+                    "data.delete_export",
+                    tr("Delete it from the server"),
+                    partial(spec.cancel, workspace),
+                    about=run.id,
+                    done=tr("Deleted {name} from the server.", name=spec.file_name),
+                )
             st.caption(
                 tr(
                     "Written at {time} UTC. It holds no later changes.",
@@ -121,15 +132,28 @@ def _offer(wanted: Export, write_label: str, download_label: str) -> None:
             )
         elif run.active:
             return
-    if st.button(write_label):
-        try:
-            jobs.start(wanted)
-        except UserError as error:
-            if not is_unwritable(error.__cause__):
-                raise
-            # A full or read-only workspace can queue nothing, and must still give up its data.
-            download(
-                download_label, wanted.file_name, lambda to: wanted.write(workspace, to, silent)
-            )
-        else:
-            st.rerun()
+    actions.button(
+        "data.export",
+        write_label,
+        partial(_start, wanted),
+        about=wanted,
+        done=lambda unqueued: (
+            tr("The workspace cannot be written, so the file is made as you download it.")
+            if unqueued
+            else tr("Writing {name}.", name=wanted.file_name)
+        ),
+    )
+    # A full or read-only workspace can queue nothing, and must still give up its data.
+    if actions.result("data.export") == wanted:
+        download(download_label, wanted.file_name, lambda to: wanted.write(workspace, to, silent))
+
+
+def _start(wanted: Export) -> Export | None:
+    """Returns the export if it could not be queued."""
+    try:
+        jobs.start(wanted)
+    except UserError as error:
+        if not is_unwritable(error.__cause__):
+            raise
+        return wanted
+    return None

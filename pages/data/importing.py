@@ -1,5 +1,6 @@
 """An import in two steps: choose the files, then look at what was read and confirm."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from pathlib import PurePath
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from core.common.errors import UserError
 from core.common.language import tr, tr_noop, trn
 from core.formats.reading import DATE_ORDERS, Reading
 from medrounds import tasks
@@ -19,7 +21,7 @@ from medrounds.workspace import Workspace
 from pages.data import account
 from pages.task_view import ImportWording
 from pages.tasks import view_of
-from pages.ui import controls, jobs
+from pages.ui import actions, controls, jobs
 from pages.ui.text import literal
 from pages.web import session
 from pages.web.downloads import download
@@ -43,6 +45,7 @@ SOURCES = {
     SERVER: tr_noop("A path on the server"),
 }
 NO_COLUMN = ""
+NAME = "import_name"
 COLUMNS = {
     "id": tr_noop("Id"),
     "name": tr_noop("Name"),
@@ -76,7 +79,13 @@ def render() -> None:
 
 
 def _start_again(order: Import, label: str) -> None:
-    st.button(label, on_click=controls.attempt(lambda: order.cancel(session.workspace())))
+    actions.button(
+        "data.start_again",
+        label,
+        partial(order.cancel, session.workspace()),
+        about=order.upload_id,
+        done=tr("Choose the next files."),
+    )
 
 
 def _choose_files(workspace: Workspace) -> None:
@@ -86,6 +95,7 @@ def _choose_files(workspace: Workspace) -> None:
             tr("Kind of data"),
             workspace.tasks,
             format_func=lambda key: tr(workspace.task(key).title),
+            key=actions.selector("imported_task"),
             horizontal=True,
         )
         wording = _wording(task)
@@ -93,23 +103,31 @@ def _choose_files(workspace: Workspace) -> None:
         way = st.radio(
             tr("From"), offered, format_func=lambda key: tr(SOURCES[key]), horizontal=True
         )
-        sources, flags = {MAIN: _source(MAIN, tr("Your files"), way)}, {}
-        name = st.text_input(
+        keys = {MAIN: _source(MAIN, tr("Your files"), way)}
+        files = _as_source(st.session_state[keys[MAIN]])
+        st.text_input(
             tr("Name"),
-            key="import_name",  # Without one, a new placeholder would empty it.
-            placeholder=(suggested := _suggested_name(sources[MAIN])),
+            key=NAME,  # Without one, a new placeholder would empty it.
+            placeholder=_suggested_name(files),
             help=tr("An existing name adds to that data set. Nothing is replaced unless you ask."),
         )
         with st.expander(tr("More files and options")):
             for option, is_path in options_of(tasks.TASKS[task]).items():
                 label = tr({**OPTIONS, **wording.options}.get(option, option))
                 if is_path:
-                    sources[option] = _source(option, label, FILES if way == FOLDER else way)
+                    keys[option] = _source(option, label, FILES if way == FOLDER else way)
                 else:
-                    flags[option] = st.checkbox(label)
-        if st.button(tr("Check the files"), type="primary", disabled=not sources[MAIN]):
-            jobs.start(Import.of(session.workspace(), task, name or suggested, sources, flags))
-            st.rerun()
+                    st.checkbox(label, key=keys.setdefault(option, f"flag_{task}_{option}"))
+        actions.button(
+            "data.check",
+            tr("Check the files"),
+            partial(_check, task),
+            about=(task, way),
+            reads=keys | {NAME: NAME},
+            done=tr("The files are being checked."),
+            type="primary",
+            disabled=not files,
+        )
     with guide:
         st.subheader(tr("What you can bring"), anchor=False)
         st.markdown("\n".join("- " + tr(line) for line in wording.formats))
@@ -120,14 +138,29 @@ def _wording(task: str) -> ImportWording:
     return view_of(session.workspace().task(task)).import_wording
 
 
-def _source(role: str, label: str, way: str) -> Source:
+def _check(task: str, /, **fields: Any) -> None:
+    name = fields.pop(NAME)
+    flags = {option: value for option, value in fields.items() if isinstance(value, bool)}
+    sources = {role: _as_source(value) for role, value in fields.items() if role not in flags}
+    if not sources[MAIN]:
+        raise UserError(tr("Choose the files first."))
+    name = name or _suggested_name(sources[MAIN])
+    jobs.start(Import.of(session.workspace(), task, name, sources, flags))
+
+
+def _source(role: str, label: str, way: str) -> str:
+    """Draw the field for one source of files, and return its key."""
     if way == SERVER:
-        return st.text_input(
-            label, key=f"path_{role}", placeholder=tr("A file, a folder or a zip file")
-        )
-    several: Any = "directory" if way == FOLDER else True
-    uploads = st.file_uploader(label, accept_multiple_files=several, key=f"upload_{role}_{way}")
-    return [(upload.name, upload) for upload in uploads]
+        hint = tr("A file, a folder or a zip file")
+        st.text_input(label, key=(key := f"path_{role}"), placeholder=hint)
+    else:
+        several: Any = "directory" if way == FOLDER else True
+        st.file_uploader(label, accept_multiple_files=several, key=(key := f"upload_{role}_{way}"))
+    return key
+
+
+def _as_source(field: Any) -> Source:
+    return field if isinstance(field, str) else [(upload.name, upload) for upload in field or []]
 
 
 def _suggested_name(source: Source) -> str:
@@ -157,20 +190,38 @@ def _review(order: Import, found: Preview) -> None:
             slot = st.container(width="content")
             _start_again(order, tr("Start again"))
             can_skip = found.is_blocked and not found.error
-            skip = can_skip and st.checkbox(tr("Skip what is listed, and import the rest"))
-            slot.button(
+            skipping = tr("Skip what is listed, and import the rest")
+            skip = can_skip and st.checkbox(skipping, key=actions.selector("skip_bad_rows"))
+        with slot:
+            actions.button(
+                "data.import",
                 tr("Import"),
+                lambda: jobs.start(order.confirmed(found, skip, bool(replace))),
+                about=(order, found.conflicts, skip, replace),
+                done=tr("The import has begun."),
                 type="primary",
                 disabled=bool(found.error) or replace is None or (found.is_blocked and not skip),
-                on_click=controls.attempt(
-                    lambda: jobs.start(order.confirmed(found, skip, bool(replace)))
-                ),
             )
+
+
+def _checks_again(
+    order: Import, about: str, shown: str | None, changed: Callable[[str], Import]
+) -> dict[str, Any]:
+    """Keyword arguments for a widget whose new value has the same files checked again."""
+    return actions.on_change(
+        "data.check_again",
+        lambda value: jobs.start(changed(value)),
+        about=(order, about),
+        shown=shown,
+        done=tr("The files are being checked."),
+    )
 
 
 def _choices(order: Import, found: Preview) -> None:
     """The doubts, the column mapping and the date order. A change checks the files again."""
-    account.ask_about(found.doubts, lambda *answer: jobs.start(order.with_answer(*answer)))
+    for settled in sorted(found.doubts, key=lambda each: each.answer is not None):
+        answered = partial(order.with_answer, key := settled.doubt.key)
+        account.ask_about(settled, _checks_again(order, f"doubt {key}", settled.answer, answered))
     date_order = order.date_order
     if found.needs_date_order or date_order:
         st.selectbox(
@@ -178,10 +229,7 @@ def _choices(order: Import, found: Preview) -> None:
             DATE_ORDERS,
             [*DATE_ORDERS].index(date_order) if date_order else None,
             format_func=lambda key: tr(DATE_ORDERS[key]),
-            key="date_order",
-            on_change=controls.attempt(
-                lambda: jobs.start(order.with_dates(st.session_state["date_order"]))
-            ),
+            **_checks_again(order, "dates", date_order, order.with_dates),
         )
     files = {key: mapping for mapping in reversed(found.mappings) for key in mapping.chosen}
     keys = list(dict.fromkeys(key for mapping in found.mappings for key in mapping.chosen))
@@ -190,8 +238,7 @@ def _choices(order: Import, found: Preview) -> None:
     labels = {**COLUMNS, **_wording(order.task).columns}
 
     def offer(key: str) -> None:
-        mapping, state = files[key], f"column_{key}"
-        st.session_state[state] = mapping.chosen[key] or NO_COLUMN
+        mapping, chosen = files[key], files[key].chosen[key]
         st.selectbox(
             ": ".join(
                 tr(labels.get(part, part.replace("_", " ").capitalize())) for part in key.split(".")
@@ -200,10 +247,8 @@ def _choices(order: Import, found: Preview) -> None:
             format_func=lambda header: (
                 header or (tr("Choose") if key in mapping.required else tr("None"))
             ),
-            key=state,
-            on_change=controls.attempt(
-                lambda: jobs.start(order.with_column(key, st.session_state[state]))
-            ),
+            index=mapping.headers.index(chosen) + 1 if chosen in mapping.headers else 0,
+            **_checks_again(order, f"column {key}", chosen, partial(order.with_column, key)),
         )
 
     with st.container(height=max(480 - 110 * len(found.doubts), 200), border=False, gap="xsmall"):
@@ -258,7 +303,8 @@ def _ask_about(conflicts: Conflicts) -> bool | None:
         index=None,
         format_func=choices.__getitem__,
         captions=[literal(tr(ADD)), literal(tr(REPLACE))],
-        key=f"replace_{hash(conflicts.model_dump_json())}",  # An answer holds for these alone.
+        # An answer holds for these conflicts alone.
+        key=actions.selector(f"replace_{hash(conflicts.model_dump_json())}"),
         width="stretch",
     )
 

@@ -6,7 +6,7 @@ from core.common.language import tr
 from core.common.progress import silent
 from medrounds.data.importing.changes import in_words
 from medrounds.roles import Role
-from pages.ui import controls
+from pages.ui import actions, controls
 from pages.ui.text import literal
 from pages.web import session
 
@@ -14,7 +14,7 @@ from pages.web import session
 def render() -> None:
     """Draw the list of imports, with the button that takes back the latest."""
     workspace = session.workspace()
-    if done := st.session_state.pop("import_undone", None):
+    if done := actions.result("data.take_back"):
         st.success(literal(done), icon=":material/check:")
     with st.container(width=360):
         dataset = controls.choose_dataset()
@@ -27,9 +27,8 @@ def render() -> None:
         return
     latest = records.loc[~records["undone"], "number"].max()
 
-    def take_back() -> None:
-        notes = workspace.undo_import(dataset.name, int(latest), progress=silent)
-        st.session_state["import_undone"] = " ".join(notes)
+    def take_back() -> str:
+        return " ".join(workspace.undo_import(dataset.name, int(latest), progress=silent))
 
     st.caption(
         tr(
@@ -47,9 +46,11 @@ def render() -> None:
                 st.badge(tr("Taken back"), color="gray")
             elif record["number"] == latest:
                 with st.popover(tr("Take back"), icon=":material/undo:", key=f"ask_{latest}"):
-                    st.button(
+                    actions.button(
+                        "data.take_back",
                         tr("Take back import {number}", number=latest),
-                        key=f"take_back_{dataset.id}_{latest}",
+                        take_back,
+                        about=(dataset.id, latest),
+                        done=tr("That import is taken back."),
                         type="primary",
-                        on_click=controls.attempt(take_back),
                     )

@@ -7,6 +7,7 @@ from medrounds.dataset import Dataset
 from medrounds.jobs.records import Run
 from medrounds.jobs.states import State
 from pages.ui import controls, jobs
+from training.job import Job
 
 LOG_CHARACTERS = 20_000
 STATES = {
@@ -60,28 +61,42 @@ def _run(dataset: Dataset, run: Run) -> None:
         st.code(run.job.log()[-LOG_CHARACTERS:] or tr("Nothing yet."), language=None, height=220)
 
 
-def _curves(run: Run) -> None:
+def lines_of(job: Job) -> dict[str, tuple[list[int], list[float | None]]]:
+    """For each loss and score, its steps and values. The phases follow each other, with gaps."""
+    points = job.steps()
+    finer = {(each.phase, name) for each in points for name in each.values}
+    for epoch in job.curve():
+        rest = {name: v for name, v in epoch.values.items() if (epoch.phase, name) not in finer}
+        points.append(epoch.model_copy(update={"values": rest, "step": epoch.step or epoch.epoch}))
     curves: dict[str, tuple[list[int], list[float | None]]] = {}
-    phases: dict[str, str] = {}
-    for epoch, point in enumerate(run.job.curve(), 1):
-        for name, value in point.values.items():
-            epochs, values = curves.setdefault(name, ([], []))
-            if phases.get(name, point.phase) != point.phase:  # A gap between two phases.
-                epochs.append(epoch)
-                values.append(None)
-            epochs.append(epoch)
-            values.append(value)
-            phases[name] = point.phase
+    start = 0
+    for phase in dict.fromkeys(each.phase for each in points):
+        own = [each for each in points if each.phase == phase]
+        for point in own:
+            for name, value in point.values.items():
+                places, values = curves.setdefault(name, ([], []))
+                places.append(start + point.step)
+                values.append(value)
+        start += max(each.step for each in own)
+        for places, values in curves.values():
+            places.append(start)
+            values.append(None)
+    return curves
+
+
+def _curves(run: Run) -> None:
+    curves = lines_of(run.job)
     if curves:
         # As a dictionary, since plotly.express takes a tenth of a second over a few points.
         lines = [
-            {"x": epochs, "y": values, "name": tr_parts(name), "mode": "lines+markers"}
-            for name, (epochs, values) in curves.items()
+            {"x": places, "y": values, "name": tr_parts(name), "marker": {"size": 4}}
+            | {"mode": "lines+markers"}
+            for name, (places, values) in curves.items()
         ]
         layout = {
             "height": 300,
             "margin": {"t": 10, "b": 0},
-            "xaxis": {"title": tr("Epoch")},
+            "xaxis": {"title": tr("Training step") if run.job.steps() else tr("Epoch")},
             "showlegend": True,
             "colorway": st.get_option("theme.chartCategoricalColors"),
             "legend": {"orientation": "h", "y": -0.25},

@@ -5,7 +5,7 @@ import streamlit as st
 from core.common.language import tr, tr_noop
 from medrounds.roles import Role
 from pages.present import feedback
-from pages.review import agreement, cases, history
+from pages.review import agreement, cases, history, undoing
 from pages.ui import controls
 from pages.wording import Wording
 
@@ -16,7 +16,7 @@ VIEWS = {
     "agreement": (tr_noop("Agreement"), agreement.show),
     "people": (tr_noop("People"), agreement.people),
     "history": (tr_noop("History"), history.show),
-    "undo": (tr_noop("Undo"), history.undo),
+    "undo": (tr_noop("Undo"), undoing.show),
 }
 
 

@@ -7,11 +7,12 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
+from core.common.files import text_digest
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
 from pages.tasks import cards_of, suspects_of
-from pages.ui import controls, joining
+from pages.ui import actions, controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 from pages.wording import TIME, Wording
 
@@ -48,7 +49,7 @@ def show(dataset: Dataset, wording: Wording) -> None:
         blind = not st.toggle(tr("Show the model's view"))
         counts = _counts(dataset, kind)
         if counts:
-            question = st.selectbox(tr("Question"), counts, format_func=wording.question)
+            question = _choose_question(list(counts), wording)
             if len(counts) > 1:
                 st.caption(tr("{questions:,} questions have such cases.", questions=len(counts)))
     with main:
@@ -89,6 +90,21 @@ def _choose_kind() -> Shown:
         key="cases",
         on_change=lambda: st.query_params.update(cases=st.session_state["cases"]),
     )
+
+
+def _choose_question(questions: list[str], wording: Wording) -> str:
+    """The address holds a hash, since a question may quote a patient's report."""
+    tags = {text_digest(question)[:10]: question for question in questions}
+    asked = st.query_params.get("question")
+    st.session_state["question"] = asked if asked in tags else next(iter(tags))
+    tag = st.selectbox(
+        tr("Question"),
+        tags,
+        format_func=lambda tag: wording.question(tags[tag]),
+        key="question",
+        on_change=lambda: st.query_params.update(question=st.session_state["question"]),
+    )
+    return tags[tag]
 
 
 @st.fragment
@@ -135,7 +151,8 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
             ruling=True,
             blind=blind,
         )
-        joining.item_links(dataset, item)
+        with actions.following("case"):
+            joining.item_links(dataset, item)
 
 
 def _row(card: Row, case: Case, notes: pd.DataFrame, wording: Wording) -> Row:
@@ -182,21 +199,30 @@ def notes(dataset: Dataset, wording: Wording) -> None:
                 {"skip": tr("Skip"), "flag": tr("Flag"), "comment": tr("Comment")}
             ),
             tr("Item"): wording.items(found["item"]),
-            tr("Question"): found["question"].map(wording.question),
+            tr("Question"): list(map(wording.question, found["question"], found["item"])),
             tr("Text"): found["text"],
         }
     )
+    key = f"notes_{text_digest(*found['id'])}"
     chosen = st.dataframe(
         table,
         hide_index=True,
         on_select="rerun",
         column_config={tr("Time (UTC)"): TIME},
-        key=f"notes_{hash(tuple(found['id']))}",
+        key=key,
     )["selection"]["rows"]
-    ids = found["id"].iloc[chosen].tolist()
-    st.button(
+    actions.button(
+        "review.close_notes",
         tr("Close the selected"),
-        disabled=not ids,
+        lambda state: _close(dataset, found["id"].iloc[state["selection"]["rows"]].tolist()),
+        about=key,
+        reads={"state": key},
+        done=lambda count: trn("Closed {count:,} note.", "Closed {count:,} notes.", count),
+        disabled=not chosen,
         help=tr("A closed skip may be handed to that person again."),
-        on_click=controls.attempt(lambda: dataset.notes.close(*ids), tr("Closed.")),
     )
+
+
+def _close(dataset: Dataset, ids: list[str]) -> int:
+    dataset.notes.close(*ids)
+    return len(ids)

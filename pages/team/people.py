@@ -147,8 +147,8 @@ def _sign_out(workspace: Workspace, name: str, has_password: bool) -> None:
             tr("This signs you out here too. You will need your password to come back.")
             if has_password
             else tr(
-                "This signs you out here too, and you have no password. Set one first, under your "
-                "name at the top right, or you may be locked out until the server is restarted."
+                "This signs you out here too, and you have no password. Set one first with a new "
+                "invitation, or you may be locked out until the server is restarted."
             )
         )
     with place:

@@ -31,7 +31,6 @@ from pages.ui.text import literal
 Done = str | Callable[[Any], str] | None
 """What to report, as plain text or made from the result. None reports what the label log gained."""
 Needs = tuple[DatasetScope, Role] | None
-_SELECTOR = "selector-"
 
 
 @dataclass
@@ -53,6 +52,7 @@ class _Journal:
     successes: Counter[str] = field(default_factory=Counter)
     refusals: dict[str, str] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
+    selectors: set[str] = field(default_factory=set)
     report: Report | None = None
 
 
@@ -74,8 +74,8 @@ class _Control:
         self.target = f"{name.replace('.', '-')}-{text_digest(repr(about), repr(shown))[:12]}"
         self._turn = self.journal.tries[self.target]
         self.key = f"act-{self.target}-{self._turn}"
-        state = st.session_state.to_dict()
-        self._selection = {key: state[key] for key in state if key.startswith(_SELECTOR)}
+        state = st.session_state
+        self._selection = {key: state[key] for key in self.journal.selectors if key in state}
 
     def run(
         self,
@@ -223,7 +223,13 @@ def selector(name: str) -> str:
 
     An action is refused if its click comes after the choice has changed, and before the page has.
     """
-    return _SELECTOR + name
+    _journal().selectors.add(key := f"selector-{name}")
+    return key
+
+
+def begin_page() -> None:
+    """Call before a whole page is drawn. An action depends on the selectors that come before it."""
+    _journal().selectors.clear()
 
 
 def following(name: str, **layout: Any) -> Any:

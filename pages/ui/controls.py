@@ -49,7 +49,8 @@ def choose_dataset(of: Task | None = None) -> Dataset:
     key = actions.selector(f"dataset_{task}")
 
     def switch() -> None:
-        st.query_params.from_dict({"dataset": st.session_state[key]})
+        kept = {name: value for name, value in st.query_params.items() if name == "view"}
+        st.query_params.from_dict({"dataset": st.session_state[key]} | kept)
 
     st.session_state[key] = chosen = next(wish for wish in wishes if wish in datasets)
     st.selectbox(

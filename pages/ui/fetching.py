@@ -5,7 +5,7 @@ import streamlit as st
 from core.common.language import tr
 from medrounds.background.kinds import Fetch
 from medrounds.data.fetching import catalogue
-from pages.ui import controls, jobs
+from pages.ui import actions, jobs
 from pages.ui.text import literal
 from pages.web import session
 
@@ -20,7 +20,7 @@ def render() -> None:
     for start in range(0, len(names), COLUMNS):
         row = zip(names[start : start + COLUMNS], st.columns(COLUMNS), strict=False)
         for name, column in row:
-            with column.container(border=True, height="stretch"):
+            with column.container(border=True, height="stretch", key=f"fetch_{name}"):
                 offer(name)
 
 
@@ -50,10 +50,14 @@ def offer(name: str) -> None:
         elif latest[1].active:
             return
     size = catalogue.megabytes(name)
-    st.button(
+    is_busy = bool(latest and latest[1].active)
+    actions.button(
+        "data.fetch",
         tr("Agree and download ({size} MB)", size=size) if size else tr("Agree and download"),
-        key=f"fetch_{name}",
+        lambda: jobs.start(Fetch(source=name)),
+        about=name,
+        done=tr("Started a download."),
         icon=":material/download:",
-        disabled=bool(latest and latest[1].active),
-        on_click=controls.attempt(lambda: jobs.start(Fetch(source=name))),
+        disabled=is_busy,
+        help=tr("Another download is under way.") if is_busy else None,
     )

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.common.language import tr, trn
-from core.common.scratch import scratch_folder
 from medrounds import joining
+from medrounds.background.kinds import Corpus
 from medrounds.contract.search import Terms, Texts
 from medrounds.data import origins
 from medrounds.dataset import Dataset
@@ -16,8 +17,9 @@ from medrounds.joining import queries
 from medrounds.joining.texts import texts_of
 from medrounds.roles import Role
 from pages.task_view import ViewOf
-from pages.ui import controls, navigation, search_results
+from pages.ui import actions, controls, jobs, navigation, search_results
 from pages.ui.text import literal
+from pages.web import session
 
 MOST_LINKS = 14
 
@@ -98,12 +100,19 @@ def use_class(dataset: Dataset, key: str, view_of: ViewOf) -> None:
         made = joining.origin(dataset)
         first = list(targets).index(made.source) if made and made.source in targets else 0
         names = {key: texts.dataset.name for key, texts in targets.items()}
-        texts = targets[st.selectbox(tr("Use it in"), names, first, names.__getitem__, width=380)]
+        box = actions.selector(f"class_target_{dataset.id}")
+        texts = targets[
+            st.selectbox(tr("Use it in"), names, first, names.__getitem__, box, width=380)
+        ]
         target, options = texts.dataset, dict[str, Any]()
         if len(texts.class_uses) > 1:
             with st.container(horizontal=True):
                 uses = texts.class_uses.items()
-                options["uses"] = [use for use, label in uses if st.checkbox(tr(label), True)]
+                options["uses"] = [
+                    use
+                    for use, label in uses
+                    if st.checkbox(tr(label), True, actions.selector(f"class_use_{use}"))
+                ]
         if texts.has_findings:
             options["finding"] = st.selectbox(
                 tr("As phrases of one finding"),
@@ -112,14 +121,15 @@ def use_class(dataset: Dataset, key: str, view_of: ViewOf) -> None:
                 index=None,
                 accept_new_options=True,
                 placeholder=tr("No: each member is a finding"),
+                key=actions.selector(f"class_finding_{target.id}"),
             )
-        st.button(
+        actions.button(
+            "joining.use_class",
             tr("Use the class"),
+            partial(joining.use_class, dataset, key, target, **options),
+            about=(dataset.id, key, target.id, options),
+            done=tr("{name} uses the class now. It can be withdrawn.", name=target.name),
             type="primary",
-            on_click=controls.attempt(
-                partial(joining.use_class, dataset, key, target, **options),
-                literal(tr("{name} uses the class now. It can be withdrawn.", name=target.name)),
-            ),
         )
         used = joining.classes_in_use(target)
         for row in used[(used["source"] == dataset.name) & (used["key"] == key)].to_dict("records"):
@@ -163,38 +173,36 @@ def _in_use(texts: Texts, row: dict[str, Any]) -> None:
         st.markdown(f"**{literal(title)}**")
         st.caption(literal(f"{gave} {whence}"))
         with st.container(horizontal=True, vertical_alignment="center"):
-            actions: dict[str, Any] = {tr("Withdraw"): joining.withdraw_class}
+            common: dict[str, Any] = {"about": (target.id, row["question"], row["time"])}
+            common["needs"] = target, Role.ANNOTATOR
             if row["outdated"]:
                 st.badge(tr("The class has changed since"), color="orange")
-                actions = {tr("Update"): joining.update_class} | actions
-            for label, action in actions.items():
-                st.button(
-                    label,
-                    key=f"joining {label} {row['question']}",
-                    on_click=controls.attempt(partial(action, target, row["question"])),
-                    disabled=not target.may(Role.ANNOTATOR),
-                )
+                update = partial(joining.update_class, target, row["question"])
+                actions.button("joining.update_class", tr("Update"), update, **common)
+            withdraw = partial(joining.withdraw_class, target, row["question"])
+            actions.button("joining.withdraw_class", tr("Withdraw"), withdraw, **common)
 
 
 def _make_corpus(source: Texts) -> None:
     dataset, labels = source.dataset, source.corpus_texts
-    with st.form(f"corpus_{dataset.id}", border=False):
-        name = st.text_input(tr("Name of the corpus"), f"{dataset.name}-entities")
-        choices = list(labels)
-        texts = choices[0]
-        if len(choices) > 1:
-            texts = st.radio(
-                tr("Texts"), choices, format_func=lambda c: tr(labels[c]), horizontal=True
-            )
-        upload = st.file_uploader(
-            tr("Term list (without one, terms are discovered)"), ["txt", "csv", "tsv", "xlsx"]
-        )
-        if not st.form_submit_button(tr("Make the corpus"), type="primary"):
+    if latest := Corpus.latest(session.workspace(), str(dataset.id)):
+        if jobs.show_job(*latest):
+            st.success(literal(" ".join(Corpus.result(latest[1]).notes)), icon=":material/check:")
+        elif latest[1].active:
             return
-    with scratch_folder() as scratch, controls.page_progress() as progress:
-        terms = None
-        if upload:
-            terms = scratch / f"terms{Path(upload.name).suffix}"
-            terms.write_bytes(upload.getvalue())
-        corpus = joining.make_corpus(dataset, name, terms=terms, texts=texts, progress=progress)
-    st.success(literal(" ".join(corpus.import_notes)), icon=":material/check:")
+
+    def start(name: str, upload: UploadedFile | None, texts: str = next(iter(labels))) -> None:
+        terms = (Path(upload.name).suffix, upload.getvalue().hex()) if upload else None
+        jobs.start(Corpus(key=str(dataset.id), name=name, texts=texts, terms=terms))
+
+    with actions.form("joining.make_corpus", about=dataset.id) as form:
+        st.text_input(tr("Name of the corpus"), f"{dataset.name}-entities", key=form.field("name"))
+        if len(labels) > 1:
+            key = form.field("texts")
+            st.radio(tr("Texts"), labels, 0, lambda each: tr(labels[each]), key, horizontal=True)
+        st.file_uploader(
+            tr("Term list (without one, terms are discovered)"),
+            ["txt", "csv", "tsv", "xlsx"],
+            key=form.field("upload"),
+        )
+        form.submit(tr("Make the corpus"), start, done=tr("Making the corpus."), type="primary")

@@ -37,6 +37,31 @@ def headline(version: Version) -> str:
     )
 
 
+def summary(version: Version) -> None:
+    """Draw the version's main score beside its best baseline, in plain words.
+
+    The names of the measure and of the baselines are folded away in a tooltip.
+    """
+    measure = next(iter(version.measures), None)
+    if measure is None or (baseline := measure.best_baseline) is None:
+        st.text(headline(version))
+        return
+    scored = tr(
+        "Version {version} scores {score:.0f} out of 100 on cases that it never learned from. "
+        "The best simple method scores {baseline:.0f}.",
+        version=version.number,
+        score=100 * measure.scores[MODEL].value,
+        baseline=100 * measure.scores[baseline].value,
+    )
+    meaning = {
+        "better": tr("The model is clearly better."),
+        "worse": tr("The model is clearly worse."),
+        "within noise": tr("The difference may be chance."),
+        "too few labels": tr("There are too few cases to tell them apart."),
+    }[measure.verdict(baseline)]
+    st.text(f"{scored} {meaning}", help=literal(headline(version)))
+
+
 def verdict(comparison: Comparison) -> None:
     """Draw whether the version is better, worse or within noise on its main measure."""
     if not comparison.measures:

@@ -4,7 +4,8 @@ import re
 import string
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
-_WORD_JOINER = "\u2060"
+_BREAK = ":red[]"
+"""Ends a run of text, and adds no character that a copy would carry along."""
 
 
 def literal(text: str) -> str:
@@ -14,4 +15,4 @@ def literal(text: str) -> str:
     """
     escaped = _PUNCTUATION.sub(r"\\\g<0>", " ".join(text.split()))
     # Arrows, emoji codes and bare links are found after unescaping, so they are broken unseen.
-    return re.sub(r"(\\[-<>~:@]|www)(?=\S)", rf"\1{_WORD_JOINER}", escaped)
+    return re.sub(r"(\\[-<>~:@]|www)(?=\S)", rf"\1{_BREAK}", escaped)

@@ -90,7 +90,13 @@ def _account(request: Request, fields: Fields) -> Response:
         except UserError as error:
             problem = error
     has_password = _authenticator(request).has_password(name)
-    return _page("account.html", problem, name=name, has_password=has_password)
+    return _page(
+        "account.html",
+        problem,
+        name=name,
+        has_password=has_password,
+        single_sign_on=single_sign_on.is_configured(),
+    )
 
 
 def _tokens(request: Request, fields: Fields) -> Response:

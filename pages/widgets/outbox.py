@@ -10,6 +10,7 @@ from medrounds.scope import WorkspaceScope
 from medrounds.workspace import Workspace
 from pages.web import language
 from pages.widgets.component import component
+from pages.widgets.streamlit_words import streamlit_words
 
 
 def outbox_scope(workspace: WorkspaceScope) -> str:
@@ -57,6 +58,8 @@ def outbox_status(workspace: Workspace, report: dict[str, Any] | None) -> None:
         "scope": outbox_scope(workspace),
         "words": words,
         "report": report,
+        "taskPages": list(workspace.tasks),
+        "streamlitWords": streamlit_words(),
         "person": workspace.user.name,
         "language": language.current(),
     }

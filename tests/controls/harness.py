@@ -4,8 +4,11 @@ A control is a subclass of `Control` in a module of `tests/controls/tables/`. Al
 page of one server, as "ann", with "bob" as the colleague. Both are administrators. No worker runs.
 """
 
+import importlib
 import itertools
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from playwright.sync_api import Page
 
@@ -28,6 +31,7 @@ class World:
     ann: Workspace
     bob: Workspace
     page: Page
+    workspace: Workspace
 
 
 class Control:
@@ -41,9 +45,12 @@ class Control:
     """Whether Bob's change must make the action be refused. Otherwise it must still land."""
     refused_after_select = False
     """Whether a click straight after `select` may be refused, if the screen then says so."""
+    goes_last = False
+    """Whether it takes away a sample that other rows need."""
 
     def __init__(self, world):
         self.ann, self.bob, self.page = world.ann, world.bob, world.page
+        self.workspace = world.workspace
         self.dataset, self.bobs = (
             each.dataset(f"sample-{self.task}") for each in (self.ann, self.bob)
         )
@@ -92,7 +99,9 @@ class Control:
         return f"/{page}?{'&'.join(f'{name}={value}' for name, value in pairs.items())}"
 
     def button(self, label):
-        return self.page.get_by_role("button", name=label, exact=True)
+        """The button with this label, whatever icon it has."""
+        name = re.compile(rf"^(\w+ icon )?{re.escape(label)}( \w+ icon)?$")
+        return self.page.get_by_role("button", name=name)
 
     def pick(self, label, text):
         """Choose in a select box, without waiting for the page to follow."""
@@ -110,6 +119,18 @@ class Control:
     @staticmethod
     def unique(word):
         return f"{word}{next(_numbers):03}x"
+
+
+def rows():
+    """Every row of every table, by its title, in the order in which they are tried."""
+    found = {}
+    for path in sorted(Path(__file__).with_name("tables").glob("*.py")):
+        table = importlib.import_module(f"tests.controls.tables.{path.stem}")
+        for title, row in vars(table).items():
+            is_own = isinstance(row, type) and row.__module__ == table.__name__
+            if is_own and issubclass(row, Control) and hasattr(row, "name"):
+                found[f"{path.stem}-{title}"] = row
+    return dict(sorted(found.items(), key=lambda each: each[1].goes_last))
 
 
 def try_control(control):
@@ -130,6 +151,7 @@ def _with_a_colleague(control):
     page.evaluate(GO, control.arrange())
     settled(page)
     target, promised = control.aim(), control.promised()
+    settled(page)
     control.meanwhile()
     written, refusal = _outcome(control, lambda: control.press(target, twice=False))
     assert (written, bool(refusal)) == (

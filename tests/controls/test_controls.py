@@ -1,30 +1,19 @@
 """Every control that writes lands on what the screen showed, once."""
 
-import importlib
 import os
 import shutil
-from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 from medrounds import Workspace
-from tests.controls.harness import Control, World, try_control
+from tests.controls.harness import World, rows, try_control
+from tests.data.conftest import serving_mirror
 from tests.pacs import radiograph
 from tests.support import Server, cancel_waiting_runs, settled
 from tests.team.people import cookie_for
 
-TABLES = [
-    importlib.import_module(f"tests.controls.tables.{path.stem}")
-    for path in sorted(Path(__file__).with_name("tables").glob("*.py"))
-]
-ROWS = {
-    f"{table.__name__.rpartition('.')[2]}-{title}": row
-    for table in TABLES
-    for title, row in vars(table).items()
-    if isinstance(row, type) and issubclass(row, Control) and row.__module__ == table.__name__
-    if hasattr(row, "name")
-}
+ROWS = rows()
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +26,13 @@ def world(browser, trained_samples_folder, tmp_path_factory, orthanc):
     laptop = {"width": 1366, "height": 768}
     orthanc.clear()
     orthanc.store(radiograph("P17", "20240301"))
-    with patch.dict(os.environ, orthanc.environment):
-        server = Server(folder, worker=False)
-    with server, browser.new_context(viewport=laptop) as context:
+    with (
+        patch.dict(os.environ, orthanc.environment),
+        pytest.MonkeyPatch.context() as environment,
+        serving_mirror(folder.with_name("mirror"), environment),  # A download asks no other host.
+        Server(folder, worker=False) as server,
+        browser.new_context(viewport=laptop) as context,
+    ):
         faults = []
         context.set_default_timeout(30_000)
         context.on("weberror", lambda event: faults.append(event.error))
@@ -48,7 +41,7 @@ def world(browser, trained_samples_folder, tmp_path_factory, orthanc):
         page.goto(f"{server.url}/team")
         page.wait_for_selector(".account", timeout=90_000)
         settled(page)
-        yield World(workspace.acting_as("ann"), workspace.acting_as("bob"), page)
+        yield World(workspace.acting_as("ann"), workspace.acting_as("bob"), page, workspace)
         assert not faults and "Traceback" not in server.output, server.output
 
 

@@ -1,5 +1,6 @@
 import hashlib
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePath
@@ -38,7 +39,13 @@ class Mirror:
 
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
-    held = Mirror(tmp_path / "mirror")
+    with serving_mirror(tmp_path / "mirror", monkeypatch) as held:
+        yield held
+
+
+@contextmanager
+def serving_mirror(folder, monkeypatch):
+    held = Mirror(folder)
     monkeypatch.setenv("MEDROUNDS_MIRROR", held.url)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")

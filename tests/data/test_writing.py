@@ -6,7 +6,6 @@ import zipfile
 from datetime import date
 
 import pytest
-from playwright.sync_api import expect
 
 from core.common.files import written_whole
 from core.common.progress import silent
@@ -132,9 +131,8 @@ def test_the_page_keeps_each_backup_unless_asked_to_replace_it(browser, workspac
         def choose_to_replace():
             page.get_by_label("File on the server", exact=True).fill(str(first))
             page.keyboard.press("Enter")
-            expect(button).to_be_disabled()
-            page.get_by_text("This file exists. Replace it").click()
-            expect(button).to_be_enabled()
+            shows(page, "This file exists.")
+            page.get_by_text("If this file exists, replace it").click()
             settled(page)
             button.click()
 

@@ -61,7 +61,7 @@ def test_search_shows_text_as_text_and_keeps_patients_out_of_addresses(browser, 
     with signed_in(browser, server) as page:
         search(page, "coumadin")
         hit = page.get_by_role("link", name="Ask a doctor")
-        assert hit.inner_text().replace("\u2060", "").endswith("[Coumadin](http://x) *now*.")
+        assert hit.inner_text().endswith("[Coumadin](http://x) *now*.")
         search(page, "zanzibar")
         assert "zanzibar" not in page.url.lower()
         click(page.get_by_role("link", name="keeping pigeons"))

@@ -99,8 +99,10 @@ def test_a_new_password_ends_the_other_sessions(workspace, authenticator):
     with pytest.raises(SignedOutError):
         workspace.signed_in(old)
     workspace.people.set_disabled("mei", True)
-    with pytest.raises(SignedOutError):
+    with pytest.raises(SignedOutError, match="is disabled"):
         authenticator.with_password("mei", "another good one")
+    with pytest.raises(SignedOutError, match="is wrong"):
+        authenticator.with_password("mei", "a stranger's guess")
 
 
 def test_single_sign_on_admits_known_addresses_and_sticks_to_the_first_holder(

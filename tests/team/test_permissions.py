@@ -82,7 +82,7 @@ def services(corpus, scratch):
         },
         "reviewer": {
             **{f"review.{name}": () for name in ("votes", "counts", "cases", "agreement")},
-            **{f"review.{name}": () for name in ("people", "authors", "changes")},
+            **{f"review.{name}": () for name in ("people", "authors", "changes", "bulk_edits")},
             **dict.fromkeys(["review.pairwise", "review.confusion"], (QUESTION,)),
             "review.class_confusion": ({QUESTION: "member"},),
             "review.about": ([("0", QUESTION)],),

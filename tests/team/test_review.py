@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from medrounds import UserError
 from medrounds.labelling import Decision
 from medrounds.store.schema import now
-from medrounds.team import agreement
+from medrounds.team import agreement, log_tables
 from pages.tasks import topics_of, view_of
 from tests.team.people import QUESTION, held, join, vote
 
@@ -175,3 +175,26 @@ def test_entity_cards_show_the_model_only_when_not_blind(entities):
         rows = hook.cards(entities, question, items, blind)
         assert [row.item for row in rows] == items
         assert all(("The model's" in str(row.lines)) != blind for row in rows)
+
+
+@on_both
+def test_the_tables_follow_the_log_as_a_fresh_reading_would(drugs):
+    a, b = join(drugs, "a"), join(drugs, "b")
+    steps = [
+        lambda: vote(a, "0", "member"),
+        lambda: b.record([Decision(item, QUESTION, "not_member") for item in "01"]),
+        lambda: drugs.review.rule([Decision("0", QUESTION, "member")]),
+        lambda: vote(a, "0", "hard_negative"),
+        b.undo,
+        drugs.undo,
+    ]
+    for step in steps:
+        step()
+        with drugs.reading() as connection:
+            for table, read in (("votes", "_read_votes"), ("requests", "_read_requests")):
+                both = (
+                    getattr(log_tables, table)(drugs),
+                    getattr(log_tables, read)(connection, drugs.id, None, ()),
+                )
+                kept, fresh = (sorted(each.to_csv(index=False).splitlines()) for each in both)
+                assert kept == fresh

@@ -44,3 +44,11 @@ function clickWhenCaughtUp(follower, label) {
   };
   look();
 }
+
+/** A select box keeps the focus after a choice by mouse, and would swallow the labelling keys. */
+export function freeKeysAfterChoice({ target }) {
+  const box = document.activeElement;
+  const isOnPage = box?.closest("[data-testid=stSelectbox]") && !box.closest("[data-testid=stForm], [role=dialog]");
+  // Streamlit takes the choice, and closes the list, just after this event.
+  if (isOnPage && target.closest?.("[role=option]")) setTimeout(() => box.blur(), 50);
+}

@@ -1,9 +1,11 @@
 // The corner of every page: whether all is saved, what the latest action did, and the history.
 
-import { guardClick } from "./clicks.js";
+import { freeKeysAfterChoice, guardClick } from "./clicks.js";
 import { here, historyFor } from "./history.js";
+import { go, keepPlaces } from "./places.js";
 import { fetchJson, Latest } from "./requests.js";
 import { statusView } from "./status_view.js";
+import { translateStreamlit } from "./streamlit_words.js";
 import { isTyping, Widget } from "./widget.js";
 
 const REPORT_MS = 8000;
@@ -17,7 +19,7 @@ class OutboxStatus extends Widget {
   afterSave = new Map();
   listings = new Latest(this.signal);
 
-  constructor(parent, { scope }) {
+  constructor(parent, { scope, taskPages, streamlitWords }) {
     super(parent);
     this.history = historyFor(scope);
     this.outbox = this.history.outbox;
@@ -29,6 +31,9 @@ class OutboxStatus extends Widget {
     this.listen(this.history, "ask", () => this.ask());
     this.listen(window, "keydown", (event) => this.onKey(event));
     this.listen(window, "click", guardClick, { capture: true });
+    this.listen(window, "click", (event) => keepPlaces(event, scope, taskPages), { capture: true });
+    this.listen(window, "pointerup", freeKeysAfterChoice, { capture: true });
+    translateStreamlit(streamlitWords, this.signal);
     this.listen(window, "pointerdown", (event) => event.composedPath().includes(this.root) || this.close());
     const app = document.querySelector("[data-testid=stApp]");
     const observer = new MutationObserver(() =>
@@ -111,8 +116,7 @@ class OutboxStatus extends Widget {
   /** Draw the page again, on the entry's item if that is elsewhere. */
   showItem({ madeAt, address }) {
     if (madeAt === here() || !address) return this.tellPython("undone", Date.now());
-    window.history.pushState(null, "", address);
-    dispatchEvent(new PopStateEvent("popstate"));
+    go(address);
   }
 
   onSaved() {

@@ -4,7 +4,10 @@ import shutil
 
 import sqlalchemy as sa
 
+from medrounds.admin import pruning
+from medrounds.jobs import records
 from medrounds.jobs.states import State
+from medrounds.models import tainted
 from medrounds.store import schema
 from tests.controls.harness import Control
 
@@ -168,3 +171,74 @@ class Cancel(OnModels):
 
     def meanwhile(self):
         self.bobs.runs.start("prepare")
+
+
+class TryAgain(OnModels):
+    name = "jobs.retry"
+
+    def arrange(self):
+        run = self.bobs.runs.start("train", quick=True)
+        with self.bob.write() as connection:
+            records.end(connection, State.FAILED, schema.run.c.id == run.id, error="No memory.")
+        return super().arrange()
+
+    def aim(self):
+        return self.button("Try again")
+
+    def promised(self):
+        return [("train", True)]
+
+
+class Prune(OnModels):
+    name, refused_meanwhile = "models.prune", True
+
+    def arrange(self):
+        pruning.prune_versions(self.bobs, 0)
+        self.number = self.new_version()
+        return super().arrange()
+
+    def aim(self):
+        self.button("Settings").click()
+        self.page.get_by_label("Newest versions to keep").fill("0")
+        return self.button("Prune older versions and unused caches")
+
+    def promised(self):
+        return [self.number]
+
+    def stored(self):
+        return [version.number for version in self.dataset.models.versions() if version.pruned]
+
+    def meanwhile(self):
+        self.new_version()
+
+
+class Unlearn(Prune):
+    name = "models.unlearn"
+
+    def new_version(self):
+        number = super().new_version()
+        (folder := self.bob.folder / "runs" / self.bobs.models.version(number).folder.name).mkdir()
+        tainted.mark(folder)
+        return number
+
+    def aim(self):
+        return self.button("Retrain and remove them")
+
+    def tidy(self):
+        pruning.prune_versions(self.bobs, 0)
+
+
+class ScoreAll(OnModels):
+    name = "models.score_all"
+
+    def arrange(self):
+        pruning.prune_versions(self.bobs, 0)
+        self.new_version()
+        return self.address("models", view="curve")
+
+    def aim(self):
+        return self.button("Score every version")
+
+    def promised(self):
+        usable = sum(version.is_usable for version in self.dataset.models.versions())
+        return [("evaluate", False)] * ((usable + 1) // 2)
