@@ -105,6 +105,10 @@ class DatasetScope:
     def _key(self) -> tuple[Database, int]:
         return self.workspace.database, self.id
 
+    def holds_items_out(self) -> bool:
+        """Whether items outside the training split only test a model, as in most data sets."""
+        return True
+
     def may(self, role: Role) -> bool:
         """Whether this user has that role here, or a higher one. For choosing what to offer."""
         with self.workspace.database.read() as connection:

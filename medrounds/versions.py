@@ -18,6 +18,7 @@ from medrounds.store import log
 from medrounds.store.files import remove_folder
 from medrounds.store.schema import (
     BY_PEOPLE,
+    item,
     label,
     label_event,
     model_version,
@@ -279,11 +280,11 @@ class Registry:
                 connection.execute(own.values(**finding._asdict()))
 
     def unlearned_corrections(self) -> int:
-        """People's labels that the live version's snapshot did not hold."""
+        """People's labels that the live version did not learn, and that a retraining would."""
         live = self.live()
-        return self.corrections_since(live.run_id if live else None)
+        return self.corrections_since(live.run_id if live else None, self._teaches(label))
 
-    def corrections_since(self, run_id: int | None) -> int:
+    def corrections_since(self, run_id: int | None, *where: sa.ColumnElement[bool]) -> int:
         """People's labels that this run's snapshot did not hold."""
         frozen = snapshot_label.c.run_id == run_id, snapshot_label.c.event_id == label.c.event_id
         count = sa.select(sa.func.count()).where(
@@ -291,14 +292,22 @@ class Registry:
             BY_PEOPLE,
             label.c.value.is_not(None),
             ~sa.exists().where(*frozen),
+            *where,
         )
         return self._workspace.database.scalar(count)
 
     def corrections_learned(self, version: Version | int) -> int:
-        """The labels in a version's snapshot that a person had the last word on."""
+        """The labels in a version's snapshot that a person had the last word on, and that teach."""
         count = sa.select(sa.func.count()).join_from(snapshot_label, label_event)
         own = snapshot_label.c.run_id == self.version(version).run_id
-        return self._workspace.database.scalar(count.where(own, label_event.c.lane != log.IMPORT))
+        count = count.where(own, label_event.c.lane != log.IMPORT, self._teaches(label_event))
+        return self._workspace.database.scalar(count)
+
+    def _teaches(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        """Of a label or an event: its item is not held out."""
+        if not self._dataset.holds_items_out():
+            return sa.true()
+        return sa.exists().where(item.c.id == table.c.item_id, item.c.split == "train")
 
     @property
     def data_licence(self) -> str | None:

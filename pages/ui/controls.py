@@ -1,6 +1,6 @@
 """Pieces that several pages share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, overload
 
@@ -158,8 +158,3 @@ def choose_view(labels: dict[str, str]) -> str:
         label_visibility="collapsed",
     )
     return view
-
-
-def attempt(action: Callable[[], object], done: str | None = None) -> Callable[[], None]:
-    """A callback for a control that does not use `pages.ui.actions` yet."""
-    return lambda: actions.perform("attempt", action, done=done or tr("Done."))

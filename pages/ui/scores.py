@@ -37,21 +37,25 @@ def headline(version: Version) -> str:
     )
 
 
-def summary(version: Version) -> None:
+def summary(version: Version, *, brief: bool = False) -> None:
     """Draw the version's main score beside its best baseline, in plain words.
 
     The names of the measure and of the baselines are folded away in a tooltip.
     """
     measure = next(iter(version.measures), None)
     if measure is None or (baseline := measure.best_baseline) is None:
-        st.text(headline(version))
+        st.text(headline(version), width="content")
+        return
+    values = {name: 100 * measure.scores[name].value for name in (MODEL, baseline)}
+    figures = {"version": version.number, "score": values[MODEL], "baseline": values[baseline]}
+    if brief:
+        line = tr("Version {version}: {score:.0f} of 100; simple methods {baseline:.0f}", **figures)
+        st.caption(literal(line), help=literal(headline(version)), width="content")
         return
     scored = tr(
         "Version {version} scores {score:.0f} out of 100 on cases that it never learned from. "
         "The best simple method scores {baseline:.0f}.",
-        version=version.number,
-        score=100 * measure.scores[MODEL].value,
-        baseline=100 * measure.scores[baseline].value,
+        **figures,
     )
     meaning = {
         "better": tr("The model is clearly better."),

@@ -46,7 +46,7 @@ class Control:
     refused_after_select = False
     """Whether a click straight after `select` may be refused, if the screen then says so."""
     goes_last = False
-    """Whether it takes away a sample that other rows need."""
+    """Whether it takes away a sample that other rows need, or leaves a data set in their way."""
 
     def __init__(self, world):
         self.ann, self.bob, self.page = world.ann, world.bob, world.page

@@ -82,3 +82,14 @@ def test_someone_who_may_no_longer_label_hands_their_items_back(drugs, role, fre
     join(drugs, "mei").queues.claim("q")
     drugs.members.set_role("mei", role)
     assert len(drugs.queues.claim("q")) == freed
+
+
+def test_a_correction_on_a_held_out_item_does_not_wait_to_be_learned(workspace, tmp_path):
+    (path := tmp_path / "pairs.csv").write_text(
+        "id,question,answer,split\n1,a,b,train\n2,c,d,test\n"
+    )
+    pairs = workspace.import_dataset("qa", path, name="pairs")
+    for item in "12":
+        pairs.judge(item, "hard_negative")
+    assert pairs.models.unlearned_corrections() == 1
+    assert [pairs.only_tests(items) for items in (["1"], ["2"], ["1", "2"])] == [False, True, False]

@@ -170,7 +170,7 @@ EXEMPT = {
         "people",
         "tokens",
     ),
-    *("as_logged", "dataset", "restore"),
+    *("holds_items_out", "as_logged", "dataset", "restore"),
 }
 
 

@@ -21,6 +21,7 @@ from core.multiexpan.questions import (
     NOT_MEMBER,
 )
 from core.multiexpan.tagging import Tagger
+from medrounds.cache import ITEMS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.labelling import Decision
 from medrounds.roles import Role
@@ -80,9 +81,11 @@ class EntityDataset(Dataset):
                 )
             )
 
-    def trains_on(self, item: str) -> bool:
+    @cached_until(ITEMS)
+    def holds_items_out(self) -> bool:
+        """With reference classes to score against, every judgement can teach."""
         reference = self.table("reference")
-        return (reference is not None and not reference.empty) or super().trains_on(item)
+        return reference is None or reference.empty
 
     def live_answer(self, item: str, question: str) -> Any:
         """Whether, given the class's other judgements, the live model lists it near the top."""

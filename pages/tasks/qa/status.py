@@ -24,7 +24,7 @@ def show(dataset: QADataset) -> None:
             with st.container(width=260):
                 jobs.background_work(dataset)
         elif version:
-            st.caption(literal(scores.headline(version)), width="content")
+            scores.summary(version, brief=True)
         if version:
             _coverage(dataset, Coverage.load(version.folder))
         _segmenter(Settings.load(version.folder).segmenter if version else None)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from pydantic_core import to_json
 
 from core.common.progress import silent
-from medrounds.background.imports import MAIN, Choice, Import
+from medrounds.background.imports import MAIN, Import
 from medrounds.background.kinds import Backup, DataExport, Fetch
 from medrounds.background.spec import RESULT
 from medrounds.data import exporting
@@ -179,11 +179,10 @@ class ConfirmImport(OnPreview):
         return self.button("Import").last
 
     def promised(self):
-        return [
-            self.checked.model_copy(
-                update={"choice": Choice(skip_bad_rows=False, replace=False, seen=None)}
-            )
-        ]
+        return [(self.checked.upload_id, False)]
+
+    def stored(self):
+        return [(job.upload_id, job.choice.replace) for job in super().stored()]
 
 
 class ChooseColumn(OnPreview):

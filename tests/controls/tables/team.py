@@ -149,7 +149,9 @@ class GiveUpOwnRole(Control):
 
     def aim(self):
         self.button("Change my own role").click()
-        self.page.get_by_test_id("stPopoverBody").get_by_role("radio", name="Viewer").click()
+        self.page.get_by_test_id("stPopoverBody").get_by_role(
+            "radio", name="Viewer", exact=True
+        ).click()
         return self.button("Yes, change it")
 
     def promised(self):
