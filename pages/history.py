@@ -58,15 +58,17 @@ def latest_report(workspace: Workspace) -> dict[str, Any] | None:
     if (report := actions.latest_report()) is None:
         return None
     if report.shown is None:
-        found = own_actions(workspace, 1, only=report.request) if report.request else []
-        entry = next(iter(entries(workspace, found)), None)
-        words = report.words or (entry["words"] if entry else tr("Nothing changed."))
-        held_out = any(
-            workspace.dataset_by_id(each.dataset_id).only_tests({c.item for c in each.changes})
-            for each in found
-        )
+        # Set first, so that a fault in a task's wording cannot break every later page.
+        words = report.words or tr("Nothing changed.")
         report.shown = {"id": report.id, "words": words, "isRefusal": report.is_refusal}
-        report.shown |= {"entry": entry, "isHeldOut": held_out}
+        for action in own_actions(workspace, 1, only=report.request) if report.request else []:
+            report.shown["words"] = report.words or tr("Saved.")
+            [entry], dataset = (
+                entries(workspace, [action]),
+                workspace.dataset_by_id(action.dataset_id),
+            )
+            report.shown |= {"entry": entry, "words": report.words or entry["words"]}
+            report.shown["isHeldOut"] = dataset.only_tests({each.item for each in action.changes})
     return report.shown
 
 

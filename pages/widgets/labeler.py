@@ -112,6 +112,7 @@ def labeler(
         "readOnly": not dataset.may(Role.ANNOTATOR),
         "ruling": ruling,
         "source": source,
+        "foldsId": blind and not ruling,
         "version": None if blind else context["version"],
         "words": _words() | (_queue_words() if source else {}),
     }

@@ -44,7 +44,15 @@ def cards(dataset: QADataset, question: str, items: Sequence[str], blind: bool) 
             title = describe_question(question, texts)
         note = tr("The model's probability of a match: {probability:.0%}", probability=said)
         rows.append(
-            Row(item, [question], [None], title, lines, note="" if np.isnan(said) else note)
+            Row(
+                item,
+                [question],
+                [None],
+                title,
+                lines,
+                note="" if np.isnan(said) else note,
+                name=texts[0],
+            )
         )
     return rows
 

@@ -67,7 +67,7 @@ function list({ data, rows, isPaused, isWaiting, wanted }, labeler) {
   const { layout, height, words, choices } = data;
   const current = isPaused || wanted ? null : rows.current;
   const row = (each) => html`
-    <${Row} key=${each.id} ...${{ labeler, layout, row: each, choices, selectLabel: words.select, idLabel: words.id }}
+    <${Row} key=${each.id} ...${{ labeler, layout, row: each, choices, selectLabel: words.select, idLabel: words.id, foldsId: data.foldsId }}
       title=${each.title} note=${each.note}
       answers=${JSON.stringify(each.answers)} isCurrent=${each === rows.current} isSelected=${rows.selected.has(each.id)} />`;
   const expectsMore = data.source && (isWaiting || wanted || labeler.outbox.unsent.length > 0);
@@ -93,8 +93,14 @@ const line = (runs) =>
 const figure = ([src, caption]) => html`
   <figure><img src=${src} alt=${caption} /><figcaption class="muted">${caption}</figcaption></figure>`;
 
+/** In a blind queue the id is folded away, since a file's name may tell its diagnosis. */
+function itemId({ item }, label, isFolded) {
+  if (!isFolded) return html`<span class="id muted">${format(label, { id: item })}</span>`;
+  return html`<details class="id muted"><summary>${format(label, { id: "…" })}</summary>${item}</details>`;
+}
+
 // `answers` comes as JSON, because a row's own list is changed in place.
-const Row = memo(({ labeler, layout, row, choices, selectLabel, idLabel, answers, isCurrent, isSelected }) => {
+const Row = memo(({ labeler, layout, row, choices, selectLabel, idLabel, foldsId, answers, isCurrent, isSelected }) => {
   const choiceButton = ({ label, tone }, at) => {
     const pressed = JSON.stringify(valuesOf(choices, at, row)) === answers;
     return button(label, () => labeler.decide(at, row), { class: tone, tabIndex: -1, pressed });
@@ -109,7 +115,7 @@ const Row = memo(({ labeler, layout, row, choices, selectLabel, idLabel, answers
       <div class="body">
         <div class="heading">
           <strong class="title">${row.title}</strong>
-          ${layout === "card" && row.item && html`<span class="id muted">${format(idLabel, { id: row.item })}</span>`}
+          ${layout === "card" && row.item && itemId(row, idLabel, foldsId)}
           ${row.badges.map((badge) => html`<span class="badge">${badge}</span>`)}
           <span class="note muted" title=${row.note}>${row.note}</span>
           <div class="choices">${choices.map(choiceButton)}</div>

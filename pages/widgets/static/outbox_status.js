@@ -9,6 +9,7 @@ import { translateStreamlit } from "./streamlit_words.js";
 import { isTyping, Widget } from "./widget.js";
 
 const REPORT_MS = 8000;
+const MODIFIERS = ["Control", "Meta", "Shift"];
 const LOST = ["PINGING_SERVER", "DISCONNECTED_FOREVER"];
 
 /** The ids of the reports from Python that were shown. Streamlit may mount the widget again. */
@@ -60,6 +61,8 @@ class OutboxStatus extends Widget {
 
   onKey(event) {
     if (event.key === "Escape") return this.close();
+    // A browser's autofill sends key events with no key.
+    if (!event.key || MODIFIERS.includes(event.key)) return;
     if (event.key.toLowerCase() !== "z" || event.defaultPrevented || event.altKey || isTyping(event)) {
       return this.state.offered && this.set({ offered: null });
     }
