@@ -14,6 +14,8 @@ SEEDS, FEWEST_JUDGED, FEWEST_REJECTED = 3, 10, 3
 NEARLY_DONE, FEW, DRY_SPELL = 0.25, 5, 8
 INTERCEPT, DISPERSION = -1.72, 1.52
 POWERS = {"found": -2.34, "judged": 2.01, "recent rate": 1.55, "promise": 1.54}
+LEAST_PROMISE = 10
+"""The fit met hardly any lower sum of scores, and below it would be sure that none is left."""
 QUANTILES = (0.125, 0.5, 0.875)
 """Counts are whole numbers, so the interval between these holds the truth four times in five."""
 
@@ -51,7 +53,7 @@ def members_left(outcomes: Sequence[bool], scores: np.ndarray, unjudged: int) ->
         "found": max(sum(outcomes), SEEDS),
         "judged": count,
         "recent rate": (weights @ outcomes + 0.3) / (weights.sum() + 1),
-        "promise": max(scores.clip(0).sum(), 1e-3),
+        "promise": max(scores.clip(0).sum(), LEAST_PROMISE),
     }
     mean = np.exp(INTERCEPT + sum(POWERS[name] * np.log(value) for name, value in known.items()))
     # The distribution function, without the second that scipy.stats takes to load.

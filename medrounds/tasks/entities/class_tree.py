@@ -20,6 +20,8 @@ from medrounds.tasks.entities.edits import record_edit
 from medrounds.tasks.entities.state import EntityState
 from medrounds.tasks.entities.term_edits import reinstating
 
+MEMBERS_COMPARED = 30
+
 
 def _fact(kind: QuestionKind[str], key: str, value: Any) -> Decision:
     return Decision(WHOLE_DATASET, kind.of(key), value)
@@ -84,7 +86,18 @@ class ClassTree:
         return list(self._lookup.corpus.rows.among(judged))
 
     def others(self, key: str) -> list[EntityClass]:
-        """The saved classes with members that lie neither above nor below this one."""
+        """The saved classes with members that lie neither above nor below this one.
+
+        A class that has most of this one's members is a parent in all but name, and is left out.
+        """
+        own = self.classes.get(key, EntityClass(key))
+        some = own.members[:MEMBERS_COMPARED]
+
+        def holds_most(other: EntityClass) -> bool:
+            return 2 * sum(other.judgements.get(each) == MEMBER for each in some) > max(
+                len(some), 2
+            )
+
         related, above = set(subtree(self.classes, key)), self.classes.get(key)
         while above and not above.archived and above.parent and above.parent not in related:
             related.add(above.parent)
@@ -94,6 +107,7 @@ class ClassTree:
             for each in self.classes.values()
             if each.name and not each.archived and each.key not in related
             if MEMBER in each.judgements.values()
+            and (each.key in own.rivals or not holds_most(each))
         ]
 
     def siblings(self, key: str) -> list[EntityClass]:

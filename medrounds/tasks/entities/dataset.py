@@ -147,7 +147,7 @@ class EntityDataset(Dataset):
     def members_left(self, class_name: str) -> "MembersLeft | None":
         """`low`, `likely` and `high` for the members that are still to be found, and the `curve`.
 
-        It is None until ten candidates have been judged, and three of them rejected.
+        It is None until the contexts are read, and people have judged ten and rejected three.
         """
         tree = self.classes
         key = tree.get(class_name).key

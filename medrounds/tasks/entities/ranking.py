@@ -179,11 +179,12 @@ class Ranker:
     ) -> MembersLeft | None:
         """How many members the class still lacks, or None until enough has been judged to say.
 
+        By names alone, the list runs dry long before the class does, so it is None then too.
         The order of imported labels means nothing, so they only stand for a few seeds.
         """
         own = tree.classes[key]
         outcomes = [value == MEMBER for e, value in own.judgements.items() if e in by_people]
-        if not stopping.has_evidence(outcomes):
+        if not (self.has_read_contexts and stopping.has_evidence(outcomes)):
             return None
         outcomes[:0] = [True] * min(len(own.members) - sum(outcomes), stopping.SEEDS)
         judgements = tree.judgements(key)

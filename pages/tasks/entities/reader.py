@@ -10,7 +10,7 @@ from core.common.files import text_digest
 from core.common.language import tr
 from core.formats.entities.prose import SENTENCE_END
 from core.multiexpan.questions import MEMBER
-from core.multiexpan.tagging import Tag
+from core.multiexpan.tagging import Member, Tag, Tagger
 from medrounds.roles import Role
 from medrounds.tasks.entities import documents
 from medrounds.tasks.entities.dataset import EntityDataset
@@ -57,11 +57,10 @@ def show(context: Context) -> None:
         "selection", horizontal=True, vertical_alignment="center", height=46, border=False
     ):
         _selection(context, selected.get("text", ""), selected.get("entities", []))
-    found = dataset.classes.find(context.key)
     data = {
         "place": place,
         "title": name,
-        "runs": list(_runs(text, dataset.tagger().tag(text), found.name if found else None)),
+        "runs": list(_runs(text, *_tags(context, text))),
         "followed": selected.get("number"),
         "find": st.session_state.get(_search_key(dataset), "").strip(),
         "legend": [tr("The open class"), tr("Other classes")],
@@ -107,7 +106,20 @@ def _part_edges(text: str) -> list[int]:
     return [*edges, len(text)]
 
 
-def _runs(text: str, tags: list[Tag], open_class: str | None) -> Iterator[dict[str, Any]]:
+def _tags(context: Context, text: str) -> tuple[list[Tag], str]:
+    """The tags, and the open set's label among them. Unlike in an export, an unsaved set has some."""
+    dataset = context.dataset
+    tags, found = dataset.tagger().tag(text), dataset.classes.find(context.key)
+    if found and found.name:
+        return tags, found.name
+    known, ids = dataset.lookup(), context.members()
+    named = zip(ids, known.names(ids), known.aliases_of(ids), strict=True)
+    own = Tagger(Member(*each, ("",)) for each in named).tag(text)
+    apart = [tag for tag in tags if all(tag.end <= o.start or o.end <= tag.start for o in own)]
+    return sorted([*own, *apart]), ""
+
+
+def _runs(text: str, tags: list[Tag], open_class: str) -> Iterator[dict[str, Any]]:
     at = 0
     for start, end, entity, _, classes in tags:
         yield {"text": text[at:start]}

@@ -29,6 +29,8 @@ def _class_progress(dataset: EntityDataset, key: str) -> None:
     if latest := tree.judged(key, MEMBER)[-MEMBERS_NAMED:]:
         names = ", ".join(dataset.lookup().names(reversed(latest)))
         st.caption(literal(tr("Latest members: {names}", names=names)))
+    if not dataset.ranker().has_read_contexts:
+        return
     if (left := dataset.members_left(key)) is None:
         st.caption(
             tr("After ten judgements, three of them rejections, this says how many are left.")

@@ -171,3 +171,9 @@ def test_a_key_never_means_the_class_that_took_its_old_name(tree):
     assert tree.terms("thinners") == ["apixaban"]
     tree.classes.archive(first)
     assert tree.classes.table()["name"].tolist() == ["drugs", "painkillers", "thinners"]
+
+
+def test_a_class_that_holds_most_members_of_another_is_not_its_rival(tree):
+    tree.classes.create("chemicals", ["warfarin", "heparin", "ibuprofen", "naproxen", "apixaban"])
+    assert [each.name for each in tree.classes.others("thinners")] == ["painkillers"]
+    assert [each.name for each in tree.classes.others("chemicals")] == ["thinners", "painkillers"]
