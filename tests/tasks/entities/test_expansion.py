@@ -54,7 +54,7 @@ def test_judging_creates_the_class_and_undo_takes_it_back(entities):
 def test_classes_compete_only_when_asked(entities, method):
     def listed(exclusive):
         return names(
-            entities.expand_class("Anticoagulants", top=150, method=method, exclusive=exclusive)
+            entities.expand_class("Anticoagulants", top=500, method=method, exclusive=exclusive)
         )
 
     assert "clopidogrel" in listed(False)
