@@ -163,11 +163,9 @@ def parse(words):
         assert find_spec(words[2])
 
 
-@pytest.fixture
-def demo_folder(trained_samples_folder, tmp_path, monkeypatch):
-    """With a cache of its own, which the examples prune and erase."""
-    folder = shutil.copytree(trained_samples_folder, tmp_path / "demo")
-    for block in blocks(*PAGES):
+def write_files(folder, pages):
+    """The files that these pages show, and an image for each row of a manifest."""
+    for block in blocks(*pages):
         if block.file and block.file not in TRIED_ELSEWHERE:
             (path := folder / block.file).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(block.text, "utf-8")
@@ -176,6 +174,13 @@ def demo_folder(trained_samples_folder, tmp_path, monkeypatch):
                     Image.radial_gradient("L").resize((64 + at, 64)).save(
                         path.parent / row["image"]
                     )
+
+
+@pytest.fixture
+def demo_folder(trained_samples_folder, tmp_path, monkeypatch):
+    """With a cache of its own, which the examples prune and erase."""
+    folder = shutil.copytree(trained_samples_folder, tmp_path / "demo")
+    write_files(folder, PAGES)
     monkeypatch.chdir(folder)
     monkeypatch.setenv("MEDROUNDS_START_WORKER", "false")
     yield folder
