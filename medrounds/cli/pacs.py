@@ -66,7 +66,11 @@ def _ids_in(path: Path) -> list[str]:
     if not path.is_file():
         raise UserError(f"There is no file at {path}.")
     column = Column("patient", ("patient id", "id", "mrn", "患者编号"), required=True)
-    table = TableFile(path, reading := Reading()).read([column], positional=True)
+    file = TableFile(path, reading := Reading())
+    # A guess among several columns could fetch other people's images.
+    if not (file.has([column]) or all(len(row) <= 1 for row in file.first_rows)):
+        raise UserError(f"{path.name} needs one id on each line, or a column named “patient”.")
+    table = file.read([column], positional=True)
     if reading.problems:
         raise BadRows(reading.problems)
     return table.rows["patient"].tolist()

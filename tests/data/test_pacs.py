@@ -268,6 +268,8 @@ def test_the_command_previews_and_imports(network, tmp_path):
     assert "Found 2 studies of 2 patients. New images: 2." in checked.stdout, checked.stderr
     assert not (tmp_path / "new").exists()
     assert json.loads(cli(*command, "--json").stdout)["items"] == 4
+    listed.write_text("1,007\n2,0071\n")
+    assert "one id on each line" in cli(*command).stderr
 
 
 def test_the_page_previews_fetches_and_explains_a_failure(workspace, network, browser):
