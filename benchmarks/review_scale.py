@@ -2,7 +2,8 @@
 
 python -m benchmarks.review_scale FOLDER [--classes 500]
 
-Each table is timed at its first use in the process, and then after each of five further labels.
+Each table is timed at its first use in the process, then after each of three further labels, and
+then with no label in between.
 """
 
 import argparse
@@ -54,6 +55,12 @@ def build(workspace, classes):
         )
 
 
+def cpu_seconds(action):
+    start = time.process_time()
+    action()
+    return time.process_time() - start
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -75,17 +82,21 @@ def main():
         "Undo": lambda: review.changes(at_least=2),
     }
     ids, seconds = dataset.items()["id"], {name: [] for name in tabs}
-    for turn in range(6):
+    for turn in range(4):
         for at, (name, tab) in enumerate(tabs.items()):
             item = ids[3 * turn + at]
             value = ANSWERS[dataset.own_answers("class:0", [item]).get(item) == ANSWERS[0]]
             dataset.record([Decision(item, "class:0", value)])
-            start = time.process_time()
-            tab()
-            seconds[name].append(time.process_time() - start)
+            seconds[name].append(cpu_seconds(tab))
     report(
         {
-            name: {"first_ms": round(1000 * first), "later_ms": round(1000 * np.median(later))}
+            name: {
+                "first_ms": round(1000 * first),
+                "after_a_label_ms": round(1000 * np.median(later)),
+                "unchanged_ms": round(
+                    1000 * np.median([cpu_seconds(tabs[name]) for _ in range(3)])
+                ),
+            }
             for name, (first, *later) in seconds.items()
         }
     )

@@ -46,23 +46,28 @@ def krippendorff_by_question(votes: pd.DataFrame) -> pd.DataFrame:
 
     This one takes many questions, and keeps them apart.
     """
-    alike = votes.groupby(["question", "item", "answer"], sort=False).size()
-    on_item = alike.groupby(level=[0, 1], sort=False).transform("sum")
-    alike, on_item = alike[on_item > 1], on_item[on_item > 1]
+    import polars as pl  # Slow to load, and every command imports this module.
 
-    def by_question(values: pd.Series) -> pd.Series:
-        return values.groupby(level=0).sum()
-
-    total, by_answer = by_question(alike), alike.groupby(level=[0, 2]).sum()
-    observed = by_question(alike * (alike - 1) / (on_item - 1)) / total
-    chance = by_question(by_answer * (by_answer - 1)) / (total * (total - 1))
-    table = {
-        "items": by_question(alike / on_item).round().astype("int64"),
-        "observed": observed,
-        "chance": chance,
-        "alpha": (observed - chance) / (1 - chance.where(chance < 1)),
-    }
-    return pd.DataFrame(table).sort_index().reset_index()
+    alike, on_item, total = pl.col("len"), pl.col("on_item"), pl.col("len").sum()
+    counts = (
+        pl.from_pandas(votes[["question", "item", "answer"]])
+        .group_by("question", "item", "answer")
+        .len()
+        .cast({"len": pl.Int64})
+        .with_columns(on_item=alike.sum().over("question", "item"))
+        .filter(on_item > 1)
+    )
+    seen = counts.group_by("question").agg(
+        items=(alike / on_item).sum().round().cast(pl.Int64),
+        observed=(alike * (alike - 1) / (on_item - 1)).sum() / total,
+    )
+    by_answer = counts.group_by("question", "answer").agg(total)
+    by_chance = by_answer.group_by("question").agg(
+        chance=(alike * (alike - 1)).sum() / (total * (total - 1))
+    )
+    table = seen.join(by_chance, on="question").sort("question").to_pandas()
+    chance = table["chance"]
+    return table.assign(alpha=(table["observed"] - chance) / (1 - chance.where(chance < 1)))
 
 
 def cohen(votes: pd.DataFrame) -> dict[tuple[str, str], Agreement]:
@@ -87,18 +92,23 @@ def class_confusion(votes: pd.DataFrame, yes: Mapping[str, str]) -> pd.DataFrame
     An item counts when someone put it in a class, and someone else refused that and put it in a
     class that the first did not.
     """
-    votes = _shared(votes)[["item", "question", "person", "answer"]] if len(yes) > 1 else votes[:0]
-    votes = votes.merge(pd.DataFrame({"question": [*yes], "yes": [*yes.values()]}, dtype="str"))
-    is_yes = votes["answer"] == votes["yes"]
-    chose, refused = (votes.loc[rows, ["item", "question", "person"]] for rows in (is_yes, ~is_yes))
-    other_class = chose.rename(columns={"question": "instead"})
-    cases = (
-        chose.merge(refused.rename(columns={"person": "other"}), on=["item", "question"])
-        .merge(other_class.rename(columns={"person": "other"}), on=["item", "other"])
-        .merge(other_class, on=["item", "person", "instead"], how="left_anti")
+    import polars as pl
+
+    yeses = pl.DataFrame([[*yes], [*yes.values()]], {"question": str, "yes": str}, orient="col")
+    asked = pl.from_pandas(votes[["item", "question", "person", "answer"]]).lazy()
+    asked, is_yes = asked.join(yeses.lazy(), on="question"), pl.col("answer") == pl.col("yes")
+    chose, refused = (asked.filter(rows).drop("answer", "yes") for rows in (is_yes, ~is_yes))
+    other_class = chose.rename({"question": "instead"})
+    return (
+        chose.join(refused.rename({"person": "other"}), on=["item", "question"])
+        .join(other_class.rename({"person": "other"}), on=["item", "other"])
+        .join(other_class, on=["item", "person", "instead"], how="anti")
+        .group_by("question", "instead")
+        .agg(items=pl.col("item").n_unique().cast(pl.Int64))
+        .sort("items", "question", "instead", descending=[True, False, False])
+        .collect()
+        .to_pandas()
     )
-    counts = cases.groupby(["question", "instead"])["item"].nunique()
-    return counts.sort_values(ascending=False, kind="stable").reset_index(name="items")
 
 
 def _shared(votes: pd.DataFrame) -> pd.DataFrame:

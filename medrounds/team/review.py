@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from core.formats.imported import WHOLE_DATASET
 from medrounds import labelling
+from medrounds.cache import IMPORTS, LABELS, cached_until
 from medrounds.labelling import Decision
 from medrounds.roles import Role
 from medrounds.store import label_queries, log, vote_matching
@@ -118,7 +119,8 @@ class Review:
 
     def agreement(self) -> pd.DataFrame:
         """Krippendorff's `alpha` for each `question` with `items` that several people answered."""
-        return agreement.krippendorff_by_question(self.votes())
+        self._dataset.require(Role.REVIEWER)
+        return _alphas(self._dataset).copy()
 
     def pairwise(self, question: str) -> pd.DataFrame:
         """Cohen's `kappa` for each `first` and `second` person."""
@@ -133,8 +135,10 @@ class Review:
         return agreement.coincidences(self.votes(question))
 
     def class_confusion(self, yes: Mapping[str, Any]) -> pd.DataFrame:
-        encoded = {question: log.encode(value) or "" for question, value in yes.items()}
-        return agreement.class_confusion(self.votes(), encoded)
+        """Which classes people choose in place of one another. `yes` has each one's yes."""
+        self._dataset.require(Role.REVIEWER)
+        encoded = tuple((question, log.encode(value) or "") for question, value in yes.items())
+        return _class_confusion(self._dataset, encoded).copy()
 
     def people(self) -> pd.DataFrame:
         """For each `person`: standing `answers`; how many of those were `ruled` on, and `upheld`;
@@ -228,3 +232,13 @@ class Review:
         return flags.filter_by(dataset_id=self._dataset.id, kind=FLAG).where(
             ~note.c.is_closed, ~ruled_since
         )
+
+
+@cached_until(IMPORTS, LABELS)
+def _alphas(dataset: TaskDataset) -> pd.DataFrame:
+    return agreement.krippendorff_by_question(log_tables.votes(dataset))
+
+
+@cached_until(IMPORTS, LABELS)
+def _class_confusion(dataset: TaskDataset, yes: tuple[tuple[str, str], ...]) -> pd.DataFrame:
+    return agreement.class_confusion(log_tables.votes(dataset), dict(yes))

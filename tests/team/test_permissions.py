@@ -118,6 +118,7 @@ def services(corpus, scratch):
             "models.withdraw": ([], ""),
             "models.set_data_licence": ("CC0",),
             "workspace.import_dataset": ("entities", corpus),
+            "workspace.check_import": ("entities", corpus),
             "workspace.imports": ("drugs",),
             "workspace.undo_import": ("drugs", 0),
         },
@@ -224,7 +225,7 @@ def expected(caller, lowest):
 
 
 def outcome(dataset, service, arguments):
-    options = {"name": "drugs"} if service.endswith("import_dataset") else {}
+    options = {"name": "drugs"} if service.endswith(("import_dataset", "check_import")) else {}
     try:
         target = dataset
         for part in service.split("."):
