@@ -9,6 +9,7 @@ A data set that is already trained in the workspace is only scored.
 """
 
 import argparse
+import copy
 import resource
 import tempfile
 from pathlib import Path
@@ -22,12 +23,12 @@ from core.formats.qa.reader import read_qa
 from core.formats.reading import Reading
 from core.kkbert.calibration import Blend, Calibration
 from core.kkbert.injection import SIDES
-from core.kkbert.preprocessing import Pair
+from core.kkbert.preprocessing import Pair, Preprocessor
 from core.metrics import F1, f1_rows
 from medrounds import Workspace
 from medrounds.contract.commands import overrides
 from tests.support import DATA, cancel_waiting_runs
-from training.qa.trainer import NETWORK_PRIOR
+from training.qa.trainer import NETWORK_PRIOR, WORDING_PRIOR
 
 QA = DATA / "qa"
 KNOWLEDGE = {"graph": QA / "kg/disease_kg.spo", "aliases": QA / "aliases/disease_aliases.tsv"}
@@ -72,29 +73,43 @@ def f1(pairs, is_called):
     return round(100 * F1(f1_rows(pairs["label"].to_numpy() == 1, is_called)), 1)
 
 
+def features_of(matcher, pairs):
+    given = list(map(Pair, pairs["question"], pairs["answer"]))
+    return matcher.map_pairs(given, matcher.features, "", silent)
+
+
+def refitted_f1(matcher, dev, test, prior):
+    """F1 with the features that `prior` covers, blended and calibrated anew on `dev`."""
+    held_out, features = (features_of(matcher, rows)[:, : len(prior)] for rows in (dev, test))
+    is_match = dev["label"].to_numpy() == 1
+    weights = Blend.fit(held_out, is_match, np.ones(len(dev)), np.array(prior)).weights
+    line = Calibration.fit(held_out @ weights, is_match)
+    return f1(test, line.probability(features @ weights) >= line.threshold)
+
+
 def quality(dataset, name):
     matcher, dev, test = dataset.matcher(), pairs_of(name, "dev_1000"), pairs_of(name, "test_1000")
-    held_out, features = (
-        matcher.map_pairs(
-            list(map(Pair, rows["question"], rows["answer"])), matcher.features, "", silent
-        )
-        for rows in (dev, test)
-    )
-    # As with `evidence=false`: the same network, blended and calibrated without the wording.
-    own, is_match = len(NETWORK_PRIOR), dev["label"].to_numpy() == 1
-    weights = Blend.fit(
-        held_out[:, :own], is_match, np.ones(len(dev)), np.array(NETWORK_PRIOR)
-    ).weights
-    line = Calibration.fit(held_out[:, :own] @ weights, is_match)
     measures = [each for each in dataset.models.live().measures if each.part is None]
+    called = matcher.probability(features_of(matcher, test)) >= matcher.calibration.threshold
     return {
         "scores": {m.metric: {system: f"{s}" for system, s in m.scores.items()} for m in measures},
-        "F1_test_1000": f1(test, matcher.probability(features) >= matcher.calibration.threshold),
-        "F1_test_1000_network_alone": f1(
-            test, line.probability(features[:, :own] @ weights) >= line.threshold
-        ),
+        "F1_test_1000": f1(test, called),
+        "F1_test_1000_network_alone": refitted_f1(matcher, dev, test, NETWORK_PRIOR),
         "hiding_words": hiding(dataset, test[test["label"] == 1][:HIDDEN_PAIRS]),
     }
+
+
+def switched_off(dataset, name):
+    """F1 on 6,000 pairs when the same trained network is given no triples, or no keywords."""
+    dev, test, found = pairs_of(name, "dev_1000"), pairs_of(name, "test_6000"), {}
+    for setting in ("knowledge", "keywords"):
+        matcher = copy.copy(whole := dataset.matcher())
+        settings, reader = whole.settings.model_copy(update={setting: "none"}), whole.preprocessor
+        matcher.preprocessor = Preprocessor(settings, reader.knowledge, reader.statistics)
+        found[f"F1_without_{setting}"] = refitted_f1(
+            matcher, dev, test, NETWORK_PRIOR + WORDING_PRIOR
+        )
+    return found
 
 
 def hiding(dataset, matches):
@@ -141,6 +156,9 @@ if __name__ == "__main__":
     parser.add_argument("--matches", type=int)
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--flipped", action="store_true")
+    parser.add_argument(
+        "--switched-off", action="store_true", help="an ablation with no retraining"
+    )
     given = parser.parse_args()
     settings = overrides(given.set)
     if given.flipped:
@@ -149,4 +167,4 @@ if __name__ == "__main__":
         pairs = pairs_of(given.name, given.train)[: given.matches and 6 * given.matches]
         title = " ".join([given.name, str(len(pairs)), *given.set])
         dataset, times = trained(given.workspace, given.name, title, pairs, given.test, **settings)
-        report(times | quality(dataset, given.name))
+        report(times | (switched_off if given.switched_off else quality)(dataset, given.name))

@@ -53,8 +53,8 @@ def next_pairs(dataset, order, count, random):
         train = dataset.find().query("split == 'train'")
         sides = (random.choice(train[side].unique(), count) for side in SIDES)
         return list(map(dataset.add_pair, *sides))
-    dataset.mine(most_questions=count, progress=silent)
-    queue = dataset.find("confusions").query("split == 'train'")
+    while len(queue := dataset.find("confusions").query("split == 'train'")) < count:
+        dataset.mine(most_questions=max(10, count - len(queue)), progress=silent)
     # The queue has a fixed order, so a seed shuffles the questions that are waiting in it.
     turns = dict(zip(queue["question"].unique(), random.random(len(queue)), strict=False))
     queue = queue.assign(turn=queue["question"].map(turns)).sort_values(["predicted", "turn"])
