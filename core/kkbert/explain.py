@@ -124,10 +124,7 @@ def effects(explanation: Explanation, matcher: "Matcher") -> list[Effect]:
         *explanation.triples[:MOST_REMOVALS],
         *list(explanation.keywords)[:MOST_REMOVALS],
     ]
-    preprocessor, pair = matcher.preprocessor, explanation.pair
-    present = [each for each in explanation.candidates if each.verdict is not Verdict.ABSENT]
-    prepared = replace(explanation, candidates=present)
-    variants = [prepared, *(preprocessor.without(prepared, pair, part) for part in parts)]
+    variants = matcher.preprocessor.what_ifs(explanation, explanation.pair, parts)
     whole, *rest = matcher.probability(matcher.features(variants))
     found = [Effect(part, float(p), float(p - whole)) for part, p in zip(parts, rest, strict=True)]
     return sorted(found, key=lambda effect: -abs(effect.change))

@@ -29,7 +29,7 @@ from core.kkbert.text import Span, fold, occurrences, readable
 
 Origin = Literal["extracted", "graph", "annotator"]
 CACHED_TEXTS = 500
-MOST_OVERHANG = 1000
+MOST_OVERHANG = 50
 
 
 class Pair(NamedTuple):
@@ -155,12 +155,41 @@ class Preprocessor:
         folded, mentions = [text.folded for text in texts], [text.mentions for text in texts]
         return self._prepared(pair, texts, self._candidates(folded, mentions, with_absent))
 
-    def without(self, prepared: PreparedPair, pair: Pair, part: Triple | str) -> PreparedPair:
-        """What `prepare` gives with one triple or keyword switched off, without searching again."""
-        if isinstance(part, Triple):
-            pair = pair._replace(wrong_triples=pair.wrong_triples | {part})
-            return self._prepared(pair, list(prepared.texts), prepared.candidates)
-        return replace(prepared, keywords={k: v for k, v in prepared.keywords.items() if k != part})
+    def what_ifs(
+        self, prepared: PreparedPair, pair: Pair, parts: Sequence[Triple | str]
+    ) -> list[PreparedPair]:
+        """The pair, and then the pair with each triple or keyword switched off, for scoring only.
+
+        They agree with `prepare` as far as the network reads. Of a long text that is very little.
+        """
+        limit, texts, removed = self.settings.side_length, list(prepared.texts), set(parts)
+        touched = {each.mention for each in prepared.kept if each.triple in removed}
+        near = [
+            each
+            for each in prepared.candidates
+            if each.verdict is not Verdict.ABSENT
+            and (each.mention.end <= limit or each.mention in touched)
+        ]
+        # The other triples are the same in every case, and matter only as keywords.
+        far = [c for c in prepared.kept if c.mention.end > limit and c.mention not in touched]
+        fixed = {term for each in far for term in self._terms_of(each, texts)}
+        read = [*(text.folded[:limit] for text in texts), *(fold(c.triple.tail) for c in near)]
+        letters = set("".join(read))
+        constant = {k: v for k, v in prepared.keywords.items() if k in fixed and k[0] in letters}
+
+        def without(*triples: Triple) -> PreparedPair:
+            wrong = pair._replace(wrong_triples=pair.wrong_triples.union(triples))
+            found = self._prepared(wrong, texts, near)
+            own = {k: v for k, v in found.keywords.items() if k[0] in letters}
+            return replace(found, keywords=constant | own)
+
+        whole = without()
+        return [whole] + [
+            without(part)
+            if isinstance(part, Triple)
+            else replace(whole, keywords={k: v for k, v in whole.keywords.items() if k != part})
+            for part in parts
+        ]
 
     def _prepared(
         self, pair: Pair, texts: list[AnalysedText], found: Iterable[Candidate]
@@ -224,17 +253,18 @@ class Preprocessor:
                     w.text: "annotator" for text in texts for w in text.words if w.text in listed
                 }
         for candidate in kept:
-            side, start, end = candidate.mention
-            for term in (
-                texts[side].folded[start:end],
-                self.knowledge.folded[candidate.triple.tail],
-            ):
+            for term in self._terms_of(candidate, texts):
                 if found.get(term) != "annotator" and term not in self.knowledge.not_keywords:
                     found[term] = "graph"
         for keyword in [*(pair.keywords or ()), *pair.added]:
             found[fold(keyword)] = "annotator"
         dropped = {"", *map(fold, pair.dropped)}
         return {keyword: origin for keyword, origin in found.items() if keyword not in dropped}
+
+    def _terms_of(self, candidate: Candidate, texts: list[AnalysedText]) -> tuple[str, str]:
+        """The head as it is mentioned, and the tail, both folded."""
+        side, start, end = candidate.mention
+        return texts[side].folded[start:end], self.knowledge.folded[candidate.triple.tail]
 
     def _extracted(self, texts: list[AnalysedText]) -> list[str]:
         method = self.settings.keywords

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from core.common.errors import UserError
 from core.kkbert import keyphrases, suggestions
+from core.kkbert.explain import without
 from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.injection import Place, Verdict
 from core.kkbert.keyphrases import KeyphraseInput, WordStatistics
@@ -249,3 +250,28 @@ def test_the_matches_suggest_triples_and_synonyms_that_the_graph_lacks():
     assert found[Triple("乙型肝炎", "常用药", "恩替卡韦")] == [0, 1, 2]
     assert "黄疸" not in {triple.tail for triple in found}
     assert suggestions.synonyms(matches, graph) == {("乙肝", "乙型肝炎"): [0, 1, 2]}
+
+
+@given(
+    st.lists(st.sampled_from(["感冒", "粥", "发烧", "咳嗽", "哮喘", "好了"]), max_size=14).map(
+        "".join
+    ),
+    st.booleans(),
+)
+def test_what_ifs_agree_with_preparing_anew_as_far_as_the_network_reads(text, is_question):
+    graph = KnowledgeGraph([*COLD, ("哮喘", "症状", "咳嗽"), ("哮喘", "宜吃", "粥")])
+    preprocessor = Preprocessor(Settings(side_length=8, tails_per_head=2), graph, WordStatistics())
+    pair = Pair(
+        *(text, "喝粥吧，不然会咳嗽和发烧，还有哮喘")[:: 1 if is_question else -1], keywords=()
+    )
+    prepared = preprocessor.prepare(pair, with_absent=True)
+    parts = [*prepared.triples, *prepared.keywords]
+
+    def seen(reading):
+        starts = [side.opening(8).text for side in reading.sides]
+        return [(start, bits(reading.marks(at)[: len(start)])) for at, start in enumerate(starts)]
+
+    expected = [prepared, *(preprocessor.prepare(without(pair, part)) for part in parts)]
+    assert list(map(seen, preprocessor.what_ifs(prepared, pair, parts))) == list(
+        map(seen, expected)
+    )
