@@ -113,7 +113,7 @@ class ModelExport(Export, frozen=True):
 
 
 class Scoring(DatasetJob, frozen=True):
-    """Scores the items that training left. It is due again when the items or the version change."""
+    """Scores the items that training left. It is due again when items, facts or the version change."""
 
     kind = "score"
     is_shared = True

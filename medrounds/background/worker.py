@@ -134,9 +134,8 @@ def start_due_jobs(workspace: Workspace, since: datetime) -> None:
     elif not is_busy:
         for dataset in datasets:
             if dataset.task.has_backlog and (version := dataset.models.live_number()):
-                spec = Scoring(
-                    key=str(dataset.id), revision=dataset.import_revision, version=version
-                )
+                revision = text_digest(dataset.revision, repr(dataset.facts()))
+                spec = Scoring(key=str(dataset.id), revision=revision, version=version)
                 if _start_once(workspace, spec, since):
                     break
 

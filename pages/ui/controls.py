@@ -141,20 +141,20 @@ def table_height(rows: int, most: int) -> int:
     return min(most, 35 * (rows + 1) + 3)
 
 
-def choose_view(labels: dict[str, str]) -> str:
-    """Draw tabs that are tied to the address, and return the key of the open one.
+def choose_view(labels: dict[str, str], parameter: str = "view", first: str | None = None) -> str:
+    """Draw tabs that are tied to a `parameter` of the address, and return the key of the open one.
 
     Unlike with `st.tabs`, the caller draws only that one. Mark the labels with `tr_noop`.
     """
-    asked = st.query_params.get("view")
-    st.session_state["view"] = view = asked if asked in labels else next(iter(labels))
+    asked = st.query_params.get(parameter)
+    st.session_state[parameter] = view = asked if asked in labels else first or next(iter(labels))
     st.segmented_control(
         tr("View"),
         labels,
         format_func=lambda view: tr(labels[view]),
-        key="view",
+        key=parameter,
         required=True,
-        on_change=lambda: st.query_params.update(view=st.session_state["view"]),
+        on_change=lambda: st.query_params.update({parameter: st.session_state[parameter]}),
         label_visibility="collapsed",
     )
     return view

@@ -17,7 +17,7 @@ from medrounds.tasks.qa import live
 from medrounds.tasks.qa.dataset import QADataset
 from pages.tasks.qa import worklist
 from pages.tasks.qa.wording import describe_answer, describe_question
-from pages.ui import actions
+from pages.ui import actions, controls
 from pages.widgets.labeler import Queue, Row, labeler
 
 EDITS_A_PAGE = 10
@@ -29,18 +29,7 @@ PARTS = {kind: wording.title for kind, wording in worklist.LISTS.items()} | {
 
 def show(dataset: QADataset) -> None:
     """Draw the Graph tab. It opens on the triples that the pairs use, if there is a graph."""
-    asked = st.query_params.get("list")
-    first = "triples" if len(live.knowledge(dataset)) else "add"
-    st.session_state["qa_list"] = part = asked if asked in PARTS else first
-    st.segmented_control(
-        tr("List"),
-        PARTS,
-        format_func=lambda name: tr(PARTS[name]),
-        key="qa_list",
-        required=True,
-        on_change=lambda: st.query_params.update(list=st.session_state["qa_list"]),
-        label_visibility="collapsed",
-    )
+    part = controls.choose_view(PARTS, "list", None if len(live.knowledge(dataset)) else "add")
     if part == "add":
         left, right = st.columns([1, 1.5])
         with left:
