@@ -8,6 +8,7 @@ import pandas as pd
 from core.common.language import tr, tr_noop
 from core.formats.imported import LABEL_COLUMNS, VOTE_COLUMNS
 from core.formats.reading import Doubt, Reading
+from core.formats.tables.cells import plain
 from core.formats.tables.columns import Column
 
 ANNOTATOR = Column(
@@ -39,6 +40,10 @@ def labels_and_votes(
     is_named = answers["annotator"] != ""
     if not is_named.any():
         return answers[LABEL_COLUMNS], answers[VOTE_COLUMNS][:0]
+    spellings = answers["annotator"].unique()[::-1]
+    first = {plain(name).rstrip("."): name for name in spellings}
+    same = {name: first[plain(name).rstrip(".")] for name in spellings}
+    answers = answers.assign(annotator=answers["annotator"].map(same))
     answers = answers.drop_duplicates(["item", "question", "annotator"], keep="last")
     named = answers[answers["annotator"] != ""]
     overlap = named.duplicated(["item", "question"]).any()

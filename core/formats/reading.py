@@ -57,6 +57,10 @@ class NeedsChoice(FileError):
         self.finding, self.advice = str(FileError(path, line, cause)), advice
 
 
+class NothingLeft(Exception):
+    """Ends a reader whose every row was bad or left out. `Reading.attempt` then says why."""
+
+
 class AmbiguousDates(NeedsChoice):
     """Dates that only a `date_order` can settle."""
 
@@ -212,7 +216,10 @@ class Reading:
 
     def attempt(self, reader: Callable[..., Imported], path: Path, **options: Any) -> Imported:
         """What there is to import without the bad rows, for a preview."""
-        imported = reader(path, reading=self, **options)
+        try:
+            imported = reader(path, reading=self, **options)
+        except NothingLeft:
+            imported = Imported(pd.DataFrame())
         known = [key for mapping in self.mappings for key in mapping.chosen]
         if unknown := self.columns.keys() - known:
             absent = tr("This layout has no column “{unknown}” to map.", unknown=min(unknown))

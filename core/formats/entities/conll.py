@@ -14,10 +14,12 @@ from core.formats.entities import prose
 from core.formats.entities.concepts import Concepts, Mark
 from core.formats.entities.parsed import Parsed
 from core.formats.ledger import Contents
+from core.formats.tables.cells import tidy
 from core.formats.text import inner_name, numbered_lines
 
 SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio", ".bioes", ".bmes")
 SNIFFED_LINES = 500
+LEAST_TAGGED = 0.6
 LONGEST_SENTENCE = 1000
 """In tokens. A longer block is a whole document, as some files have no blank lines."""
 PREFIXED = re.compile(r"([BIMESLU])(?:[-_](.+))?|([bi])-(.+)")
@@ -31,7 +33,7 @@ Tag = tuple[str, str]
 @lru_cache(maxsize=4096)
 def tag_of(cell: str) -> Tag | None:
     """From B-Drug, Drug-B or O."""
-    if cell in OUTSIDE:
+    if (cell := tidy(cell)) in OUTSIDE:
         return "O", ""
     if found := PREFIXED.fullmatch(cell):
         return (found[1] or found[3]).upper(), found[2] or found[4] or ""
@@ -40,11 +42,14 @@ def tag_of(cell: str) -> Tag | None:
 
 @dataclass(frozen=True)
 class Scheme:
-    """Where a file has its tokens and tags. With `are_bare`, a tag is just a type or O."""
+    """Where a file has its tokens and tags. With `are_bare`, a tag is just a type or O.
 
-    is_csv: bool
-    width: int
-    tag_at: int
+    With a `separator`, lines are read as a spreadsheet writes them, quotation marks and all.
+    """
+
+    separator: str = ""
+    width: int = 2
+    tag_at: int = 1
     token_at: int = 0
     sentence_at: int | None = None
     has_header: bool = False
@@ -52,7 +57,7 @@ class Scheme:
 
     def parse(self, line: str) -> tuple[str, Tag] | None:
         """A line's token and tag."""
-        cells = _cells(line, self.is_csv)
+        cells = _cells(line, self.separator)
         if len(cells) == self.width and (tag := tag_of(cells[self.tag_at])):
             return cells[self.token_at].strip() or " ", tag
         cells = [cell.strip() for cell in cells]
@@ -72,37 +77,36 @@ class Scheme:
 
 def scheme_of(path: Path) -> Scheme | None:
     """Going by the file's first lines. None if they are not tokens with tags."""
-    suffix = Path(inner_name(path)).suffix
-    is_csv, is_named = suffix == ".csv", suffix in SUFFIXES
+    is_named = Path(inner_name(path)).suffix in SUFFIXES
     lines = [line for _, line in islice(numbered_lines(path), SNIFFED_LINES)]
     lines = [line for line in lines if not line.startswith(("# ", "-DOCSTART-"))]
-    rows = [[cell.strip() for cell in _cells(line, is_csv)] for line in lines]
+    schemes = (_scheme(lines, separator, is_named) for separator in ("", "\t", ",", ";"))
+    return next(filter(None, schemes), Scheme() if is_named else None)
+
+
+def _scheme(lines: list[str], separator: str, is_named: bool) -> Scheme | None:
+    rows = [[cell.strip() for cell in _cells(line, separator)] for line in lines]
     widths = Counter(len(row) for row in rows if row[-1:] == ["O"] and len(row) > 1)
-    width = next(iter((widths or Counter(map(len, rows))).most_common(1)), (0,))[0]
-    header = [cell.lower() for cell in rows[0]] if rows else []
+    [(width, _)] = (widths or Counter(map(len, rows))).most_common(1) or [(0, 0)]
+    if width < 2:
+        return None
+    header = [] if any(map(tag_of, rows[0])) else [cell.lower() for cell in rows[0]]
     token_at = next((at for at, cell in enumerate(header) if cell in TOKEN_HEADERS), None)
-    has_header = token_at is not None and not any(map(tag_of, rows[0]))
-    rows = rows[has_header:]
-    for tag_at in reversed(range(width if width > 1 else 0)):
-        column = [
-            " ".join(row[tag_at : tag_at + 1 if tag_at < width - 1 else None]) for row in rows
-        ]
-        tags = [tag for cell in column if (tag := tag_of(cell))]
-        outside = sum(cell == "O" for cell in column)
+    rows = rows[token_at is not None :]
+    for tag_at in reversed(range(width)):
+        is_last = tag_at == width - 1
+        column = [" ".join(row[tag_at : None if is_last else tag_at + 1]) for row in rows]
+        tags, outside = [tag for cell in column if (tag := tag_of(cell))], column.count("O")
         is_sequence = outside and any(kind or mark == "I" for mark, kind in tags)
-        are_bare = not is_sequence and len(column) > outside >= max(len(column) / 2, 3)
-        if are_bare or ((is_sequence or is_named) and len(tags) > 0.8 * len(column)):
-            is_numbered = width > 2 and all(re.fullmatch(r"[\d.-]+", row[0]) for row in rows)
-            return Scheme(
-                is_csv,
-                width,
-                tag_at,
-                token_at or 0 if has_header else int(is_numbered or tag_at == 0),
-                next((at for at, h in enumerate(header) if has_header and "sent" in h), None),
-                has_header,
-                are_bare,
-            )
-    return Scheme(False, max(width, 2), max(width, 2) - 1) if is_named else None
+        are_bare = is_last and not is_sequence and len(column) > outside >= max(len(column) / 2, 3)
+        if not (are_bare or ((is_sequence or is_named) and len(tags) > LEAST_TAGGED * len(column))):
+            continue
+        if token_at is not None:
+            sentence_at = next((at for at, name in enumerate(header) if "sent" in name), None)
+            return Scheme(separator, width, tag_at, token_at, sentence_at, True, are_bare)
+        is_numbered = width > 2 and all(re.fullmatch(r"[\d.-]+", "".join(r[:1])) for r in rows)
+        return Scheme(separator, width, tag_at, int(is_numbered or tag_at == 0), are_bare=are_bare)
+    return None
 
 
 def read_conll(parsed: Parsed, path: Path, concepts: Concepts) -> None:
@@ -135,14 +139,14 @@ def _blocks(
     parsed: Parsed, path: Path, contents: Contents
 ) -> Iterator[tuple[str, list[int], list[str], list[Tag]]]:
     """Each sentence's document, lines, tokens and tags."""
-    scheme, doc, sentence = scheme_of(path) or Scheme(False, 2, 1), path.name, ""
+    scheme, doc, sentence = scheme_of(path) or Scheme(), path.name, ""
     numbers, tokens, tags = list[int](), list[str](), list[Tag]()
     lines: Iterable[tuple[int, str]] = numbered_lines(path, keep_blank=True)
     for number, line in islice(lines, scheme.has_header, None):
-        is_blank = not (line.strip(", ") if scheme.is_csv else line.strip())
+        is_blank = not line.replace(scheme.separator, "").strip()
         own = sentence
         if scheme.sentence_at is not None and not is_blank:
-            own = _cells(line, scheme.is_csv)[scheme.sentence_at : scheme.sentence_at + 1][0] or own
+            own = "".join(_cells(line, scheme.separator)[scheme.sentence_at :][:1]) or own
         if tokens and (is_blank or own != sentence or line.startswith("-DOCSTART-")):
             yield doc, numbers, tokens, tags
             numbers, tokens, tags = [], [], []
@@ -168,7 +172,7 @@ def _blocks(
         yield doc, numbers, tokens, tags
 
 
-def _cells(line: str, is_csv: bool) -> list[str]:
-    if is_csv:
-        return [cell.strip() for cell in next(csv.reader([line[:10_000].replace("\0", "")]))]
+def _cells(line: str, separator: str) -> list[str]:
+    if separator:
+        return next(csv.reader([line[:10_000].replace("\0", "")], delimiter=separator))
     return line.rstrip().split("\t") if "\t" in line else line.split()

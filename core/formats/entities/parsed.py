@@ -82,7 +82,9 @@ class Parsed:
 
     def class_named(self, title: str) -> Class:
         """The class of this name, in whatever letter case it was first written."""
-        if title not in self.classes and (first := self._titles.setdefault(plain(title), title)):
+        if title not in self.classes and (
+            first := self._titles.setdefault(plain(title).rstrip(".。"), title)
+        ):
             if first != title:
                 said = tr("The classes “{one}” and “{other}” are one.", one=first, other=title)
                 self.reading.assume(said)

@@ -14,6 +14,7 @@ from core.formats.entities.documents import TEXT
 from core.formats.entities.parsed import Place
 from core.formats.ledger import Contents
 from core.formats.reading import Reading
+from core.formats.tables.cells import tidy
 from core.formats.tables.lists import decoded
 from core.formats.tables.reader import ID, Column, TableFile
 from core.formats.tables.sheets import cell_text
@@ -62,7 +63,14 @@ def read_records(path: Path, reading: Reading, texts: Annotated) -> str:
                     marks = [_located(mark, text, (path, line)) for mark in marks]
                 else:
                     text, marks = _tagged(decoded(row["tokens"]), decoded(row["tags"]))
-            except (TypeError, ValueError, KeyError, IndexError, AttributeError) as error:
+            except (
+                TypeError,
+                ValueError,
+                KeyError,
+                IndexError,
+                AttributeError,
+                OverflowError,
+            ) as error:
                 cause = tr("each span needs its offsets and the name of its type.")
                 raise FileError(path, line, cause) from error
             marks = [m._replace(annotator=m.annotator or row.get("annotator", "")) for m in marks]
@@ -89,7 +97,7 @@ def _marks(span: Any) -> list[Mark]:
     end = int(field(_ENDS, start + len(wording)))
     kinds = kinds if isinstance(kinds, list) else [kinds]
     return [
-        Mark(start, end, kind.strip(), wording, None, cell_text(span.get("user"))) for kind in kinds
+        Mark(start, end, tidy(kind), wording, None, cell_text(span.get("user"))) for kind in kinds
     ]
 
 

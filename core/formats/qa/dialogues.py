@@ -7,6 +7,7 @@ from typing import Any
 
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
+from core.formats.tables.cells import plain
 from core.formats.tables.lists import decoded, written_list
 from core.formats.tables.reader import TableFile
 from core.formats.tables.tool_exports import Record, Unfolding, Unusable
@@ -53,7 +54,7 @@ def _spoken(turn: Any) -> list[tuple[str, str]]:
         text = next((turn[k] for k in ("value", "content", "text", "utterance") if k in turn), None)
         if isinstance(text, list):
             text = "\n".join(part["text"] for part in text)
-        return [(speaker.lower(), text.strip())]
+        return [(plain(speaker), text.strip())]
     return [
         ("user", turn.get("human") or turn.get("user") or turn["input"]),
         ("assistant", turn.get("assistant") or turn["output"]),

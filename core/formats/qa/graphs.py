@@ -95,11 +95,12 @@ def _is_wide(file: TableFile) -> bool:
     """Three columns with unknown names could as well be triples, so those wait for the user."""
     if any(key.startswith(f"{ROLE}.") and key != f"{ROLE}.head" for key in file.corrected):
         return False
+    width = max(map(len, file.first_rows))
     has_lists = any(lists.written_list(cell) for row in file.first_rows for cell in row)
-    could_be_triples = file.has(TRIPLES[1:2]) or (len(file.header) == len(PARTS) and not has_lists)
-    if file.has([SUBJECT]) and not could_be_triples and len(file.header) > 1:
+    could_be_triples = file.has(TRIPLES[1:2]) or (width == len(PARTS) and not has_lists)
+    if file.has([SUBJECT]) and not could_be_triples and width > 1:
         return True
-    if len(file.header) > len(PARTS) or file.has([SUBJECT]):
+    if width > len(PARTS) or file.has([SUBJECT]):
         return bool(file.reading.answer(SHAPE))
     return SHAPE.key in file.reading.assumptions and bool(file.reading.answer(SHAPE))
 

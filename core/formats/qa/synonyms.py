@@ -10,8 +10,9 @@ from core.formats.reading import Doubt, Reading
 from core.formats.tables.lists import names_in
 from core.formats.tables.reader import Column, Table, TableFile
 
+ALIAS_HEADERS = ("alias", "synonym", "aliases", "synonyms", "别名", "同义词", "别称", "俗称")
 COLUMNS = [
-    Column("alias", ("synonym", "aliases", "synonyms", "别名", "同义词", "别称", "俗称"), True),
+    Column("alias", (*ALIAS_HEADERS, *(f"{name} 1" for name in ALIAS_HEADERS)), True),
     Column(
         "name",
         (

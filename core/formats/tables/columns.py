@@ -10,7 +10,7 @@ import pandas as pd
 
 from core.common.language import tr, tr_noop
 from core.formats.ledger import Contents
-from core.formats.reading import AmbiguousDates, NeedsChoice, Reading
+from core.formats.reading import AmbiguousDates, NeedsChoice, NothingLeft, Reading
 from core.formats.tables import cells
 from core.formats.tables.headers import key as key_of
 
@@ -53,6 +53,7 @@ class Table:
     headers: what the file calls each column of `rows`.
     chosen: the columns that the user has named a header for.
     lines: if `rows` is numbered from 1, as one record gave several, the line of each.
+    is_essential: once it has no rows, there is nothing to import, and reading ends.
     """
 
     path: Path
@@ -63,6 +64,7 @@ class Table:
     chosen: frozenset[str] = frozenset()
     contents: Contents = field(default_factory=Contents)
     lines: pd.Series | None = None
+    is_essential: bool = False
 
     def __contains__(self, column: str) -> bool:
         return column in self.rows
@@ -95,7 +97,7 @@ class Table:
         """Drop sound rows that are of no use, and tell the account why."""
         if unwanted.any():
             self.contents.leave_out(self.lines_of(self.rows.index[unwanted]), why)
-            self.rows = self.rows[~unwanted]
+            self._keep(~unwanted)
 
     def misfit(self, column: str, misfits: pd.Series, cause: str, advice: str) -> NoReturn:
         """Stop at a column that does not hold what it should. `{}` is the first of its `misfits`."""
@@ -112,7 +114,7 @@ class Table:
         values = found[column].map(shortened) if column else ["{}"] * len(found)
         for line, value in zip(self.lines_of(found.index), values, strict=True):
             self.reading.reject(self.path, line, cause.replace("{}", value))
-        self.rows = self.rows[~bad]
+        self._keep(~bad)
 
     def unique(self, column: str) -> None:
         """A row that repeats another exactly is dropped; one that only shares its key is bad."""
@@ -149,6 +151,11 @@ class Table:
             column=column,
         )
         self.reject(self.rows[column].str.fullmatch(cells.DAMAGED_ID), cause, column)
+
+    def _keep(self, wanted: pd.Series) -> None:
+        self.rows = self.rows[wanted]
+        if self.is_essential and self.rows.empty:
+            raise NothingLeft
 
     def _reject_reused(self, column: str, bad: pd.Series) -> None:
         cause = tr("the {column} “{{}}” is already used by an earlier row.", column=column)

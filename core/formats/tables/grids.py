@@ -218,7 +218,7 @@ def grid_of(path: Path, records: Iterable[tuple[int, dict[str, Any]]], reading: 
             yield line, [cell_text(record.get(key)) for key in keys]
 
     cells = _frame(path, rows(), reading)
-    return _keyed(list(keys), cells)
+    return _keyed(list(map(str, keys)), cells)
 
 
 def _parquet_grid(path: Path) -> Grid:

@@ -108,7 +108,7 @@ def _has_merges(content: bytes) -> bool:
     with suppress(*DAMAGED), zipfile.ZipFile(io.BytesIO(content)) as book:
         sheets = [name for name in book.namelist() if name.startswith("xl/worksheets/")]
         return any(b"mergeCell" in book.read(name) for name in sheets)
-    return False
+    return True  # The older .xls is no zip file.
 
 
 def _has_padding(content: bytes) -> bool:

@@ -84,10 +84,10 @@ def _spread(table: Table) -> list[str]:
     parts = [lists.listed(cell.strip("()"), commas=True) for cell in table.rows["box"]]
     parts = [" ".join(own).replace(",", " ").split() for own in parts]
     is_bad = pd.Series([len(own) not in (0, len(sides)) for own in parts], table.rows.index)
-    spread = pd.DataFrame([own[:4] for own in parts], table.rows.index).reindex(columns=range(4))
-    table.rows[sides] = spread.astype("str").fillna("").to_numpy()
+    spread = [[*own, "", "", "", ""][: len(sides)] for own in parts]
+    table.rows[sides] = pd.DataFrame(spread, table.rows.index, sides, "str")
     table.reject(is_bad, tr("a box needs all its four numbers."))
-    table.rows = table.rows.drop(columns="box").astype(dict.fromkeys(sides, "str"))
+    table.rows = table.rows.drop(columns="box")
     return sides
 
 

@@ -48,7 +48,7 @@ def listing_of(file: Path, document: Document, reading: Reading) -> Listing:
     root = file.parent.parent if file.parent.name.lower() == ANNOTATIONS else file.parent
     try:
         images = {each["id"]: each for each in document["images"]}
-        names = {each["id"]: str(each["name"]) for each in document["categories"]}
+        names = {each["id"]: cells.tidy(str(each["name"])) for each in document["categories"]}
         rows = pd.DataFrame(map(_row, images.values()), columns=["id", "image", "patient"])
     except (KeyError, TypeError, AttributeError) as error:
         cause = tr("the record is not in the form of {layout}.", layout="COCO")

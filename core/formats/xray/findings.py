@@ -139,8 +139,7 @@ def _move_prose(table: Table) -> None:
     prose = typed.map(is_prose).astype(bool)
     if not prose.any():
         return
-    named = typed[~prose].map(lambda cell: bool(_said(cell, True).findings))
-    is_report = prose.sum() > named.sum()
+    is_report = prose.sum() > sum(bool(_said(cell, True).findings) for cell in typed[~prose])
     report = table.rows.get("report", pd.Series("", typed.index, dtype="str"))
     table.rows["report"] = report_of(report, typed.where((prose | is_report) & (typed != report)))
     example = shortened(typed[prose].iloc[0])

@@ -1,16 +1,16 @@
 """A folder of images with no table: DICOM by its headers, and pictures by their folders' names."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from core.common.files import file_digest
 from core.common.language import tr, tr_noop
 from core.formats.archives import files_in
-from core.formats.reading import Doubt, Reading
+from core.formats.reading import Doubt, NeedsChoice, Reading
 from core.formats.tables import cells
 from core.formats.tables.columns import Table
 from core.formats.xray import dicom, findings
@@ -35,6 +35,7 @@ PICTURES = Doubt(
     tr_noop("Pictures beside the DICOM files are"),
     {"previews": tr_noop("previews and a viewer's files"), "radiographs": tr_noop("radiographs")},
 )
+VIEW_FOLDERS = {"frontal": ["pa", "ap", "正位"], "lateral": ["侧位"]}
 DISC_FILES = re.compile(r"dicomdir|autorun\.inf|ihe_pdi|.*\.(html?|exe|dll)|.*viewer.*")
 NOT_RADIOGRAPHS = re.compile(
     r"(\w*[ _-])?(masks?|segmentations?|thumbs|thumbnails?|previews?|icons)"
@@ -57,9 +58,7 @@ def loose_images(
     folder = path if path.is_dir() else path.parent
     files = files_in(path) if path.is_dir() else [path]
     pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
-    others = sorted(
-        {*files} - {*pictures}, key={file: at for at, file in enumerate(files)}.__getitem__
-    )
+    others = [file for file in files if file.suffix.lower() not in PICTURE_SUFFIXES]
     found: dict[str, Path] = {}
     for done, file in enumerate(others):
         reading.progress(tr_noop("Reading headers"), done, len(others))
@@ -124,28 +123,30 @@ def _read_names(listing: Listing, reading: Reading) -> None:
     rows = listing.rows
     paths = [Path(name) for name in rows["image"]]
     is_picture = pd.Series([path.suffix.lower() in PICTURE_SUFFIXES for path in paths])
-    folders = pd.Series(sorted({name for path in paths for name in path.parts[:-1]}), dtype="str")
-    splits = _known(
-        folders,
-        cells.words(folders.str.replace(r"[ _-]?(set|images)$", "", regex=True), cells.SPLIT_WORDS),
-    )
-    sides = _known(
-        folders, cells.words(folders, {"frontal": ["pa", "ap", "正位"], "lateral": ["侧位"]})
-    )
-    generic = {*splits, *sides, *(n for n in folders if CONTAINERS.fullmatch(n.lower()))}
-    levels = pd.DataFrame([[n for n in path.parts[:-1] if n not in generic] for path in paths])
+    folders = {name for path in paths for name in path.parts[:-1]}
+    splits, sides = _meanings(folders, cells.SPLIT_WORDS), _meanings(folders, VIEW_FOLDERS)
+    generic = {*splits, *sides, *(name for name in folders if CONTAINERS.fullmatch(name.lower()))}
+    telling = ([name for name in path.parts[:-1] if name not in generic] for path in paths)
+    levels = pd.DataFrame(dict(enumerate(zip_longest(*telling))), rows.index)
 
-    def first_of(known: dict[str, Any]) -> list[Any]:
-        return [next((known[n] for n in path.parts[:-1] if n in known), None) for path in paths]
+    def first_of(known: dict[str, str]) -> pd.Series:
+        named = ((known[name] for name in path.parts[:-1] if name in known) for path in paths)
+        return pd.Series([next(each, None) for each in named], dtype=object)
 
     named = pd.Series([view_in(path.stem).side if len(path.stem) > 1 else None for path in paths])
-    rows["view"] = named.where(named.isin(VIEWS) & is_picture, pd.Series(first_of(sides)))
+    rows["view"] = named.where(named.isin(VIEWS) & is_picture, first_of(sides))
     if splits:
         rows["split"] = first_of(splits)
-        said = tr("These folders give the split: {folders}.", folders=", ".join(splits))
-        reading.assume(said)
-    of_findings = next((at for at in levels if _names_findings(levels[at].dropna().unique())), None)
-    if levels.empty or not (of_findings is not None or is_picture.any() or reading.assumptions):
+        reading.assume(tr("These folders give the split: {folders}.", folders=", ".join(splits)))
+
+    def is_of_findings(names: pd.Series) -> bool:
+        """No patient is in every split, and a class is."""
+        in_all = len(splits) > 1 and rows["split"].groupby(names).nunique().min() > 1
+        return (in_all and names.nunique() > 1) or _names_findings(names.dropna().unique())
+
+    of_findings = next((at for at in levels if is_of_findings(levels[at])), None)
+    matters = of_findings is not None or is_picture.any() or FOLDERS.key in reading.assumptions
+    if levels.empty or not matters:
         return
     choice = reading.answer(FOLDERS, "patients" if of_findings is None else "findings")
     if choice == "findings":
@@ -161,8 +162,10 @@ def _read_names(listing: Listing, reading: Reading) -> None:
             reading.assume(said, FOLDERS)
 
 
-def _known(names: pd.Series, meanings: pd.Series) -> dict[str, Any]:
-    return dict(zip(names[meanings.notna()], meanings.dropna(), strict=True))
+def _meanings(folders: set[str], words: Mapping[str, Iterable[str]]) -> dict[str, str]:
+    names = pd.Series(sorted(folders), dtype="str")
+    found = cells.words(names.str.replace(r"[ _-]?(set|images)$", "", regex=True), words)
+    return dict(zip(names[found.notna()], found.dropna(), strict=True))
 
 
 def _names_findings(names: list[str]) -> bool:
@@ -180,6 +183,10 @@ def _names_findings(names: list[str]) -> bool:
 def _label(listing: Listing, names: pd.Series, reading: Reading) -> None:
     rows = pd.DataFrame({"id": listing.rows["id"], "findings": names.astype("str").fillna("")})
     shown = ", ".join(sorted(names.dropna().unique())[:10])
+    if {*filter(cells.is_code, names.dropna().unique())} - {"0", "1"}:
+        cause = tr("the folders {folders} are numbers, and no findings' names.", folders=shown)
+        advice = tr("Rename them, or import without labels: --assume folders=nothing.")
+        raise NeedsChoice(listing.path, None, cause, advice)
     table = Table(listing.path, rows.assign(annotator=""), [], reading, {"findings": shown})
     findings.convert_lists(table, are_names=True)
     reading.assume(tr("These folders give the findings: {folders}.", folders=shown), FOLDERS)

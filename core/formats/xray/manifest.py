@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.common.language import tr, tr_noop
 from core.formats.annotators import ANNOTATOR
+from core.formats.reading import NothingLeft
 from core.formats.tables import lists
 from core.formats.tables.reader import ID, SPLIT, Column, Table, TableFile
 from core.formats.xray import boxes, companions, findings
@@ -134,6 +135,9 @@ def by_visit(file: TableFile) -> Listing:
 
 
 def _listing(table: Table, layout: Manifest, shape: str | None, is_export: bool) -> Listing:
+    if table.rows.empty:
+        raise NothingLeft
+    table.is_essential = True
     table.leave_out(table.rows.duplicated(), tr("the same as an earlier row"))
     _convert(table, layout, is_export)
     drawn = _convert_labels(table, layout, shape, is_export)
@@ -192,6 +196,11 @@ def _convert(table: Table, layout: Manifest, is_export: bool) -> None:
     }.items():
         if column in table:
             convert(column)
+    if "report" in table and not is_export:  # Some programs write a report as a list of sentences.
+        reports = table.rows["report"]
+        listed = reports[reports.str.startswith("[") & reports.str.match(lists.NESTED)]
+        joined = [" ".join(lists.written_list(cell) or [cell]) for cell in listed]
+        table.rows.loc[listed.index, "report"] = joined
     if "split" in table:
         table.splits()
     if "view" in table:

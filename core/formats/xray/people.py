@@ -37,6 +37,9 @@ NO_ID = re.compile(
 SEX = Column("sex", ("gender", "patient sex", "patient gender", "性别"))
 BIRTH = Column("birth", ("birth date", "date of birth", "dob", "patient birth date", "出生日期"))
 SEXES = {"m": ["male", "男"], "f": ["female", "女"]}
+SEVERAL_ISSUERS = tr_noop(
+    "Ids that several issuers have given are different people: {count:,}, such as “{id}”."
+)
 BY_HEADERS = tr_noop("the study date and time in the DICOM headers")
 
 
@@ -139,12 +142,9 @@ def _by_issuer(patients: pd.Series, issuers: pd.Series, reading: Reading) -> pd.
     found = patients.mask(
         is_shared & (issuers != ""), patients + " (" + issuers.astype("str") + ")"
     )
-    said = tr(
-        "Ids that several issuers have given are different people: {count:,}, such as “{id}”.",
-        count=patients[is_shared].nunique(),
-        id=found[is_shared].iloc[0],
+    reading.assume(
+        tr(SEVERAL_ISSUERS, count=patients[is_shared].nunique(), id=found[is_shared].iloc[0])
     )
-    reading.assume(said)
     return found
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from core.common.language import tr
 from core.formats.imported import Imported
 from core.formats.reading import Mapping
+from core.formats.xray.people import SEVERAL_ISSUERS
 from core.medst import questions
 from core.medst.lexicon import finding_name
 from core.medst.questions import ABSENT, FINDING, PROGRESSION
@@ -41,6 +42,7 @@ class PatientRules(Rules[PatientDataset]):
         return self._as_imported(imported, columns) if is_corrected else imported
 
     def renamed(self, imported: Imported, ids: dict[str, str]) -> Imported:
+        imported = self._with_known_people(imported)
         if not ids:
             return imported
         imported = super().renamed(self._with_own_patients(imported, ids), ids)
@@ -86,6 +88,37 @@ class PatientRules(Rules[PatientDataset]):
         columns = ["item", "question", "value"]
         rows = [logged(*row) for row in labels[columns].to_numpy()]
         return labels.assign(**pd.DataFrame(rows, labels.index, columns, dtype="str"))
+
+    def _with_known_people(self, imported: Imported) -> Imported:
+        """An id from another issuer is another patient. Another sex under a stored id is told."""
+        items, notes = imported.items, list(imported.notes)
+        if not (facts := [column for column in ("issuer", "sex") if column in items]):
+            return imported
+        stored = self.dataset.items("patient", *facts)
+
+        def differs(column: str) -> pd.Series:
+            if column not in facts or column not in stored:
+                return pd.Series(False, items.index)
+            known = stored[column].replace("", None).groupby(stored["patient"]).first()
+            held = items["patient"].map(known)
+            return held.notna() & (items[column] != "") & (items[column] != held)
+
+        if (is_other := differs("issuer")).any():
+            apart = items["patient"].mask(is_other, items["patient"] + " (" + items["issuer"] + ")")
+            items = items.assign(patient=apart, group=apart)
+            notes.append(
+                tr(SEVERAL_ISSUERS, count=apart[is_other].nunique(), id=apart[is_other].min())
+            )
+        if len(doubtful := items["patient"][differs("sex")]):
+            notes.append(
+                tr(
+                    "Patients whom the data set has with another sex, and who may be other people: "
+                    "{count:,}, such as “{id}”. If they are, take this import back.",
+                    count=doubtful.nunique(),
+                    id=doubtful.min(),
+                )
+            )
+        return replace(imported, items=items, notes=notes)
 
     def _with_own_patients(self, imported: Imported, ids: dict[str, str]) -> Imported:
         """Keep apart the patients of a batch whose numbering starts again.
