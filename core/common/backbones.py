@@ -1,5 +1,6 @@
 """Pretrained backbones, by Hugging Face name or from a folder."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
-from core.common.backbone_files import TIMM_FOLDER, damaged, fetch, image_source
+from core.common import bert
+from core.common.backbone_files import CONFIG, TIMM_FOLDER, damaged, fetch, image_source
 from core.common.errors import UserError
 from core.common.hardware import device, fast_dtype
 from core.common.language import tr
@@ -31,10 +33,14 @@ def load_tokenizer(name: str) -> Any:
 
     One that does not fit its model is a `UserError`.
     """
-    transformers, folder = _transformers(), fetch(name).folder
+    folder = fetch(name).folder
+
+    def full() -> Any:
+        return _transformers().AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+
     with _loading(folder):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        rows = getattr(transformers.AutoConfig.from_pretrained(folder), "vocab_size", 0)
+        tokenizer = bert.load_fast_tokenizer(folder, full) or full()
+        rows = json.loads((folder / CONFIG).read_bytes()).get("vocab_size", 0)
     # Some models round their embeddings up, so a tokenizer may be a little smaller.
     if not rows / 2 < len(tokenizer) <= rows:
         raise UserError(
@@ -57,6 +63,8 @@ def load_text_model(name: str, *, dtype: torch.dtype | None = None, **options: A
 def load_encoder(folder: Path, *, dtype: torch.dtype | None = None, **options: Any) -> Any:
     """Like `load_text_model`, from a folder that need not hold a tokenizer."""
     with _loading(folder):
+        if (plain := bert.load_bert(folder)) is not None:
+            return plain.to(device(), dtype or fast_dtype()).eval()
         model, report = _transformers().AutoModel.from_pretrained(
             folder, dtype=dtype or fast_dtype(), output_loading_info=True, **options
         )
