@@ -38,10 +38,12 @@ def take_snapshot(dataset: Contents, job: Job) -> SnapshotRecord:
         .join_from(label, item)
         .where(label.c.dataset_id == dataset.id)
     )
-    by_people = (
+    # Imported labels that hold again, since a person has withdrawn an answer.
+    restored = (
         sa.select(label_event.c.id)
         .join(label_request)
         .where(label_request.c.dataset_id == dataset.id, label_event.c.lane != log.IMPORT)
+        .where(label_event.c.value.is_(None))
     )
     with dataset.reading() as connection:
         # The labels come from one read: PostgreSQL commits ids out of order.
@@ -49,9 +51,7 @@ def take_snapshot(dataset: Contents, job: Job) -> SnapshotRecord:
         is_disputed = labels["value"].isna()
         labels, disputes = labels[~is_disputed], labels[is_disputed]
         events: pd.Series = labels.pop("event_id")
-        touched = events.isin(connection.scalars(by_people).all()) | (
-            labels["source"] != log.IMPORT
-        )
+        touched = events.isin(connection.scalars(restored).all()) | (labels["source"] != log.IMPORT)
     revision = dataset.revision
     with written_whole(job.snapshot.folder) as scratch:
         snapshot = replace(job.snapshot, folder=scratch)

@@ -8,6 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from core.common.language import tr_noop
+from medrounds.cache import ITEMS, cached_until
 from medrounds.jobs.runs import Runs
 from medrounds.store import label_queries, log
 from medrounds.store.schema import (
@@ -28,7 +29,34 @@ IMPORTED = tr_noop("(imported files)")
 
 def contributors(dataset: TaskDataset, version: Version) -> dict[str, int]:
     """How many labels in the version's snapshot rest on each person's answer, the most first."""
+    return dict(_contributors(dataset, version.run_id))
+
+
+@cached_until(ITEMS, maxsize=64)  # Only an erasure changes a snapshot.
+def _contributors(dataset: TaskDataset, run_id: int) -> dict[str, int]:
     last, source = label_event.alias("last").c, label_event.c
+    other, database = label_event.alias("other").c, dataset.workspace.database
+    has_history = (
+        sa.exists()
+        .where(other.item_id == last.item_id, other.question == last.question, other.id < last.id)
+        .correlate(last.id.table)
+    )
+    is_mixed = has_history | (last.lane == log.IMPORT)
+    # Most labels are one person's only answer, and the database can count those by itself.
+    by_request = (
+        sa.select(last.request_id, is_mixed.label("is_mixed"), sa.func.count().label("labels"))
+        .join_from(snapshot_label, last.id.table, last.id == snapshot_label.c.event_id)
+        .where(snapshot_label.c.run_id == run_id)
+        .group_by(last.request_id, "is_mixed")
+        .subquery()
+    )
+    by_person = (
+        sa.select(user.c.name, by_request.c.is_mixed, sa.func.sum(by_request.c.labels))
+        .join_from(by_request, label_request, label_request.c.id == by_request.c.request_id)
+        .join(user, user.c.id == label_request.c.author_id)
+        .group_by(user.c.name, by_request.c.is_mixed)
+    )
+    counted = database.rows(by_person)
     query = (
         sa.select(
             source.item_id, source.question, source.lane, source.seq, source.value, user.c.name
@@ -40,12 +68,13 @@ def contributors(dataset: TaskDataset, version: Version) -> dict[str, int]:
         )
         .join(label_request, label_request.c.id == source.request_id)
         .join(user, user.c.id == label_request.c.author_id)
-        .where(snapshot_label.c.run_id == version.run_id, source.id <= last.id)
+        .where(snapshot_label.c.run_id == run_id, is_mixed, source.id <= last.id)
         .order_by(source.id)
     )
     lanes: dict[tuple[int, str], log.Lanes] = {}
     authors = {}
-    for item_id, question, lane, seq, value, name in dataset.workspace.database.rows(query):
+    events = database.rows(query) if any(row.is_mixed for row in counted) else []
+    for item_id, question, lane, seq, value, name in events:
         lanes.setdefault((item_id, question), {})[lane] = log.Head(seq, value)
         authors[item_id, question, lane] = IMPORTED if lane == log.IMPORT else name
     names = [
@@ -58,8 +87,10 @@ def contributors(dataset: TaskDataset, version: Version) -> dict[str, int]:
         and supports(head.value, resolved[0])
         and (lane if lane in (log.IMPORT, log.RULING) else log.VOTES) == resolved[1]
     ]
-    counts = Counter(names)
-    counts[IMPORTED] += Runs(dataset).get(version.run_id).settings.get("imported_labels", 0)
+    counts = Counter(names) + Counter(
+        {name: int(n) for name, is_mixed, n in counted if not is_mixed}
+    )
+    counts[IMPORTED] += Runs(dataset).get(run_id).settings.get("imported_labels", 0)
     return dict((+counts).most_common())
 
 
