@@ -48,7 +48,10 @@ def _table(dataset: Dataset) -> None:
     fitting = [each for each in FORMATS if each != ".xlsx" or dataset.item_count() < SHEET_ROWS]
     suffix = st.selectbox(tr("Format"), fitting, format_func=FORMATS.__getitem__)
     name = f"{'history' if history else 'labels'}{suffix}"
-    download(tr("Download the table"), name, lambda path: dataset.export(path, history=history))
+    can_predict = not history and dataset.task.inference() and dataset.models.live_number()
+    predictions = bool(can_predict) and st.checkbox(tr("With the live model's predictions"))
+    write = partial(dataset.export, history=history, predictions=predictions, progress=silent)
+    download(tr("Download the table"), name, write)
     st.caption(
         tr("Excel drops the zeros of an id such as 000123 when it opens a CSV. Choose Excel.")
     )

@@ -85,8 +85,8 @@ def test_labels(workspace, write_corpus, connect):
     drugs.classes.create("c")
     join(drugs, "mei")
     client = connect(workspace, "mei")
-    [asked] = client.get("ward 3/药").json()["questions"]
-    assert (asked["question"], asked["values"][0]) == (QUESTION, "member")
+    asked = {each["question"]: each for each in client.get("ward 3/药").json()["questions"]}
+    assert asked[QUESTION]["values"][0] == "member"
 
     labels = [{"item": str(at), "question": QUESTION, "value": "member"} for at in range(5)]
     for _ in range(2):

@@ -56,6 +56,8 @@ def test_it_drives_queues_doubts_and_stories_and_is_no_label(pairs, theirs):
     pairs.promote("big-bert")
     assert suspects_of(pairs) == [("p5", "match"), ("p2", "match")]
     assert candidates_of(pairs, "match")[0] == "p57"
+    assert pairs.find("uncertain")[["id", "probability"]].iloc[0].tolist() == ["p57", 0.52]
+    assert pairs.find("suspect")["id"].tolist() == ["p5", "p2"]
     [shown], [blind] = (cards_of(pairs, "match", ["p57"], each) for each in (False, True))
     assert "“big-bert” (imported): 52%" in str(shown) and "52" not in str(blind)
     [failing] = [each for each in offers(pairs) if each.standing == "failing"]

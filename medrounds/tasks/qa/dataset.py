@@ -101,6 +101,7 @@ class QADataset(Dataset):
         return items["question"].iloc[row], items["answer"].iloc[row]
 
     def item_of(self, question: str, answer: str) -> str | None:
+        """The id of the pair with these texts, or None."""
         return self._first_with(question, answer)
 
     def answers_about(self, item: str) -> dict[str, Any]:
@@ -123,11 +124,12 @@ class QADataset(Dataset):
         """Items with their labels and scores. Further filters: text, errors, disputed, department.
 
         `queue` is all, unlabelled, confusions, uncertain or suspect. The queue of confusions mines
-        more when it runs low. A row with `inherited` has a score that is out of date.
+        more when it runs low. A row with `inherited` has a score that is out of date. While imported
+        predictions are live, the other queues have their scores.
         """
         if queue == "confusions":
             mining.refill(self)
-        listing = Listing(self)
+        listing = Listing(self, imported=queue != "confusions")
 
         def window(rows: np.ndarray) -> np.ndarray:
             return listing.with_knowledge(rows, limit) if has_knowledge else rows[:limit]

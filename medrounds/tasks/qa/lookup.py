@@ -13,9 +13,10 @@ from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
 from core.kkbert.injection import SIDES
 from core.kkbert.keys import combine_keys, text_keys
-from core.kkbert.questions import CONFUSION
+from core.kkbert.questions import CONFUSION, LABEL
 from medrounds.cache import FACTS, ITEMS, MODEL, cached_until
 from medrounds.dataset import Dataset
+from medrounds.models.imported import predictions_of
 from medrounds.tasks.qa import corrections
 from medrounds.tasks.qa.live import TABLES
 
@@ -160,6 +161,16 @@ def predicted(dataset: Dataset) -> Predictions:
         is_new = (table["probability"].notna() & ~table["inherited"]).to_numpy()
         found.update(rows[is_new], table["probability"].to_numpy()[is_new])
     return found
+
+
+@cached_until(ITEMS)
+def imported_scores(dataset: Dataset, number: int) -> Predictions:
+    """Like `predicted`, from the imported version with this number."""
+    keys, imported = lookup(dataset).keys, predictions_of(dataset, number)
+    probability = pd.Series(imported.probabilities(LABEL))
+    return Predictions(
+        predictions.blank(len(keys)).assign(probability=probability), imported.threshold, keys
+    )
 
 
 def _side_keys(items: pd.DataFrame) -> np.ndarray:

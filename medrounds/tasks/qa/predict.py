@@ -59,11 +59,12 @@ class PairInference(Inference[QADataset]):
 
     def predict(self, dataset: QADataset, rows: pd.DataFrame, call: Call) -> pd.DataFrame:
         rows = _short_enough(rows, Path("rows"), call.reading)
-        return beside(rows, self.answers(dataset, rows, call))
+        return beside(rows, dataset.score(_pairs(rows), progress=silent))
 
     def answers(self, dataset: QADataset, rows: pd.DataFrame, call: Call) -> pd.DataFrame:
         cut = [(q[:MAX_TYPED_LENGTH], a[:MAX_TYPED_LENGTH]) for q, a in _pairs(rows)]
-        return dataset.score(cut, progress=silent)[["probability", "match"]]
+        # Beside the labels, a score that followed people's judgements would only repeat them.
+        return dataset.score(cut, judged=False, progress=silent)
 
 
 def _pairs(rows: pd.DataFrame) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from medrounds.cache import ITEMS, LABELS, cached_until
 from medrounds.dataset import Dataset
 from medrounds.store import log
 from medrounds.tasks.qa import corrections, live
-from medrounds.tasks.qa.lookup import lookup, predicted, rescored
+from medrounds.tasks.qa.lookup import imported_scores, lookup, predicted, rescored
 
 QUEUES = ("all", "unlabelled", "confusions", "uncertain", "suspect")
 NEED_A_MODEL = ("confusions", "uncertain", "suspect")
@@ -41,10 +41,15 @@ class Listing:
     A training pair that a person has judged is `overruled`: its score is on that person's side.
     """
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, *, imported: bool = False) -> None:
+        """With `imported`, the scores are those of imported predictions, if any are live."""
+        self._imported = dataset.models.live_numbers().imported if imported else None
         while True:  # A pair may be added between these reads.
             self._dataset, self.pairs = dataset, lookup(dataset)
-            self._labels, self.scores = dataset.answers(LABEL), predicted(dataset)
+            self._labels = dataset.answers(LABEL)
+            self.scores = (
+                imported_scores(dataset, self._imported) if self._imported else predicted(dataset)
+            )
             if len(self.pairs.items) == len(self._labels) == len(self.scores.keys):
                 break
         self.has_label = self._labels["value"].notna().to_numpy()
@@ -52,6 +57,7 @@ class Listing:
         source = self._labels["source"]
         self.by_people = (source.notna() & (source != log.IMPORT)).to_numpy()
         self.overruled = self.by_people & self.has_label & (self.pairs.splits == "train")
+        self.overruled &= self._imported is None
 
     def table(self, rows: np.ndarray) -> pd.DataFrame:
         """The items' columns, with `label`, `source`, `disputed`, `predicted` and the predictions'.
@@ -76,7 +82,7 @@ class Listing:
     def rescore(self, rows: np.ndarray) -> bool:
         """Bring these rows' scores up to date. If it returns True some changed, so `find` again."""
         rows = rows[~self.scores.is_current[rows]]
-        if not len(rows) or np.isnan(self.scores.threshold):
+        if not len(rows) or self._imported or np.isnan(self.scores.threshold):
             return False
         kept, probability = rescored(self._dataset), self.live_scores(rows)
         kept.update(zip(self.scores.keys[rows].tolist(), probability.tolist(), strict=True))

@@ -84,7 +84,7 @@ def _choices(dataset: QADataset) -> tuple[str, Filters, bool]:
 
 
 def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool) -> str | None:
-    wish = f"{dataset.id} {queue} {filters} {has_knowledge} {dataset.models.live_number()}"
+    wish = f"{dataset.id} {queue} {filters} {has_knowledge} {dataset.models.live_numbers()}"
     place = _place(wish)
     name = f"{wish} {place['linked']}"
     is_new = place["name"] != name
@@ -107,7 +107,7 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
         if queue == "confusions":
             with st.spinner(tr("Looking for confusions")):
                 mining.refill(dataset)
-        listing = Listing(dataset)
+        listing = Listing(dataset, imported=queue != "confusions")
         with st.spinner(tr("Scoring pairs")):
             found, shown = listing.current(queue, filters, partial(window, listing))
             # Rows that have left the queue stay above the cursor, with their new labels and scores.
