@@ -30,6 +30,7 @@ class Contents(DatasetScope):
 
     @property
     def revision(self) -> str:
+        """Changes whenever the items or side tables do."""
         return self._column(schema.dataset.c.revision)
 
     @property
@@ -87,6 +88,7 @@ class Contents(DatasetScope):
 
     @cached_until(ITEMS, maxsize=64)
     def item_count(self) -> int:
+        """How many items it holds."""
         count = sa.select(sa.func.count()).where(schema.item.c.dataset_id == self.id)
         return self._scalar(count.where(schema.item.c.key != WHOLE_DATASET))
 
@@ -99,6 +101,7 @@ class Contents(DatasetScope):
         return self._column(schema.dataset.c.tables)
 
     def table(self, name: str) -> pd.DataFrame | None:
+        """A side table, such as `sentences` or `graph`, or None if there is none of that name."""
         stored = self.table_names().get(name)
         return None if stored is None else pd.read_parquet(self.workspace.files.checked(stored))
 
@@ -148,6 +151,7 @@ class Contents(DatasetScope):
             return None if new is None else label_queries.touched(connection, new), mark
 
     def is_corrected(self) -> bool:
+        """Whether any person has answered anything here."""
         by_people = sa.exists().where(schema.label.c.dataset_id == self.id, schema.BY_PEOPLE)
         return self._scalar(sa.select(by_people))
 

@@ -211,6 +211,7 @@ class Registry:
         return earlier[-1] if earlier else None
 
     def promotions(self) -> pd.DataFrame:
+        """A row for each promotion and rollback, oldest first."""
         query = (
             sa.select(*promotion.c["created_at", "version", "is_rollback", "reason"], user.c.name)
             .join(user)
@@ -311,10 +312,12 @@ class Registry:
 
     @property
     def data_licence(self) -> str | None:
+        """The data's licence and credit, as model cards give it."""
         query = sa.select(dataset_table.c.licence).filter_by(id=self._dataset.id)
         return self._workspace.database.scalar(query)
 
     def set_data_licence(self, licence: str) -> None:
+        """Record the data's licence and credit, for model cards."""
         with self._dataset.write(Role.OWNER) as connection:
             connection.execute(
                 dataset_table.update().filter_by(id=self._dataset.id).values(licence=licence)

@@ -27,6 +27,7 @@ from typer.main import get_group
 
 from medrounds import Workspace, cli
 from medrounds.tasks import TASKS
+from tests import reference
 from tests.pacs import radiograph
 from tests.support import MEDROUNDS, ROOT, Server
 
@@ -257,6 +258,10 @@ def test_no_block_or_excuse_is_passed_over():
     assert NOT_RUN.keys() - used <= {"python -m benchmarks"}
     assert PRINTS.keys() <= {shlex.join(words) for block in every for words in block.commands()}
     assert [each for each in RETURNS if not any(each in block.text for block in every)] == []
+
+
+def test_the_reference_is_what_the_code_says():
+    assert reference.PAGE.read_text("utf-8") == reference.reference(), "python -m tests.reference"
 
 
 def test_the_examples_in_help_parse(tmp_path, monkeypatch):

@@ -65,6 +65,7 @@ class Notes:
             return pd.DataFrame(connection.execute(query), columns=names)
 
     def close(self, *note_ids: str) -> None:
+        """Close these flags, comments or skips."""
         with self._dataset.write(Role.REVIEWER) as connection:
             own = note.update().filter_by(dataset_id=self._dataset.id)
             connection.execute(own.where(note.c.id.in_(note_ids)).values(is_closed=True))

@@ -46,6 +46,7 @@ class People:
         self._workspace = workspace
 
     def table(self) -> pd.DataFrame:
+        """A row for each account, with its sessions and roles."""
         sessions = sa.select(sa.func.count()).where(
             login.c.user_id == user.c.id, login.c.kind == "session", login.c.expires_at > now()
         )
@@ -96,6 +97,7 @@ class People:
             return accounts.issue_token(connection, found.id, "invitation")
 
     def set_password(self, name: str, password: str) -> None:
+        """Set someone's password, which ends all their sessions and tokens."""
         hashed = accounts.hash_password(password)
         with self._workspace.write() as connection:
             found = person(connection, name)
@@ -111,6 +113,7 @@ class People:
             self._record(connection, "email set", found.name, email=address)
 
     def set_admin(self, name: str, admin: bool) -> None:
+        """Make someone an administrator, or stop them being one."""
         with self._workspace.write() as connection:
             found = self._someone_else(connection, name)
             _update(connection, found, is_admin=admin)

@@ -73,10 +73,12 @@ class Queues:
         self._user_id = dataset.workspace.user.id
 
     def all(self) -> list[WorkQueue]:
+        """The data set's queues, open and closed, oldest first."""
         with self._dataset.reading() as connection:
             return self._all(connection)
 
     def get(self, queue: WorkQueue | str | int) -> WorkQueue:
+        """One queue. Raises a `UserError` that lists the others if there is none."""
         with self._dataset.reading() as connection:
             return self._get(connection, queue)
 
@@ -138,6 +140,7 @@ class Queues:
         return queue
 
     def set_guidelines(self, queue: WorkQueue | str | int, guidelines: str) -> None:
+        """Replace the text that annotators see beside the queue."""
         _check_guidelines(guidelines)
         with self._dataset.write(Role.REVIEWER) as connection:
             self._update(connection, self._get(connection, queue), guidelines=guidelines)
@@ -180,6 +183,7 @@ class Queues:
             ).rowcount
 
     def progress(self, queue: WorkQueue | str | int) -> QueueProgress:
+        """How many answers the queue wants, has, and has from this user."""
         with self._dataset.reading() as connection:
             return self._progress(connection, self._get(connection, queue))
 

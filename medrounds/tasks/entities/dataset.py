@@ -98,9 +98,11 @@ class EntityDataset(Dataset):
         return HARD_NEGATIVE if judgements.get(item) == HARD_NEGATIVE else NOT_MEMBER
 
     def lookup(self) -> EntityLookup:
+        """What finds entities by id, name or alias."""
         return current_state(self).lookup
 
     def ranker(self, progress: Progress | None = None) -> "Ranker":
+        """What ranks entities with the live version. Get a new one for each request."""
         from medrounds.tasks.entities.live import ranker
 
         with progress_bar(progress) as report:
@@ -108,6 +110,7 @@ class EntityDataset(Dataset):
 
     @property
     def classes(self) -> ClassTree:
+        """The class tree as it stands, with every edit to it."""
         return ClassTree(self, current_state(self))
 
     def expand(
