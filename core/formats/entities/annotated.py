@@ -8,7 +8,7 @@ from pathlib import Path
 from core.common.errors import FileError, UserError
 from core.common.language import tr
 from core.formats.entities import conll, spans
-from core.formats.entities.concepts import Annotated, Concepts, Mark
+from core.formats.entities.concepts import Annotated, Concepts, Mark, misplaced
 from core.formats.entities.parsed import Parsed, Place
 from core.formats.ledger import Contents
 from core.formats.reading import Reading
@@ -137,12 +137,5 @@ def _offsets(text: str, first: str, last: str, wording: str, place: Place) -> tu
     # Corpora write quotation marks differently in the text and in the mention.
     found, wanted = (re.sub(r"\W", "", each) for each in (text[start:end], wording))
     if not (wording and start < end <= len(text)) or found != wanted:
-        cause = tr(
-            "the offsets {start} to {end} hold “{found}”, not “{wording}”.",
-            start=start,
-            end=end,
-            found=text[start:end][:60],
-            wording=wording,
-        )
-        raise FileError(*place, cause)
+        raise misplaced(text, start, end, wording, place)
     return start, end

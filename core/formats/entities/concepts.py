@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from core.common.errors import FileError
 from core.common.language import tr
 from core.formats.entities import prose
-from core.formats.entities.parsed import Parsed, Span
+from core.formats.entities.parsed import Parsed, Place, Span
 from core.formats.tables import cells
 from core.multiexpan.questions import MEMBER, NOT_MEMBER
 
@@ -24,6 +25,18 @@ class Mark(NamedTuple):
     wording: str
     concept: str | None = None
     annotator: str = ""
+
+
+def misplaced(text: str, start: int, end: int, wording: str, place: Place) -> FileError:
+    """The error for offsets that do not hold the wording that goes with them."""
+    cause = tr(
+        "the offsets {start} to {end} hold “{found}”, not “{wording}”.",
+        start=start,
+        end=end,
+        found=text[start:end][:60],
+        wording=wording,
+    )
+    return FileError(*place, cause)
 
 
 class Concepts:

@@ -9,7 +9,7 @@ from core.common.language import tr, tr_noop
 from core.formats.annotators import ANNOTATOR
 from core.formats.archives import inside
 from core.formats.entities import conll
-from core.formats.entities.concepts import Annotated, Mark
+from core.formats.entities.concepts import Annotated, Mark, misplaced
 from core.formats.entities.documents import TEXT
 from core.formats.entities.parsed import Place
 from core.formats.ledger import Contents
@@ -109,14 +109,7 @@ def _located(mark: Mark, text: str, place: Place) -> Mark:
         places = range(max(start - abs(slack) - 1, 0), start + abs(slack) + 2)
         near = [at for at in places if text.startswith(wording, at)]
         if not near:
-            cause = tr(
-                "the offsets {start} to {end} hold “{found}”, not “{wording}”.",
-                start=start,
-                end=end,
-                found=text[start:end][:60],
-                wording=wording,
-            )
-            raise FileError(*place, cause)
+            raise misplaced(text, start, end, wording, place)
         start = min(near, key=lambda at: abs(at - mark.start))
         end = start + len(wording)
     found = text[start:end]

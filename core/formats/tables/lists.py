@@ -35,14 +35,14 @@ def names_in(table: Table, column: str) -> pd.Series:
     typed = table.rows[column]
     is_plain = ~typed.str.contains(r"[|｜;；、\n，,]|^[\[{(【]|^c\(")
     marked = typed[~is_plain].unique().tolist()
-    bare = [cell for cell in marked if written_list(cell) is None]
-    doubtful = next((cell for cell in bare if listed(cell) != listed(cell, commas=True)), None)
+    with_commas = (cell for cell in marked if "," in cell or "，" in cell)
+    doubtful = next((c for c in with_commas if listed(c) != listed(c, commas=True)), None)
     commas = False
     if doubtful:
         # Commas belong to names in a table with a row for each, in English with another
         # separator, and among names like "Abortion, Spontaneous".
         names, is_rare = table.rows["name"], typed.str.contains("[,，]").mean() < 0.2
-        has_other = any(len(listed(cell)) > 1 for cell in bare)
+        has_other = any(written_list(cell) is None and len(listed(cell)) > 1 for cell in marked)
         belong = is_rare and not names.is_unique
         belong |= doubtful.isascii() and (has_other or names.str.contains(", ").any())
         commas = table.reading.answer(COMMAS, "belong" if belong else "separate") == "separate"
