@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Subject = TypeVar("Subject")
 SEPARATOR = ":"
+OPEN_END = "@"
+"""A work queue's question that ends in this asks, of each item, one that goes on from there."""
 
 
 class Question(str):
@@ -36,6 +38,11 @@ class Question(str):
     def subject(self) -> str:
         """The subject as it is stored, or "" if there is none. `QuestionKind` can decode it."""
         return self.partition(SEPARATOR)[2]
+
+    @property
+    def family(self) -> str:
+        """The open-ended question that stands for this one and its like, or else itself."""
+        return self[: self.rfind(OPEN_END) + 1] or self
 
 
 class QuestionSet:

@@ -106,6 +106,14 @@ class TaskDataset(Contents):
         """The same decisions, each under the one item and question that stand for what it judges."""
         return list(decisions)
 
+    def queue_items(self, question: str, items: Sequence[str] | None) -> Sequence[str]:
+        """Those of `items`, by default all, that a work queue can ask this question of."""
+        return self.items()["id"].tolist() if items is None else items
+
+    def proposes(self, question: str) -> bool:
+        """Whether a queue's cards offer the model's answer to accept, so that they cannot hide it."""
+        return False
+
     def live_answer(self, item: str, question: str) -> Any:
         """What the live model would answer, or None."""
         return None

@@ -28,8 +28,9 @@ class Wording:
 
     @cached_property
     def topics(self) -> dict[str, Topic]:
-        """The questions that one key answers."""
-        return topics_of(self._dataset)
+        """The questions that one key answers, with the same values for every item."""
+        topics = topics_of(self._dataset).items()
+        return {question: each for question, each in topics if not self._dataset.proposes(question)}
 
     def question(self, question: str, item: str = WHOLE_DATASET) -> str:
         """The question's title. Some, such as a keyword's, can say more if given their `item`."""

@@ -14,8 +14,9 @@ from core.common import hardware
 from core.common.language import unpack
 from medrounds import Workspace
 from medrounds.jobs import supervisor
-from pages.tasks.patients.asking import QUESTIONS, Asked
+from pages.tasks.patients.asking import OF_MAP, OF_MODEL, Asked
 from pages.tasks.patients.insights import Insights
+from pages.tasks.patients.map_insights import MapInsights
 from tests.support import cancel_waiting_runs
 from tests.tasks.patients.small import SMALL
 from training import recipe
@@ -53,9 +54,10 @@ def ask_qa(dataset):
 
 
 def ask_patients(dataset):
-    asked = Asked(visit=1, prior=0, phrase="a hazy left base", x=0.5, y=0.5)
-    for question in QUESTIONS:
-        assert getattr(Insights(dataset, "Phantom 01", asked), question)()
+    asked = Asked(visit=1, prior=0, phrase="a hazy left effusion", x=0.5, y=0.5)
+    for insights, asked_for in ((Insights, OF_MODEL), (MapInsights, OF_MAP)):
+        for question in asked_for:
+            assert getattr(insights(dataset, "Phantom 01", asked), question)()
     image = dataset.workspace.files.path(dataset.items()["image"][0])
     assert np.isfinite(dataset.attention(image, "nodule")).all()
 

@@ -43,10 +43,10 @@ class FrozenCache:
         shard_size: int = 2048,
     ) -> None:
         """Compute and keep the arrays of those keys that are not held yet."""
-        if not self._missing(keys):
+        if not self.missing(keys):
             return
         with FileLock(self._folder / "lock"):
-            missing = self._missing(keys)
+            missing = self.missing(keys)
             for start in range(0, len(missing), shard_size):
                 progress(stage, len(keys) - len(missing) + start, len(keys))
                 positions = missing[start : start + shard_size]
@@ -92,14 +92,15 @@ class FrozenCache:
             return self._listed()
         return index
 
-    def _missing(self, keys: Sequence[str]) -> list[int]:
+    def missing(self, keys: Sequence[str]) -> list[int]:
+        """A position in `keys` for each key that is not held. It never waits for a job."""
         index = self._listed()
         shards = index.find(keys)[:, 0]
         used = (index.shards[at] for at in np.unique(shards[shards >= 0]))
         if damaged := [shard for shard in used if not is_intact(shard)]:
             for shard in damaged:
                 discard_shard(shard)
-            return self._missing(keys)
+            return self.missing(keys)
         absent = np.flatnonzero(shards < 0).tolist()
         return list({keys[position]: position for position in absent}.values())
 

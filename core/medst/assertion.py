@@ -137,7 +137,7 @@ class Cues:
         return Assertion.AFFIRMED
 
     def _reaching_forwards(self, split: int) -> set[str]:
-        kinds = set()
+        kinds: set[str] = set()
         for at in range(split - 1, -1, -1):
             start, end, kind = self._cues[at]
             if self._text[start:end] == "?" and self._text[end : end + 1].isalpha():

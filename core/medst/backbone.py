@@ -20,11 +20,22 @@ from core.common.hardware import device, fast_dtype
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.formats.xray.pixels import read_pixels
-from core.medst.geometry import Frame
+from core.medst.geometry import EncodedImage, Frame
 from core.medst.lexicon import CHINESE, units
 from core.medst.settings import Settings
+from core.medst.visits import Radiograph
 
 CACHED_TEXTS = 4096
+UNCACHED_IMAGES = 256
+"""The states of so many images that the cache on disk lacks are kept in memory."""
+
+FileVersion = tuple[Path, tuple[int, int] | None]
+
+
+def file_version(path: Path) -> FileVersion:
+    """The path, and what tells when its file has changed."""
+    about = path.stat() if path.exists() else None
+    return path.absolute(), about and (about.st_mtime_ns, about.st_size)
 
 
 class ViewExpertBlock(nn.Module):
@@ -142,6 +153,8 @@ class ImageStem:
     def __init__(self, settings: Settings, cache: Path | None = None) -> None:
         self._settings = settings
         self._cache = None
+        self._read_once = lru_cache(UNCACHED_IMAGES)(self.read)
+        self.encoded_file = lru_cache(1)(self._encoded_file)
         if cache and settings.frozen_blocks:
             backbone = fetch(image_source(settings.image_backbone)).digest
             layers = str((settings.size, settings.crop, settings.frozen_blocks))
@@ -182,6 +195,23 @@ class ImageStem:
         """Read an image file and `encode` it, without the cache."""
         return self.encode(self.square(read_pixels(path)))
 
+    def encoded_pixels(self, pixels: np.ndarray) -> EncodedImage:
+        """Run one image's pixels through the frozen blocks, without the cache."""
+        frame = Frame.around(pixels.shape[1], pixels.shape[0], self._settings.crop)
+        return EncodedImage(self.encode(self.square(pixels)), frame)
+
+    def _encoded_file(self, file: FileVersion) -> EncodedImage:
+        return self.encoded_pixels(read_pixels(file[0]))
+
+    def encoded(self, image: Radiograph) -> EncodedImage:
+        """A stored image's `states`, with their frame."""
+        return EncodedImage(self.states(image.path), Frame.around(*image.size, self._settings.crop))
+
+    def unread(self, stored: Sequence[Path]) -> list[Path]:
+        """Those of these stored images that the cache lacks."""
+        names = [path.name for path in stored]
+        return [stored[at] for at in self._cache.missing(names)] if self._cache else list(stored)
+
     def fill_cache(self, stored: Sequence[Path], progress: Progress = silent) -> None:
         """Encode the images that the cache lacks. They must be in the file store, named by hash."""
         # Once glibc has freed a block this large, it reuses smaller ones (mallopt(3), the dynamic
@@ -202,7 +232,7 @@ class ImageStem:
         It never writes to the cache, so it never waits for a job that is writing.
         """
         held = self._cache.held(stored.name) if self._cache else None
-        return self.read(stored) if held is None else held
+        return self._read_once(stored) if held is None else held
 
 
 class TextBatch(NamedTuple):

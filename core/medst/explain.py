@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import ndimage
 
 from core.medst import lexicon, losses
-from core.medst.network import EncodedImage, phrase_vectors
-from core.medst.predictor import PatientModel, VisitOutput
+from core.medst.geometry import EncodedImage
+from core.medst.maps import Layers
+from core.medst.network import phrase_vectors
+from core.medst.output import VisitOutput
+from core.medst.predictor import PatientModel
 
 HIDDEN_SHARE = 0.08
 RANDOM_REGIONS = 9
@@ -29,12 +31,6 @@ def in_context(model: PatientModel, report: str, first: int, last: int) -> torch
     ):
         return model.phrase(phrase)
     return phrase_vectors(words[None, first : last + 1])[0]
-
-
-def hot_region(attention: np.ndarray) -> np.ndarray:
-    """A mask of the connected patches around one view's peak that reach at least half of it."""
-    parts, _ = ndimage.label(attention >= attention.max() / 2)
-    return parts == parts.flat[attention.argmax()]
 
 
 @torch.no_grad()
@@ -83,30 +79,33 @@ class Occlusion:
 
 
 def occlusion(
-    model: PatientModel, pixels: Sequence[np.ndarray | None], phrase: str, query: torch.Tensor
+    model: PatientModel,
+    pixels: Sequence[np.ndarray | None],
+    attention: Layers,
+    phrase: str,
+    query: torch.Tensor,
 ) -> Occlusion:
-    """Grey out the map's hottest patches in the image itself, and read the whole visit again."""
-    frontal, lateral = (None if each is None else model.encode_pixels(each) for each in pixels)
-    [output] = model.predict_views([model.through_experts((frontal, lateral))])
-    attention = model.maps(output, query)
-    view = int(attention.max((1, 2)).argmax())
-    source, frame, grid = pixels[view], output.frames[view], attention.shape[1]
-    assert source is not None and frame is not None
-    real = frame.real_patches(grid)
-    hot = attention[view] >= np.quantile(attention[view][real], 1 - HIDDEN_SHARE)
+    """Grey out the hottest patches of `attention` in the image itself, and read the visit again."""
+    stem = model.image_stem
+    frontal, lateral = (None if each is None else stem.encoded_pixels(each) for each in pixels)
+    view = int(np.argmax([layer.top if layer else -1 for layer in attention]))
+    source, layer = pixels[view], attention[view]
+    assert source is not None and layer is not None
+    frame, real, grid = layer.frame, layer.real, len(layer.values)
+    hot = layer.values >= np.quantile(layer.values[real], 1 - HIDDEN_SHARE)
     moved = [np.roll(hot, shift, (0, 1)) for shift in np.ndindex(grid, grid)]
     np.random.default_rng(0).shuffle(moved)
     # Elsewhere on the image: neither over the hot region nor over padding.
     moved.sort(key=lambda region: (region & (hot | ~real)).sum())
-    square = model.image_stem.square(source)
+    square = stem.square(source)
     cell = np.ones((len(square) // grid,) * 2, bool)
     grey = np.float32(square[np.kron(real, cell)].mean())
     hidden = [
         np.where(np.kron(region, cell), grey, square) for region in [hot, *moved[:RANDOM_REGIONS]]
     ]
-    changed = [EncodedImage(model.image_stem.encode(each), frame) for each in hidden]
-    visits = [(frontal, each) if view else (each, lateral) for each in changed]
-    outputs = [output, *model.predict_views(list(map(model.through_experts, visits)))]
+    changed = [EncodedImage(stem.encode(each), frame) for each in hidden]
+    visits = [(frontal, lateral), *((frontal, x) if view else (x, lateral) for x in changed)]
+    outputs = model.predict_views(list(map(model.through_experts, visits)), visits)
     findings, name = model.knowledge.findings, model.finding_name(phrase)
     whole, without_hot, *others = (
         float(each.logits[findings.index(name)])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -66,6 +67,11 @@ class Frame:
         shown = self.coverage([(0, 0, self.width, self.height)], grid)
         return shown >= shown.max() / 2
 
+    def centres(self, grid: int) -> tuple[np.ndarray, np.ndarray]:
+        """x and y of each patch's centre, in shares of the image. They broadcast to [grid, grid]."""
+        places = (np.arange(grid) + 0.5) * self.side / grid
+        return (self.left + places[None]) / self.width, (self.top + places[:, None]) / self.height
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Enlarge a grid of patch values to the image's [height, width]. Outside the crop it is 0."""
         square = Image.fromarray(values.astype(np.float32)).resize(
@@ -90,3 +96,58 @@ class Frame:
         )
         y, bottom = np.clip(self.top + cell * np.r_[rows.min(), rows.max() + 1], 0, self.height)
         return [round(float(n), 1) for n in (x, y, right - x, bottom - y)]
+
+
+class EncodedImage(NamedTuple):
+    """One image's token states, and the square of the image that they cover."""
+
+    states: np.ndarray
+    frame: Frame
+
+
+EncodedViews = tuple[EncodedImage | None, EncodedImage | None]
+"""A visit's frontal and lateral."""
+
+
+class Layer(NamedTuple):
+    """A value for each patch of one image, [grid, grid]. Those of padding mean nothing."""
+
+    frame: Frame
+    values: np.ndarray
+
+    @property
+    def real(self) -> np.ndarray:
+        """Which patches show the image."""
+        return self.frame.real_patches(len(self.values))
+
+    @property
+    def top(self) -> float:
+        """The highest value on the image."""
+        return float(self.values[self.real].max())
+
+    def plus(self, values: np.ndarray | float) -> "Layer":
+        """A copy with these values added."""
+        return Layer(self.frame, self.values + values)
+
+    def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The values at these shares of the image. Beyond it they are those of its nearest edge."""
+        frame, grid = self.frame, len(self.values)
+        rows, columns = (np.flatnonzero(self.real.any(axis)) for axis in (1, 0))
+        down = ((y * frame.height - frame.top) * grid / frame.side - 0.5).clip(*rows[[0, -1]])
+        across = ((x * frame.width - frame.left) * grid / frame.side - 0.5).clip(*columns[[0, -1]])
+        row, column = down.astype(int), across.astype(int)
+        below, beside = np.minimum(row + 1, rows[-1]), np.minimum(column + 1, columns[-1])
+        upper, lower = (
+            self.values[r, column]
+            + (across - column) * (self.values[r, beside] - self.values[r, column])
+            for r in (row, below)
+        )
+        return upper + (down - row) * (lower - upper)
+
+
+def blurred(values: np.ndarray, sigma: float, real: np.ndarray | None = None) -> np.ndarray:
+    """A Gaussian mean over a square grid, of its `real` patches. `sigma` is a share of its side."""
+    places = np.arange(len(values)) / len(values)
+    kernel = np.exp(-(((places[:, None] - places) / sigma) ** 2) / 2)
+    shown = np.ones(values.shape) if real is None else real
+    return kernel @ (values * shown) @ kernel / (kernel @ shown @ kernel + 1e-12)

@@ -13,20 +13,9 @@ from torch.nn import functional
 from core.common.backbones import additive_mask
 from core.common.hardware import fast_dtype, mixed_precision
 from core.medst.backbone import TextBatch
-from core.medst.geometry import Frame
+from core.medst.geometry import EncodedViews
 from core.medst.losses import HIDDEN, LocalAlignment
 from core.medst.settings import Settings
-
-
-class EncodedImage(NamedTuple):
-    """One image's token states, and the square of the image that they cover."""
-
-    states: np.ndarray
-    frame: Frame
-
-
-EncodedViews = tuple[EncodedImage | None, EncodedImage | None]
-"""A visit's frontal and lateral."""
 
 
 class ImageBatch(NamedTuple):

@@ -1,14 +1,13 @@
 """A trained Med-ST: from images and words to scores and maps. It needs no workspace."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
 from core.common.backbone_files import image_source
 from core.common.backbone_record import BackboneRecord, require_same_backbones, require_vocabulary
@@ -16,67 +15,28 @@ from core.common.errors import UserError
 from core.common.hardware import device, mixed_precision, on_device
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress, in_steps, silent
-from core.common.saved import Saved
 from core.common.weights import load_weights, save_weights
-from core.formats.xray.pixels import read_pixels
-from core.medst import lexicon
-from core.medst.backbone import ImageStem, TextStem
-from core.medst.geometry import Frame
-from core.medst.network import EncodedImage, EncodedViews, ImageBatch, MedST, blur, phrase_vectors
-from core.medst.progression import EXTENTS, ProgressionHead
+from core.medst import lexicon, maps
+from core.medst.backbone import FileVersion, ImageStem, TextStem, file_version
+from core.medst.estimate import patches_of
+from core.medst.geometry import EncodedViews, Layer
+from core.medst.learned import LearnedEstimates, LearnedTerms
+from core.medst.maps import Estimates, Layers, Phrase, PhraseMap
+from core.medst.network import ImageBatch, MedST, phrase_vectors
+from core.medst.output import VisitOutput
+from core.medst.progression import ProgressionHead, extents
 from core.medst.questions import OVERALL, tag
 from core.medst.settings import Settings
 from core.medst.visits import Radiograph, Visit
 
 VISITS_AT_ONCE = 8
+LOOKS = 0.5
+"""How much a visit's appearance counts in `likeness`, beside one certain finding."""
 MAP_BLUR = 1.5
 """A map is blurred more than its logits, so that its peak is a region's middle and not a stray patch."""
 
 ImagePair = tuple[Radiograph | None, Radiograph | None]
 """A frontal and a lateral."""
-
-
-class LearnedTerms(Saved, frozen=True):
-    """The findings, phrases and words that a model was trained on.
-
-    `vocabulary` leaves out words that only a few patients have, since those could identify someone.
-    """
-
-    file = "knowledge.json"
-
-    image_width: int
-    findings: list[str]
-    phrases: dict[str, str]
-    progressions: list[str]
-    vocabulary: list[str]
-    boxed: list[str]
-    """The tags of the phrases for which it was shown a region."""
-
-    def merge(self, other: "LearnedTerms") -> "LearnedTerms":
-        """A copy that also has the other's findings, progressions, words and boxed phrases."""
-        lists = ("findings", "progressions", "vocabulary", "boxed")
-        both = {name: sorted({*getattr(self, name), *getattr(other, name)}) for name in lists}
-        return self.model_copy(update=both)
-
-
-@dataclass(frozen=True)
-class VisitOutput:
-    """The model's output for one visit. `frames` has the frontal's and the lateral's, or None.
-
-    `patches` is [views, patches, width], and `logits` has a value for each learned finding.
-    """
-
-    frames: tuple[Frame | None, ...]
-    patches: torch.Tensor
-    real: torch.Tensor
-    vector: np.ndarray
-    class_token: np.ndarray
-    logits: np.ndarray
-
-    @property
-    def probabilities(self) -> np.ndarray:
-        """The probability of each finding, in the order of the model's `knowledge.findings`."""
-        return 1 / (1 + np.exp(-self.logits))
 
 
 class PatientModel(nn.Module):
@@ -101,7 +61,9 @@ class PatientModel(nn.Module):
             self.text_stem.width,
             count,
         ).to(device())
-        self.progression = ProgressionHead(len(knowledge.progressions), settings.vector_width)
+        self.progression = ProgressionHead(len(knowledge.progressions), settings.progression_width)
+        self.estimates = LearnedEstimates()
+        self._predict_image = lru_cache(1)(self._predict_uncached)
         self.report = lru_cache(256)(self._report)
         self.views: Callable[[ImagePair], EncodedViews] = self._views
 
@@ -116,6 +78,7 @@ class PatientModel(nn.Module):
         require_same_backbones(folder)
         require_vocabulary(folder)
         model.load_state_dict(load_weights(folder))
+        model.estimates = LearnedEstimates.load(folder)
         return model.eval()
 
     def save(self, folder: str | Path) -> None:
@@ -123,34 +86,32 @@ class PatientModel(nn.Module):
         (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
         self.settings.save(folder)
         self.knowledge.save(folder)
+        self.estimates.save(folder)
         save_weights(self, folder)
         names = self.settings.text_backbone, image_source(self.settings.image_backbone)
         BackboneRecord.of(names).save(folder)
 
     def attention(self, path: str | Path, phrase: str) -> np.ndarray:
         """Where the phrase is in a frontal image: [height, width], with 1 at the peak."""
-        query, output = self.phrase(phrase), self._predict_file(path)
+        output = self.predict_file(path)
         assert output.frames[0]
-        spread = output.frames[0].spread(self.maps(output, query)[0])
-        return spread / max(float(spread.max()), 1e-12)
+        return maps.full_size(Layer(output.frames[0], self.maps(output, phrase)[0]))
 
     def findings(self, paths: Sequence[str | Path], progress: Progress = silent) -> np.ndarray:
         """[images, findings] probabilities, each image read as a frontal."""
         found = np.zeros((len(paths), len(self.knowledge.findings)))
         for at, path in enumerate(paths):
             progress(tr_noop("Reading the radiographs"), at, len(paths))
-            found[at] = self._predict_file(path).probabilities
+            found[at] = self.predict_file(path).probabilities
         return found
 
-    def _predict_file(self, path: str | Path) -> VisitOutput:
-        return self.predict_views(
-            [self.through_experts((self.encode_pixels(read_pixels(Path(path))), None))]
-        )[0]
+    def predict_file(self, path: str | Path) -> VisitOutput:
+        """The output for any image file, read as a frontal. The last one is kept."""
+        return self._predict_image(file_version(Path(path)))
 
-    def encode_pixels(self, pixels: np.ndarray) -> EncodedImage:
-        """Run one image's pixels through the frozen blocks, without the cache."""
-        frame = Frame.around(pixels.shape[1], pixels.shape[0], self.settings.crop)
-        return EncodedImage(self.image_stem.encode(self.image_stem.square(pixels)), frame)
+    def _predict_uncached(self, file: FileVersion) -> VisitOutput:
+        frozen = self.image_stem.encoded_file(file), None
+        return self.predict_views([self.through_experts(frozen)], [frozen])[0]
 
     def pair(self, visit: Visit, laterals: bool = True) -> ImagePair:
         """The images that this model reads. A lone lateral is always read."""
@@ -159,13 +120,7 @@ class PatientModel(nn.Module):
 
     def frozen_views(self, pair: ImagePair) -> EncodedViews:
         """The frozen states of a visit's stored images, from the cache where it has them."""
-        stem, crop = self.image_stem, self.settings.crop
-        frontal, lateral = (
-            EncodedImage(stem.states(image.path), Frame.around(*image.size, crop))
-            if image
-            else None
-            for image in pair
-        )
+        frontal, lateral = (self.image_stem.encoded(image) if image else None for image in pair)
         return frontal, lateral
 
     def _views(self, pair: ImagePair) -> EncodedViews:
@@ -190,13 +145,20 @@ class PatientModel(nn.Module):
             visits, 16 * VISITS_AT_ONCE, tr_noop("Looking at each visit"), progress
         ):
             for few in in_steps(many, VISITS_AT_ONCE, "", silent):
-                yield from self.predict_views(
-                    [self.views(self.pair(visit, laterals)) for visit in few]
-                )
+                yield from self.predict_pairs([self.pair(visit, laterals) for visit in few])
+
+    def predict_pairs(self, pairs: Sequence[ImagePair]) -> list[VisitOutput]:
+        """The output for each pair of stored images."""
+        views = list(map(self.views, pairs))
+        return self.predict_views(
+            views, list(map(self.frozen_views, pairs)) if self.network.blocks else views
+        )
 
     @torch.no_grad()
-    def predict_views(self, visits: Sequence[EncodedViews]) -> list[VisitOutput]:
-        """The output for each visit, from views that have been through `through_experts`."""
+    def predict_views(
+        self, visits: Sequence[EncodedViews], frozen: Sequence[EncodedViews]
+    ) -> list[VisitOutput]:
+        """The output for each visit, from its views after `through_experts`, and before."""
         with mixed_precision():
             features = self.network.encode_images(on_device(ImageBatch.of(visits)))
         vectors = self.network.image_head(features.summary).cpu().numpy()
@@ -210,6 +172,7 @@ class PatientModel(nn.Module):
                 vectors[at],
                 class_tokens[at].numpy(),
                 scores[at].numpy(),
+                frozen[at],
             )
             for at, visit in enumerate(visits)
         ]
@@ -236,16 +199,17 @@ class PatientModel(nn.Module):
 
     def was_taught(self, phrase: str) -> bool:
         """Whether labels or boxes trained this very phrase, and not only its words in reports."""
-        name = self.finding_name(phrase)
+        name = self._read(phrase).name
         return name in self.knowledge.findings or tag(name) in self.knowledge.boxed
 
     def unlearned(self, phrase: str) -> list[str]:
         """The phrase's words that the model never learned. If there are any, its map means little."""
-        if self.was_taught(phrase):
+        if self.was_taught(phrase) or (read := self._read(phrase)).is_place:
             return []
-        return [
-            word for word in lexicon.words(self.finding_name(phrase)) if word not in self._known
-        ]
+        return [word for word in lexicon.words(read.name) if word not in self._known]
+
+    def _read(self, phrase: str) -> Phrase:
+        return Phrase.read(phrase, self.knowledge.findings, self.knowledge.phrases)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -260,44 +224,71 @@ class PatientModel(nn.Module):
         """How well each query vector fits each patch: logits, [queries, views, patches]."""
         return self.network.logits(output.patches[None], output.real[None], queries)[0]
 
-    def maps(self, output: VisitOutput, query: torch.Tensor) -> np.ndarray:
-        """The attention over both views together, [views, grid, grid], with 1 at its peak."""
-        return self.attention_from(output, self.patch_logits(output, query[None])[0])
+    def phrase_map(self, phrase: str, estimates: Estimates | None = None) -> PhraseMap:
+        """What draws this phrase's map. `estimates` replace those that came with the version."""
+        read, own = self._read(phrase), self.estimates
+        blur = MAP_BLUR * self.settings.smoothing
+        return PhraseMap(read, estimates or own.of(read.name), own.blend, blur)
 
-    def attention_from(self, output: VisitOutput, logits: torch.Tensor) -> np.ndarray:
-        """Turn one query's `patch_logits` into a map, [views, grid, grid], with 1 at its peak."""
-        attention = (logits - logits.max()).exp()
-        if self.settings.smoothing:
-            attention = blur(attention, MAP_BLUR * self.settings.smoothing) * output.real
-        grid = math.isqrt(attention.shape[1])
-        return (attention / attention.max()).view(-1, grid, grid).cpu().numpy()
+    def query(self, drawn: PhraseMap) -> torch.Tensor | None:
+        """The vector with which the network adds to this map, or None if it has no part in it.
+
+        Boxes and the rule for places both know more than a network that was never taught the phrase.
+        """
+        if (drawn.phrase.is_place or drawn.has_boxes) and not self.was_taught(drawn.phrase.name):
+            return None
+        return self.phrase(drawn.phrase.name)
+
+    def learned(self, output: VisitOutput, query: torch.Tensor | None) -> Layers:
+        """The network's logits for a query vector, in each view that it read."""
+        if query is None:
+            return None, None
+        return output.layers(self.patch_logits(output, query[None])[0].cpu().numpy())
+
+    def logits(self, output: VisitOutput, drawn: PhraseMap) -> Layers:
+        """The logits of this map in each view."""
+        learned = self.learned(output, self.query(drawn))
+        return drawn.logits(output.frames, learned, drawn.evidence(output.frozen))
+
+    def maps(self, output: VisitOutput, phrase: str) -> list[np.ndarray]:
+        """The version's map of a phrase: a grid for each view, with 1 at the peak over both."""
+        drawn = self.phrase_map(phrase)
+        layers = drawn.attention(self.logits(output, drawn))
+        return [layer.values if layer else np.zeros((1, 1)) for layer in layers]
 
     def peak(self, output: VisitOutput, phrase: str, view: int) -> tuple[float, float] | None:
         """The map's highest point in that view's own pixels, or None if there is no such map."""
-        frame = output.frames[view]
-        if frame is None or not self.knowledge.vocabulary:
+        if not self.knowledge.vocabulary:
             return None
-        return frame.peak(self.maps(output, self.phrase(phrase))[view])
+        drawn = self.phrase_map(phrase)
+        return maps.peak(drawn.attention(self.logits(output, drawn))[view])
+
+    def likeness(self, output: VisitOutput) -> np.ndarray:
+        """A unit vector that is near for visits with like findings, whichever views they have."""
+        view = int(output.frames[0] is None)
+        patches = output.patches[view][output.real[view]].cpu()
+        chances = torch.from_numpy(output.probabilities)
+        queries = self._finding_queries.cpu()
+        if len(queries) > 1:  # What all findings share tells none of them apart.
+            queries = functional.normalize(queries - queries.mean(0), dim=1)
+        looks = LOOKS * functional.normalize(patches.mean(0), dim=0)
+        return functional.normalize(torch.cat([chances @ queries, looks]), dim=0).numpy()
 
     def progression_features(self, output: VisitOutput) -> torch.Tensor:
         """The progression head's input for one visit: a row for each of `knowledge.progressions`."""
-        vector = torch.from_numpy(output.vector).expand(len(self.knowledge.progressions), -1)
+        vector = torch.from_numpy(output.vector[: self.settings.progression_width])
+        vector = vector.expand(len(self.knowledge.progressions), -1)
         if not len(vector):
             return vector
-        # The view that shows a finding best speaks for it.
-        ranked = (
-            self.patch_logits(output, self._progression_queries)
-            .cpu()
-            .sort(2, descending=True)
-            .values
-        )
-        real = output.real.sum(1).tolist()
-        means = [
-            torch.stack([ranked[:, view, : math.ceil(count * s)].mean(1) for s in EXTENTS], 1)
-            for view, count in enumerate(real)
-            if count
-        ]
-        return torch.cat([torch.stack(means).amax(0), vector], 1)
+        # The same logits as the map of change shows.
+        learned = self.patch_logits(output, self._progression_queries).cpu().numpy()
+        patches = [patches_of(image) if image else None for image in output.frozen]
+        rows = []
+        for name, own in zip(self.knowledge.progressions, learned, strict=True):
+            drawn = PhraseMap(Phrase(name), self.estimates.of(name), self.estimates.blend)
+            evidence = drawn.evidence(output.frozen, patches)
+            rows.append(extents(drawn.logits(output.frames, output.layers(own), evidence)))
+        return torch.cat([torch.tensor(np.array(rows, "f")), vector], 1)
 
     @cached_property
     def _progression_queries(self) -> torch.Tensor:

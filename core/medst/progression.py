@@ -1,12 +1,27 @@
 """Improving, stable or worsening. Med-ST knows no direction of time, so this head supplies it."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parameters_to_vector
 
+from core.medst.maps import Layers
+
 EXTENTS = (0.005, 0.03, 0.1, 0.3, 1.0)
 """A finding's evidence is its mean logit over these shares of the best patches."""
+
+
+def extents(logits: Layers) -> np.ndarray:
+    """A map's evidence over each of `EXTENTS`. The view that shows a finding best speaks for it."""
+
+    def means(values: np.ndarray) -> np.ndarray:
+        counts = np.array([math.ceil(len(values) * share) for share in EXTENTS])
+        return np.sort(values)[::-1].cumsum()[counts - 1] / counts
+
+    return np.max([means(layer.values[layer.real]) for layer in logits if layer], 0)
 
 
 class ProgressionHead(nn.Module):

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from core.common.files import text_digest
 from core.common.language import tr, tr_noop
 from core.medst.lexicon import CHINESE, finding_name, spaced
-from core.questions import Question, QuestionKind, QuestionSet
+from core.questions import OPEN_END, Question, QuestionKind, QuestionSet
 
 
 class Comparison(NamedTuple):
@@ -36,12 +36,16 @@ FINDING = QuestionKind[str]("finding")
 BOX = QuestionKind[str]("box")
 MAP = QuestionKind[str]("map")
 PROGRESSION = QuestionKind[Comparison](
-    "progression", "@".join, lambda text: Comparison(*text.rpartition("@")[::2])
+    "progression", OPEN_END.join, lambda text: Comparison(*text.rpartition(OPEN_END)[::2])
 )
 VIEW, REPORT = Question("view"), Question("report")
 OF_VISIT = QuestionSet(FINDING, PROGRESSION, REPORT)
 """The questions about a whole visit."""
-PRESENT, ABSENT, UNCERTAIN = PRESENCE = (tr_noop("present"), tr_noop("absent"), "uncertain")
+PRESENT, ABSENT, UNCERTAIN = PRESENCE = (
+    tr_noop("present"),
+    tr_noop("absent"),
+    tr_noop("uncertain"),
+)
 IMPROVING, STABLE, WORSENING = CHANGES = (
     tr_noop("improving"),
     tr_noop("stable"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.medst import held_out
+from core.medst import held_out, visit_scores
 from core.medst.questions import tag
 from core.search import VectorIndex
 
@@ -17,12 +17,13 @@ MOST_NEIGHBOURS = 256
 
 
 class VisitIndex:
-    """Finds similar visits by the cosine of their image vectors, from a model's folder."""
+    """Finds similar visits by the cosine of their `likeness` vectors, from a model's folder."""
 
     def __init__(self, folder: Path) -> None:
         self._index = VectorIndex.load(folder / INDEX)
         self._tags = pd.Index(json.loads((folder / TAGS).read_text()))
         self.description = self._index.description
+        self.width = self._index.vectors(np.arange(min(1, len(self._tags)))).shape[1]
 
     @staticmethod
     def write(folder: Path, vectors: pd.DataFrame) -> None:
@@ -44,10 +45,11 @@ class VisitIndex:
 
     @staticmethod
     def forget(folder: Path, items: Collection[str]) -> None:
-        """Remove these images, by id, from a model's index, suspect labels and predictions."""
+        """Remove these images, by id, from a model's index, scores, suspect labels and predictions."""
         gone = set(map(tag, items))
         VisitIndex.write(folder, VisitIndex.vectors(folder).drop(list(gone), errors="ignore"))
         held_out.forget(folder, gone)
+        visit_scores.forget(folder, gone)
 
     def nearest(self, item: str, vector: np.ndarray) -> Iterator[tuple[str, float]]:
         """The tags and cosines of the visits nearest to the one whose main image is `item`.

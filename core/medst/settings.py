@@ -1,5 +1,7 @@
 """Med-ST's settings. The profiles differ in size, not in code."""
 
+from typing import Any
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from core.common.saved import ModelSettings
@@ -7,7 +9,7 @@ from core.common.saved import ModelSettings
 SMALL_IMAGE_SIZE, LARGE_IMAGE_SIZE = 224, 336
 FEWEST_LATERALS = 5
 MINILM, CLINICAL_BERT = "sentence-transformers/all-MiniLM-L6-v2", "emilyalsentzer/Bio_ClinicalBERT"
-FOR_CHINESE = {
+FOR_CHINESE: dict[str, dict[str, Any]] = {
     MINILM: {
         "text_backbone": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "frozen_text_layers": 12,
@@ -18,12 +20,12 @@ FOR_CHINESE = {
 
 
 class Settings(ModelSettings, frozen=True):
-    """All that is needed to build and train Med-ST. The defaults are the `compact` profile."""
+    """All that is needed to build and train Med-ST. `PROFILES` has the two usual sets."""
 
     shape_weights = {  # noqa: RUF012
         *("image_backbone", "image_size", "frozen_blocks", "expert_blocks", "pool_tokens"),
         *("text_backbone", "frozen_text_layers", "trained_text_layers"),
-        *("head_width", "vector_width", "local_batch_norm"),
+        *("head_width", "vector_width", "local_batch_norm", "progression_reads_vector"),
     }
 
     # Images. A timm ViT by name, or a DINOv2 in Hugging Face's format, such as microsoft/rad-dino.
@@ -50,6 +52,8 @@ class Settings(ModelSettings, frozen=True):
     map_temperature: PositiveFloat = 0.05
     smoothing: NonNegativeFloat = 0.03
     centre_pull: NonNegativeFloat = 2.0
+    # As in the paper, and in versions of the first release. `compact` tells change by its maps alone.
+    progression_reads_vector: bool = True
 
     # Training. A weight of 0 leaves that loss out.
     epochs: PositiveInt = 12
@@ -96,12 +100,22 @@ class Settings(ModelSettings, frozen=True):
         return self.model_copy(update=changes)
 
     @property
+    def progression_width(self) -> int:
+        """How many numbers of a visit's vector the progression head reads beside its maps."""
+        return self.vector_width * self.progression_reads_vector
+
+    @property
+    def suits_estimates(self) -> bool:
+        """Whether its frozen states can serve estimates from boxes: cached, and of whole images."""
+        return self.frozen_blocks > 0 and self.crop == 1
+
+    @property
     def size(self) -> int:
         """The side of the model's input in pixels, also while `image_size` is not chosen yet."""
         return self.image_size or LARGE_IMAGE_SIZE
 
 
-COMPACT = Settings()
+COMPACT = Settings(progression_reads_vector=False)
 PROFILES = {
     "compact": COMPACT,
     "paper": Settings(
@@ -135,3 +149,8 @@ PROFILES = {
         box_weight=1,
     ),
 }
+
+
+def for_estimates(live: Settings | None, longest_side: int, laterals: int) -> Settings:
+    """Whose frozen states the maps that learn at once read: the live model's, or else `compact`'s."""
+    return live if live and live.suits_estimates else COMPACT.suited_to(longest_side, laterals)

@@ -14,6 +14,9 @@ from core.medst import questions
 from core.medst.leads import Leads
 from core.medst.questions import FINDING, FRONTAL, LATERAL, OF_VISIT, PRESENT, REPORT, VIEW
 
+CLOCKS = ["date", "day", "order"]
+"""The columns that can place an image in time."""
+
 
 @dataclass(frozen=True)
 class Radiograph:
@@ -157,6 +160,10 @@ class Visit:
         }
         return said | FINDING.select(self.answers)
 
+    def present(self) -> set[str]:
+        """The findings that are said to be present."""
+        return {name for name, said in self.findings().items() if said == PRESENT}
+
     def is_disputed(self, question: str) -> bool:
         """Whether people disagree on it. Nothing may then stand in for their answer."""
         return self.by_people.get(question, True) is None
@@ -206,7 +213,7 @@ def in_order(images: Sequence[Radiograph], *, every_image: bool = False) -> list
 
 def clock_of(images: Sequence[Radiograph]) -> str:
     """The column that places most of these images in time."""
-    return max(("date", "day", "order"), key=lambda c: sum(i.get(c) is not None for i in images))
+    return max(CLOCKS, key=lambda c: sum(i.get(c) is not None for i in images))
 
 
 def _time(image: Radiograph, clock: str) -> float | None:

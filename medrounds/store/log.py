@@ -59,6 +59,11 @@ def encode(value: Any) -> str | None:
     return None if value is None else _ENCODER.encode(value)
 
 
+def _are_equal(one: str | None, other: str | None) -> bool:
+    """Whether two answers differ only in how their numbers are spelt: a browser sends 1.0 as 1."""
+    return bool(json.loads(one or "null") == json.loads(other or "null"))
+
+
 def personal_lane(user_id: int) -> str:
     return f"{PERSONAL}{user_id}"
 
@@ -138,7 +143,7 @@ def append(
     for entry in entries:
         item_id, question, lane, value, expected = entry
         seq, held = lanes[item_id, question].get(lane, Head(0, None))
-        is_stale = expected not in (UNCHECKED, held)
+        is_stale = expected not in (UNCHECKED, held) and not _are_equal(expected, held)
         if (held == value and not request.is_final) or (is_stale and keep_later):
             continue
         if is_stale:

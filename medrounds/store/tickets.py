@@ -6,10 +6,12 @@ Whatever changes a queue's tickets first locks the queue's row, so no two people
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from core.questions import OPEN_END, Question
 from medrounds.store import bulk, log
 from medrounds.store.schema import item, label_event, note, now, ticket, work_queue
 
@@ -33,29 +35,6 @@ _HAS_ANOTHER_COPY = sa.exists().where(
     _other.holder_id == _USER,
     _other.id != ticket.c.id,
 )
-_HAS_SKIPPED = sa.exists().where(
-    note.c.item_id == ticket.c.item_id,
-    note.c.question == sa.bindparam("question"),
-    note.c.author_id == _USER,
-    note.c.kind == SKIP,
-    ~note.c.is_closed,
-)
-_OWN_ANSWER = (
-    sa.select(label_event.c.value)
-    .filter_by(
-        item_id=ticket.c.item_id, question=sa.bindparam("question"), lane=sa.bindparam("lane")
-    )
-    .order_by(label_event.c.seq.desc())
-    .limit(1)
-    .scalar_subquery()
-)
-_FREE = (
-    sa.select(ticket.c.id, ticket.c.item_id)
-    .where(*_OPEN, ticket.c.held_until <= _NOW)
-    .where(~_HAS_ANOTHER_COPY, ~_HAS_SKIPPED, _OWN_ANSWER.is_(None))
-    .order_by(ticket.c.id)
-    .limit(sa.bindparam("most"))
-)
 _LOCK = (
     sa.select(work_queue)
     .filter_by(dataset_id=sa.bindparam("dataset"))
@@ -67,6 +46,38 @@ _OF_ITEMS = sa.select(ticket).where(
     ticket.c.work_queue_id == _QUEUE, ticket.c.item_id.in_(sa.bindparam("items", expanding=True))
 )
 _CHANGE = ticket.update().where(ticket.c.id == sa.bindparam("ticket"))
+
+
+def asks(question: str, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    """Whether the column holds a queue's question or, if that is open-ended, one of its family."""
+    is_family = question.endswith(OPEN_END)
+    return (sa.func.substr(column, 1, len(question)) if is_family else column) == question
+
+
+@lru_cache(maxsize=256)
+def _free(question: str) -> sa.Select[*tuple[Any, ...]]:
+    has_skipped = sa.exists().where(
+        note.c.item_id == ticket.c.item_id,
+        asks(question, note.c.question),
+        note.c.author_id == _USER,
+        note.c.kind == SKIP,
+        ~note.c.is_closed,
+    )
+    own_answer = (
+        sa.select(label_event.c.value)
+        .filter_by(item_id=ticket.c.item_id, lane=sa.bindparam("lane"))
+        .where(asks(question, label_event.c.question))
+        .order_by(label_event.c.seq.desc())
+        .limit(1)
+        .scalar_subquery()
+    )
+    return (
+        sa.select(ticket.c.id, ticket.c.item_id)
+        .where(*_OPEN, ticket.c.held_until <= _NOW)
+        .where(~_HAS_ANOTHER_COPY, ~has_skipped, own_answer.is_(None))
+        .order_by(ticket.c.id)
+        .limit(sa.bindparam("most"))
+    )
 
 
 def lock(connection: sa.Connection, dataset_id: int, questions: Sequence[str]) -> list[Any]:
@@ -91,7 +102,7 @@ def claim(connection: sa.Connection, queue: Any, user_id: int, count: int) -> No
     lock(connection, queue.dataset_id, [queue.question])
     own = [each.id for each in held(connection, queue.id, user_id)]
     wanted = max(0, count - len(own))
-    asked = {"queue": queue.id, "question": queue.question, "most": wanted * queue.copies}
+    asked = {"queue": queue.id, "most": wanted * queue.copies}
     asker = {"user": user_id, "lane": log.personal_lane(user_id), "now": now()}
     if connection.dialect.name == "postgresql":
         # Its statistics lag behind a queue, and it would test every ticket and sort, where the
@@ -100,7 +111,7 @@ def claim(connection: sa.Connection, queue: Any, user_id: int, count: int) -> No
             "SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)"
         )
     free: dict[int, int] = {}
-    for ticket_id, item_id in connection.execute(_FREE, asked | asker):
+    for ticket_id, item_id in connection.execute(_free(queue.question), asked | asker):
         free.setdefault(item_id, ticket_id)
     if taken := own + list(free.values())[:wanted]:
         lease = _lease(queue, user_id)
@@ -116,7 +127,8 @@ def settle(connection: sa.Connection, request: log.Request, written: Sequence[lo
     answered: dict[str, dict[tuple[int, int], bool]] = defaultdict(dict)
     for entry in written:
         if (user_id := log.lane_holder(entry.lane)) is not None:
-            answered[entry.question][entry.item_id, user_id] = entry.value is not None
+            for question in {entry.question, Question(entry.question).family}:
+                answered[question][entry.item_id, user_id] = entry.value is not None
     for questions in log.chunks(answered):
         for queue in lock(connection, request.dataset_id, questions):
             settle_queue(connection, queue, answered[queue.question], request.author_id)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from core.common.errors import UserError
 from core.common.language import tr
+from core.questions import Question
 from medrounds import labelling
 from medrounds.roles import Role
 from medrounds.store import tickets
@@ -42,7 +43,8 @@ class Notes:
             place = {"dataset_id": dataset.id, "item_id": item_id, "question": question}
             content = {"id": note_id, "author_id": self._user_id, "kind": kind, "text": text}
             connection.execute(note.insert(), place | content)
-            for queue in tickets.lock(connection, dataset.id, [question]) if kind == SKIP else []:
+            asked = [question, Question(question).family]
+            for queue in tickets.lock(connection, dataset.id, asked) if kind == SKIP else []:
                 own = ticket.c.item_id == item_id, ticket.c.holder_id == self._user_id
                 tickets.release(connection, ticket.c.work_queue_id == queue.id, *own)
 

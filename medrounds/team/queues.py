@@ -104,7 +104,7 @@ class Queues:
             )
         if not 0 < lease_minutes <= 7 * 24 * 60:
             raise UserError(tr("A lease lasts more than no time and at most a week."))
-        keys = list(dict.fromkeys(dataset.items()["id"].tolist() if items is None else items))
+        keys = list(dict.fromkeys(dataset.queue_items(question, items)))
         if not keys:
             raise UserError(tr("There are no items to put in this queue."))
         dataset.check_decision(Decision(keys[0], question, None))
@@ -112,6 +112,7 @@ class Queues:
         keys, question = list(dict.fromkeys(each.item for each in asked)), asked[0].question
         with dataset.reading(Role.REVIEWER) as connection:
             ids = labelling.item_ids(connection, dataset, keys)
+        hides_model = hides_model and not dataset.proposes(question)
         shared = set(random.Random(name).sample(keys, round(overlap * len(keys))))
         wanted = [ids[key] for key in keys for _ in range(copies if key in shared else 1)]
         with dataset.write(Role.REVIEWER, "queue created", queue=name) as connection:
@@ -130,7 +131,8 @@ class Queues:
             connection.execute(work_queue.insert(), values)
             queue = self._get(connection, name)
             tickets.issue(connection, queue.id, wanted)
-            votes = label_queries.votes(connection, dataset.id, label.c.question == question)
+            asks = tickets.asks(question, label.c.question)
+            votes = label_queries.votes(connection, dataset.id, asks)
             answered = {
                 (ids[key], log.lane_holder(lane) or 0): True
                 for key, lane in zip(votes["item"], votes["lane"], strict=True)
@@ -177,7 +179,8 @@ class Queues:
         """Let the queue hand this user what they skipped. Return how many skips that ends."""
         with self._dataset.write(Role.ANNOTATOR) as connection:
             own = note.update().filter_by(dataset_id=self._dataset.id, author_id=self._user_id)
-            skips = own.filter_by(kind=tickets.SKIP, question=self._get(connection, queue).question)
+            asks = tickets.asks(self._get(connection, queue).question, note.c.question)
+            skips = own.filter_by(kind=tickets.SKIP).where(asks)
             return connection.execute(
                 skips.where(~note.c.is_closed).values(is_closed=True)
             ).rowcount

@@ -1,6 +1,5 @@
 """What simple methods reach on the same patients."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,36 +10,10 @@ from sklearn.svm import SVC
 
 from core.common.language import tr_noop
 from core.medst.backbone import ImageStem
-from core.medst.geometry import Frame, holds
 from core.medst.settings import COMPACT, Settings
 from core.medst.visits import Visit
-from training.patients.data import Region
 
-CHANCE, USUAL_LOCATION, FROZEN_PROBE = (
-    tr_noop("Chance"),
-    tr_noop("Usual location"),
-    tr_noop("Frozen backbone with a probe"),
-)
-GRID = 64
-_UNIT_SQUARE = Frame(1, 1, 0, 0, 1)
-
-
-def usual_location(known: Sequence[Region], asked: Sequence[Region]) -> np.ndarray:
-    """Whether each asked region holds the point that most known boxes of its phrase and view cover."""
-    covered: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((GRID, GRID)))
-    for region in known:
-        shares = np.array(region.boxes) / (region.image.size * 2)
-        covered[region.phrase, region.image.view] += _UNIT_SQUARE.coverage(shares.tolist(), GRID)
-
-    def hit(region: Region) -> bool:
-        counts = covered[region.phrase, region.image.view]
-        # The middle of the tied cells, which is the image's centre if nothing is known.
-        tied = np.argwhere(counts >= counts.max() - 1e-4)
-        row, column = tied[np.linalg.norm(tied - tied.mean(0), axis=1).argmin()] + 0.5
-        width, height = region.image.size
-        return any(holds(box, column / GRID * width, row / GRID * height) for box in region.boxes)
-
-    return np.array([hit(region) for region in asked])
+CHANCE, FROZEN_PROBE = tr_noop("Chance"), tr_noop("Frozen backbone with a probe")
 
 
 def frozen_features(visits: Sequence[Visit], settings: Settings, cache: Path) -> np.ndarray:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from core.formats.imported import WHOLE_DATASET
 from core.medst import lexicon, questions, reports, visits
-from core.medst.geometry import Box
 from core.medst.leads import Leads
-from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, MAP, PRESENT, UNCERTAIN, VIEW
-from core.medst.visits import Progression, Radiograph, Visit
+from core.medst.questions import ABSENT, BOX, FINDING, LATERAL, PRESENT, UNCERTAIN, VIEW
+from core.medst.regions import Region, teaching_regions
+from core.medst.visits import Progression, Visit
 from core.vocabulary import finding_phrases
 from training.patients.sampling import Choice, some_runs
 from training.snapshot import Snapshot
@@ -21,42 +21,6 @@ from training.snapshot import Snapshot
 FEWEST_EXAMPLES = 3
 """A finding gets a score once this many training visits have it, and as many do not."""
 FEWEST_PATIENTS_FOR_A_WORD = 3
-
-
-@dataclass(frozen=True)
-class Region:
-    """Boxes on an image where a phrase is or, if not `inside`, where it was judged not to be."""
-
-    image: Radiograph
-    key: str
-    boxes: list[Box]
-    inside: bool = True
-
-    @property
-    def phrase(self) -> str:
-        """The finding's name, or the phrase in its plain form."""
-        is_name = questions.is_name(self.key)
-        return self.key if is_name else lexicon.finding_name(self.image.text(self.key))
-
-
-def drawn_regions(visit: Visit) -> list[Region]:
-    """The boxes that were drawn on the visit's images or imported with them, phrase by phrase."""
-    return [
-        Region(image, key, boxes)
-        for image in visit.images
-        for key, boxes in BOX.select(image.answers).items()
-        if boxes
-    ]
-
-
-def judged_regions(visit: Visit) -> list[Region]:
-    """The regions of maps that people judged right or wrong, unless that phrase also has a box."""
-    return [
-        Region(image, key, [verdict["region"]], verdict["right"])
-        for image in visit.images
-        for key, verdict in MAP.select(image.answers).items()
-        if not image.answers.get(BOX.of(key))
-    ]
 
 
 @dataclass(frozen=True)
@@ -142,10 +106,7 @@ class PatientData:
         text = report or lexicon.sentences_from_labels(
             present, absent, zlib.crc32(visit.main.id.encode())
         )
-        regions = [*drawn_regions(visit), *judged_regions(visit)]
-        regions = [each for each in regions if not (each.inside and said.get(each.key) == ABSENT)]
-        regions = [each for each in regions if not visit.is_disputed(FINDING.of(each.key))]
-        return TrainingExample(visit, text, known, regions)
+        return TrainingExample(visit, text, known, teaching_regions(visit))
 
     def runs(self, length: int, most: int | None = None) -> list[list[TrainingExample]]:
         """Training visits in runs of consecutive times. One with no place in a run is a run of one."""

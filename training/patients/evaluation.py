@@ -1,23 +1,27 @@
 """Scores on held-out patients, each beside a baseline. Intervals resample whole patients."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from core.common.language import tr_noop
-from core.medst import lexicon, measures, questions
-from core.medst.visits import Progression, steps
+from core.medst import lexicon, maps, measures, questions, registration
+from core.medst.predictor import PatientModel
+from core.medst.regions import Region, drawn_regions, usual_location
+from core.medst.visits import Progression, Visit, steps
 from core.metrics import MODEL, Measure, compare, compare_parts, compare_with_parts
 from training.job import Change, Job, changes_between
 from training.patients import baselines, paper_protocols, sampling, statistics
-from training.patients.baselines import CHANCE, FROZEN_PROBE, USUAL_LOCATION
-from training.patients.data import PatientData, drawn_regions
+from training.patients.baselines import CHANCE, FROZEN_PROBE
+from training.patients.data import PatientData
 from training.patients.held_out_set import PATIENTS, HeldOutSet
 from training.patients.outputs import truth
 
 POINTED = tr_noop("the map peaks in its box")
 QUICKLY_ALIGNED_VISITS = 120
+MOST_NEW_FINDINGS = 150
 
 Results = Iterator[Measure | Change]
 
@@ -27,7 +31,7 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     test_set = HeldOutSet(job, job.scored(model))
     if not test_set.visits:
         return []
-    tests = [pointing, findings, progression, alignment]
+    tests = [pointing, findings, progression, change_pointing, alignment]
     if not test_set.is_quick:  # These say little about corrections, and a quick retrain is awaited.
         paper = paper_protocols
         tests += [paper.zero_shot, paper.linear_probe, paper.sentence_similarity]
@@ -45,7 +49,7 @@ def pointing(test_set: HeldOutSet) -> Results:
     boxed = PatientData(test_set.job.snapshot, sampling.boxed_training_images, with_reference=True)
     known = [region for visit in boxed.visits("train") for region in drawn_regions(visit)]
     outcomes = {system: own.pointed for system, own in test_set.outputs.items()}
-    outcomes[USUAL_LOCATION] = baselines.usual_location(known, regions)
+    outcomes[measures.USUAL_LOCATION] = usual_location(known, regions)
     parts = [r.key if questions.is_name(r.key) else measures.OTHER_PHRASES for r in regions]
     patients = [region.image.record["group"] for region in regions]
     yield from compare_with_parts(
@@ -129,6 +133,36 @@ def _changes(test_set: HeldOutSet, labels: list[Progression], stated: bool) -> R
     yield from changes_between(
         {system: said[system] == true for system in test_set.outputs}, describe
     )
+
+
+def change_pointing(test_set: HeldOutSet) -> Results:
+    """Where a boxed finding was absent at the visit before: does the change map peak in the box?"""
+    new = [
+        (prior, current, region)
+        for timeline in test_set.data.timelines("test")
+        for prior, current in pairwise(steps(timeline))
+        for region in drawn_regions(current)
+        if prior.frontal and region.image is current.frontal
+        if prior.findings().get(region.key) == questions.ABSENT
+    ][:MOST_NEW_FINDINGS]
+    if new and test_set.model.knowledge.vocabulary:
+        changed, alone = np.array([_points(test_set.model, *each) for each in new]).T
+        yield compare(
+            measures.CHANGE_POINTING,
+            {MODEL: changed, measures.SINGLE_IMAGE: alone},
+            unit=PATIENTS,
+            groups=[region.patient for *_, region in new],
+        )
+
+
+def _points(model: PatientModel, prior: Visit, current: Visit, region: Region) -> list[bool]:
+    """Whether the change map, and the current image's own map, peak in the region."""
+    drawn = model.phrase_map(region.phrase)
+    before, now = (model.logits(own, drawn) for own in model.predict_visits([prior, current]))
+    assert before[0] and now[0]
+    matrix = registration.register(prior.main.path, current.main.path).matrix
+    grown = maps.change(before[0], now[0], matrix).plus(1)  # `peak` takes no negative values.
+    return [region.holds(maps.peak(layer)) for layer in (grown, drawn.attention(now)[0])]
 
 
 def alignment(test_set: HeldOutSet) -> Results:

@@ -9,7 +9,7 @@ from core.common.errors import UserError
 from core.common.language import tr
 from core.common.weights import WEIGHTS
 from core.medst import lexicon
-from core.medst.predictor import LearnedTerms
+from core.medst.learned import ESTIMATES, LearnedEstimates, LearnedTerms
 from core.medst.settings import Settings
 from training.export import FEWEST_TEXTS, Exported, Source
 from training.patients.data import PatientData
@@ -30,13 +30,19 @@ def export(source: Source, output: Path) -> Exported:
             )
         )
     # `boxed` has a hash of each phrase that someone drew a box for, even on one image.
-    knowledge.model_copy(update={"vocabulary": vocabulary, "boxed": []}).save(output)
-    for name in (Settings.file, WEIGHTS, BackboneRecord.file):
-        if (source.model / name).exists():  # The first release's versions have no record.
+    common = {phrase for phrase, _ in LearnedEstimates.load(source.model).estimates}
+    boxed = sorted(common.intersection(knowledge.boxed))
+    knowledge.model_copy(update={"vocabulary": vocabulary, "boxed": boxed}).save(output)
+    for name in (Settings.file, WEIGHTS, ESTIMATES, BackboneRecord.file):
+        if (source.model / name).exists():  # The first release's versions lack the last two.
             shutil.copyfile(source.model / name, output / name)
     holds = [
         tr("The settings, the network's weights, and the findings' names and listed phrases."),
         tr("The words that it learned from at least {fewest} patients.", fewest=FEWEST_TEXTS),
+        tr(
+            "What boxes taught of each phrase, as a mean over at least {fewest} patients.",
+            fewest=FEWEST_TEXTS,
+        ),
         tr("It holds no image, report or index of visits, and answers as in the workspace."),
     ]
     return Exported(holds, [tr("A finding's name shows that some patients in the data have it.")])

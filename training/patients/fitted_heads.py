@@ -9,15 +9,17 @@ import pandas as pd
 import torch
 from torch.nn import functional
 
-from core.medst import held_out, questions
+from core.medst import held_out, questions, visit_scores
 from core.medst.predictor import PatientModel
 from core.medst.progression import ProgressionHead
 from core.medst.retrieval import VisitIndex
 from core.medst.visits import Progression, Visit
 from training.job import Job
 from training.patients.data import PatientData
+from training.patients.statistics import balanced_accuracy
 
 PENALTIES = (0.3, 0.03, 3.0, 30.0)
+STABLE_SHIFTS = (0, 0.3, 0.6, 0.9, -0.3)
 FEWEST_PAIRS_TO_TUNE = 15
 
 
@@ -48,7 +50,7 @@ def fit_head_and_index(
     paired = {v.main.id for own in labels.values() for p in own for v in (p.prior, p.current)}
     vectors, logits, progression_features = [], [], {}
     for visit, output in zip(visits, model.predict_visits(visits, job.progress), strict=True):
-        vectors.append(output.vector)
+        vectors.append(model.likeness(output))
         logits.append(output.logits)
         if visit.main.id in paired:
             progression_features[visit.main.id] = model.progression_features(output)
@@ -62,6 +64,7 @@ def fit_head_and_index(
         [each for each in held_out.suspect_labels(rest) if each.image not in fresh] if rest else []
     )
     scores = pd.DataFrame(np.stack(logits), tags, model.knowledge.findings)
+    visit_scores.write(folder, scores, rest)
     held_out.write_suspect_labels(folder, visits, scores, earlier)
     held_out.write_predictions(folder, visits, scores)
     if labels["train"]:
@@ -95,4 +98,10 @@ def _fit_progression(
         return functional.cross_entropy(head(*tuning), change, weights).item()
 
     heads = [copy.deepcopy(model.progression).fit(*training, penalty) for penalty in PENALTIES]
-    model.progression = min(heads, key=held_out_loss)
+    model.progression = head = min(heads, key=held_out_loss)
+    # The maps are surer on the visits that trained them, which makes "stable" too rare on others.
+    with torch.no_grad():
+        logits, true = head(*tuning).numpy(), change.numpy()
+        answers = [(logits + [0, shift, 0]).argmax(1) for shift in STABLE_SHIFTS]  # noqa: RUF005
+        scores = [balanced_accuracy(np.stack([said, true], 1)) for said in answers]
+        head.stable_bias.add_(STABLE_SHIFTS[int(np.argmax(scores))])

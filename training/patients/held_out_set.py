@@ -44,7 +44,7 @@ class HeldOutSet:
         models = {system: loaded[folder] for system, folder in self._folders.items()}
         if self.is_quick:
             cache_expert_outputs(*dict.fromkeys(models.values()))
-        return self._outputs(models, self.visits, laterals=True)
+        return self._outputs(models, self.visits, in_full=True)
 
     @property
     def model(self) -> PatientModel:
@@ -67,12 +67,12 @@ class HeldOutSet:
         """Each system's outputs from the frontal view alone, which is how the paper evaluates."""
         if not any(visit.frontal and visit.lateral for visit in self.visits):
             return self.outputs
-        return self._outputs(self._models, self.visits, laterals=False)
+        return self._outputs(self._models, self.visits, in_full=False)
 
     @cached_property
     def trained_on(self) -> dict[str, ModelOutputs]:
         """Each system's outputs for the training visits, on which the probes are fitted."""
-        return self._outputs(self._models, self.training, laterals=False)
+        return self._outputs(self._models, self.training, in_full=False)
 
     @cached_property
     def backbone_features(self) -> tuple[np.ndarray, np.ndarray]:
@@ -92,10 +92,10 @@ class HeldOutSet:
         return {system: own.model for system, own in self.outputs.items()}
 
     def _outputs(
-        self, models: dict[str, PatientModel], visits: Sequence[Visit], laterals: bool
+        self, models: dict[str, PatientModel], visits: Sequence[Visit], in_full: bool
     ) -> dict[str, ModelOutputs]:
         found = {
-            model: ModelOutputs.of(model, visits, self.job.progress, laterals)
+            model: ModelOutputs.of(model, visits, self.job.progress, in_full)
             for model in dict.fromkeys(models.values())
         }
         return {system: found[model] for system, model in models.items()}

@@ -16,10 +16,8 @@ from core.common.language import tr_noop
 from core.formats.xray.pixels import read_pixels
 from core.medst import losses
 from core.medst.backbone import TextBatch
-from core.medst.geometry import Frame
+from core.medst.geometry import EncodedImage, EncodedViews, Frame
 from core.medst.network import (
-    EncodedImage,
-    EncodedViews,
     ImageBatch,
     ImageFeatures,
     MedST,
@@ -71,7 +69,8 @@ def make_batch(
             view = int(region.image is example.visit.lateral)
             framed = views[at][view]
             if framed and (covered := framed.frame.coverage(region.boxes, grid).ravel()).any():
-                places.append((at, phrases.setdefault(region.phrase, len(phrases)), view))
+                name = model.finding_name(region.phrase)
+                places.append((at, phrases.setdefault(name, len(phrases)), view))
                 coverage.append(covered)
                 inside.append(region.inside)
     reported = [at for at, example in enumerate(examples) if example.text]

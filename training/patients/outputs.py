@@ -9,10 +9,9 @@ import torch
 
 from core.common.progress import Progress, silent
 from core.medst import questions
-from core.medst.geometry import holds
 from core.medst.predictor import PatientModel
+from core.medst.regions import drawn_regions
 from core.medst.visits import Progression, Visit
-from training.patients.data import drawn_regions
 
 CACHED_VISITS = 600
 
@@ -37,18 +36,22 @@ class ModelOutputs:
         model: PatientModel,
         visits: Sequence[Visit],
         progress: Progress = silent,
-        laterals: bool = True,
+        in_full: bool = True,
     ) -> "ModelOutputs":
-        """Run the model over at least one visit. Without `laterals` it reads frontal views only."""
+        """Run the model over at least one visit.
+
+        Unless `in_full`, it reads frontal views only and draws no maps, as the paper's protocols do.
+        """
         rows, pointed, progression_features = [], [], {}
         for visit, output in zip(
-            visits, model.predict_visits(visits, progress, laterals=laterals), strict=True
+            visits, model.predict_visits(visits, progress, laterals=in_full), strict=True
         ):
             rows.append((output.logits, output.vector, output.class_token))
+            if not in_full:
+                continue
             progression_features[visit.main.id] = model.progression_features(output)
             for region in drawn_regions(visit):
-                peak = model.peak(output, region.phrase, int(region.image is visit.lateral))
-                pointed.append(peak is not None and any(holds(box, *peak) for box in region.boxes))
+                pointed.append(region.holds(model.peak(output, region.phrase, region.view)))
         logits, vectors, class_tokens = map(np.stack, zip(*rows, strict=True))
         return cls(model, logits, vectors, class_tokens, np.array(pointed), progression_features)
 

@@ -13,13 +13,15 @@ from core.common.hardware import on_device
 from core.common.language import tr, tr_noop
 from core.common.weights import load_weights
 from core.medst.backbone import ImageStem
-from core.medst.predictor import LearnedTerms, PatientModel
+from core.medst.learned import LearnedTerms
+from core.medst.lexicon import name_among
+from core.medst.predictor import PatientModel
 from core.medst.progression import ProgressionHead
 from core.medst.questions import tag
-from core.medst.settings import PROFILES, Settings
+from core.medst.settings import PROFILES, Settings, for_estimates
 from training.job import Job
 from training.loop import Phase, fit
-from training.patients import fitted_heads, sampling
+from training.patients import estimates, fitted_heads, sampling
 from training.patients.data import (
     PatientData,
     TrainingExample,
@@ -48,14 +50,11 @@ Runs = Sequence[list[TrainingExample]]
 
 def prepare(job: Job) -> None:
     """Fill the cache after an import: the frozen states of every image."""
-    live, snapshot = job.request.live, job.snapshot
-    settings = (
-        Settings.load(live)
-        if live
-        else job.settings(PROFILES).suited_to(*size_and_laterals(snapshot))
-    )
-    paths = list(map(snapshot.files.path, snapshot.items["image"]))
-    ImageStem(settings, job.request.cache).fill_cache(paths, job.progress)
+    live, snapshot = Settings.load(job.request.live) if job.request.live else None, job.snapshot
+    data = size_and_laterals(snapshot)
+    paths = estimates.reading_order(snapshot)
+    for settings in for_estimates(live, *data), live or job.settings(PROFILES).suited_to(*data):
+        ImageStem(settings, job.request.cache).fill_cache(paths, job.progress)
 
 
 def train(job: Job, output: Path) -> None:
@@ -92,8 +91,9 @@ def train(job: Job, output: Path) -> None:
         # With no text at all, a model only finds similar visits, by the backbone's own features.
         if any(example.text or example.regions for example in examples):
             _train_in_full(job, model, runs)
+    estimates.fit_estimates(job, model.eval())
     fitted_heads.fit_head_and_index(
-        job, model.eval(), data, [example.visit for example in examples], output, rest
+        job, model, data, [example.visit for example in examples], output, rest
     )
     model.save(output)
     del model.views  # Its cache is large, and scoring follows in this process.
@@ -114,13 +114,14 @@ def _learned_terms(
     data: PatientData, examples: Sequence[TrainingExample], stem: ImageStem
 ) -> LearnedTerms:
     findings = learnable_findings(examples)
+    boxed = {region.phrase for example in examples for region in example.regions if region.inside}
     return LearnedTerms(
         image_width=stem.states(examples[0].visit.main.path).shape[1],
         findings=findings,
         phrases=data.phrases,
         progressions=learnable_progressions(data.progressions("train")),
         vocabulary=vocabulary(examples, findings),
-        boxed=sorted({tag(each.phrase) for x in examples for each in x.regions if each.inside}),
+        boxed=sorted({tag(name_among(phrase, findings, data.phrases)) for phrase in boxed}),
     )
 
 
@@ -137,7 +138,7 @@ def _inherit(model: PatientModel, parent: Path, with_progression: bool) -> None:
             weights[key][at] = rows.get(name, fresh[key][at])
     model.load_state_dict(weights)
     if not with_progression:
-        model.progression = ProgressionHead(len(now.progressions), model.settings.vector_width)
+        model.progression = ProgressionHead(len(now.progressions), model.settings.progression_width)
 
 
 def _train_in_full(job: Job, model: PatientModel, runs: Runs) -> None:

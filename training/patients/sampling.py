@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from core.medst.questions import BOX, PROGRESSION
+from core.medst.questions import BOX, MAP, PROGRESSION
 from core.medst.settings import Settings
 from core.medst.visits import Visit
 from core.questions import QuestionSet
@@ -80,6 +80,12 @@ def corrected(labels: pd.DataFrame) -> list[str]:
 def boxed_training_images(items: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
     """A `Choice` of the training images that have a box."""
     return _asked(items, labels, BOX) & (items["split"] == "train")
+
+
+def with_regions(items: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+    """A `Choice` of the patients that are not scored, and have a box or a verdict on a map."""
+    marked = _asked(items, labels, QuestionSet(BOX, MAP)) & (items["split"] != "test")
+    return items["group"].isin(items["group"][marked])
 
 
 def _asked(items: pd.DataFrame, labels: pd.DataFrame, kind: QuestionSet) -> pd.Series:

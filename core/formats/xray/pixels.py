@@ -50,6 +50,11 @@ def for_screens(path: Path, longest_side: int = SCREEN_SIDE) -> Image.Image:
     return shown
 
 
+def quickest_copy(path: Path) -> Path:
+    """A stored image's copy for screens, if it has one, or else the image."""
+    return copy if (copy := path.with_name(screen_copy_name(path.name))).exists() else path
+
+
 def screen_copy_name(stored: str) -> str:
     """It has its image's hash, so that whatever erases the one erases the other."""
     return str(Path(stored).with_suffix(".jpg"))

@@ -38,6 +38,8 @@ def check(decision: Decision, known: ImageLookup, files: FileStore) -> None:
         finding, prior = PROGRESSION.subject(question)
         _named(finding)
         _one_of(value, questions.CHANGES)
+        if not prior and value is None:  # A queue's question, which leaves the prior to each card.
+            return
         others = [r for r in known.records_of(record["group"]) if r["visit"] != record["visit"]]
         if prior not in (questions.tag(other["id"]) for other in others):
             raise UserError(

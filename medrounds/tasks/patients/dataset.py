@@ -1,102 +1,28 @@
 """A data set of patients' radiographs, as users of the Python API meet it."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
-from core.common.errors import UserError
-from core.common.language import tr
 from core.common.progress import Progress
-from core.formats import limits
-from core.medst import questions, visits
-from core.medst.lexicon import SYNONYMS, name_among, words
-from core.medst.questions import ABSENT, BOX, FINDING, MAP, OF_VISIT, PRESENT, REPORT, VIEW
-from core.medst.visits import Radiograph, Visit
-from core.vocabulary import finding_phrases
-from medrounds.cache import ITEMS, LABELS, cached_until
-from medrounds.dataset import Dataset
+from core.medst import questions
+from core.medst.questions import ABSENT, BOX, FINDING, MAP, PRESENT, PROGRESSION, REPORT, VIEW
 from medrounds.labelling import Decision
-from medrounds.roles import Role
-from medrounds.store import label_queries, log, schema
-from medrounds.tasks.patients import checks, tables
-from medrounds.tasks.patients.lookup import ImageLookup
+from medrounds.tasks.patients import tables
+from medrounds.tasks.patients.orders import LIKELY
+from medrounds.tasks.patients.records import PatientRecords
 from medrounds.terminal import progress_bar
 
 if TYPE_CHECKING:
     from medrounds.tasks.patients.live import LivePatientModel
 
-AnswersByItem = dict[str, dict[str, Any]]
-"""By item and question."""
 
-
-class PatientDataset(Dataset):
-    """An item is one image. `core.medst.questions` lists what can be said of it."""
-
-    def check_decision(self, decision: Decision) -> None:
-        checks.check(decision, self.lookup(), self.workspace.files)
-
-    def as_logged(self, decisions: Sequence[Decision]) -> list[Decision]:
-        """What is said of a visit goes to its lead image, whichever image it was said of."""
-        about = {each.item for each in decisions if each.question in OF_VISIT}
-        if not about:
-            return list(decisions)
-        known = self.lookup()
-        images = known.leads.ids[known.rows_of_patients(about)]
-        # A later import can give a visit another lead. Its earlier answers stay where they are.
-        earlier = self._labels_on(images, schema.BY_PEOPLE)[["item", "question"]].to_numpy()
-        in_use = {known.leads.place(*place): tuple(place) for place in earlier}
-        places = (known.leads.place(each.item, each.question) for each in decisions)
-        logged = (in_use.get(place, place) for place in places)
-        return [
-            each._replace(item=item, question=question)
-            for each, (item, question) in zip(decisions, logged, strict=True)
-        ]
-
-    def answers(self, question: str) -> pd.DataFrame:
-        """For each image. People's answer about a visit stands in the rows of all its images."""
-        found = super().answers(question)
-        by_people = np.flatnonzero(found["source"].isin([log.VOTES, log.RULING]))
-        if not (question in OF_VISIT and len(by_people)):
-            return found
-        leads = self.lookup().leads.rows
-        answered = np.full(len(leads), -1)
-        answered[leads[by_people]] = by_people
-        rows = np.where(answered[leads] < 0, np.arange(len(leads)), answered[leads])
-        return found.iloc[rows].reset_index(drop=True)
-
-    @cached_until(ITEMS)
-    def lookup(self) -> ImageLookup:
-        return ImageLookup(self.items(), f"{self.workspace.identity} {self.id}")
-
-    @cached_until(LABELS)
-    def finding_names(self) -> list[str]:
-        """The findings on which anything has been said."""
-        question, names = schema.label.c.question, set(self.phrases().values())
-        about = label_queries.starts_with(
-            question, FINDING.prefix, self.workspace.database.is_sqlite
-        )
-        # From one question to the next through the index, since DISTINCT would read every label.
-        first = sa.select(sa.func.min(question)).filter_by(dataset_id=self.id)
-        with self.reading() as connection:
-            found = connection.scalar(first.where(about))
-            while found:
-                names.add(FINDING.subject(found))
-                found = connection.scalar(first.where(question > found, about))
-        return sorted(names)
-
-    @cached_until(LABELS)
-    def phrases(self) -> dict[str, str]:
-        """The terms of the entity classes that serve as findings here, each with its finding."""
-        return finding_phrases(self.facts())
-
-    def finding_name(self, phrase: str) -> str:
-        """This data set's name for a finding, in whichever spelling or language it is given."""
-        return name_among(phrase, self.finding_names(), self.phrases())
+class PatientDataset(PatientRecords):
+    """Patients' visits, what people say of them, and what the model sees in them."""
 
     def patients(
         self,
@@ -111,50 +37,6 @@ class PatientDataset(Dataset):
         """`patient`, `visits`, `lateral`, `report`, `split`. `search` looks in ids and reports."""
         return tables.patients(self, search.strip(), finding, least_visits, lateral, report, split)
 
-    def timeline(self, patient_id: str, *, every_image: bool = False) -> list[Visit]:
-        """The patient's visits in order, with all corrections applied."""
-        return visits.in_order(self._images_of(str(patient_id)), every_image=every_image)
-
-    @cached_until(ITEMS, LABELS, maxsize=32)
-    def _images_of(self, patient: str) -> list[Radiograph]:
-        return self._with_labels(self.lookup().records_of(patient))
-
-    def visits_of(self, items: Collection[str]) -> dict[str, Visit]:
-        """The visit of each of these images, and of their patients' other images, by image."""
-        known = self.lookup()
-        images = self._with_labels(known.records_at(known.rows_of_patients(items).tolist()))
-        timelines = visits.patients(images, every_image=True).values()
-        return {i.id: visit for own in timelines for visit in own[::-1] for i in visit.images}
-
-    def corrected_images(self) -> set[str]:
-        """The images on which a person's answer or a dispute stands."""
-        return set(self._read(label_queries.labels, schema.BY_PEOPLE)["item"])
-
-    def _with_labels(self, records: list[dict[str, Any]]) -> list[Radiograph]:
-        labels = self._labels_on([record["id"] for record in records])
-        return visits.radiographs(records, self.lookup().leads, labels, self.workspace.files)
-
-    def _labels_on(self, items: Collection[str], *where: sa.ColumnElement[bool]) -> pd.DataFrame:
-        """Their labels and disputes, oldest first."""
-        parts = [
-            self._read(label_queries.labels, *where, among=few)
-            for few in [*log.chunks(items)] or [[]]
-        ]
-        return parts[0] if len(parts) == 1 else pd.concat(parts).sort_values("event_id")
-
-    def labels_of(self, items: Collection[str]) -> AnswersByItem:
-        """What is logged on each of these images. The value is None where people disagree."""
-        return visits.answers_by_item(self._labels_on(items))
-
-    def own_answers_on(self, items: Collection[str]) -> AnswersByItem:
-        """This user's latest answers. Those about a visit are under its lead image."""
-        own = schema.label_event.c.lane == log.personal_lane(self.workspace.user.id)
-        return self.lookup().leads.gather(self._read(label_queries.votes, own, among=items))
-
-    def visit_of(self, item: str) -> Visit:
-        own = self.timeline(self.lookup().patient_of(item), every_image=True)
-        return next(visit for visit in own if item in (image.id for image in visit.images))
-
     def visits(self, patient_id: str) -> pd.DataFrame:
         """A row for each frontal image or lone lateral, in time order, those of unknown time last.
 
@@ -168,14 +50,53 @@ class PatientDataset(Dataset):
 
         return live_patient_model(self)
 
-    def attention(self, image_path: str | Path, phrase: str) -> np.ndarray:
-        """Where the live model sees a phrase in any image file: its height by its width, peak 1."""
-        model = self.live_model().model
-        found = model.attention(Path(image_path).expanduser(), phrase)
-        if unlearned := model.unlearned(phrase):
+    def attention(
+        self, image_path: str | Path, phrase: str, *, progress: Progress | None = None
+    ) -> np.ndarray:
+        """Where a phrase is in any image file: its height by its width, with 1 at the peak.
+
+        The map follows the boxes drawn so far, with or without a trained version.
+        """
+        from core.medst.maps import full_size
+        from medrounds.tasks.patients.live_map import LiveMap
+
+        with progress_bar(progress) as report:
+            found = LiveMap(self, phrase, report)
+        layer = found.of_file(Path(image_path).expanduser())
+        if unlearned := found.unlearned:
             message = f"The model never learned “{', '.join(unlearned)}”, so this map means little."
             warnings.warn(message, stacklevel=2)
-        return found
+        return full_size(layer)
+
+    def what_next(
+        self, finding: str | None = None, order: str = LIKELY, *, progress: Progress | None = None
+    ) -> pd.DataFrame:
+        """The training visits to look at next, as `patient` and `item`, the most useful first.
+
+        `order` is "likely" (positives without a box), "uncertain", "change" or "variety". Only the
+        last needs no `finding`.
+        """
+        from medrounds.tasks.patients.what_next import what_next
+
+        with progress_bar(progress) as report:
+            return what_next(self, order, finding, report)
+
+    def queue_items(self, question: str, items: Sequence[str] | None) -> Sequence[str]:
+        """Boxes are asked for in the order of `what_next`, and a change only where there is a prior."""
+        if items is None and question in BOX:
+            from medrounds.tasks.patients.what_next import boxes_next
+
+            with progress_bar() as report:
+                return boxes_next(self, question, report)
+        items = super().queue_items(question, items)
+        if question in PROGRESSION and not PROGRESSION.subject(question).prior:
+            known = self.lookup()
+            later = set(known.leads.ids[tables.successive_visits(self)[0]])
+            return [item for item in items if known.leads.of(item) in later]
+        return items
+
+    def proposes(self, question: str) -> bool:
+        return question in BOX
 
     def findings(
         self, image_paths: Sequence[str | Path] | str | Path, *, progress: Progress | None = None
@@ -228,31 +149,13 @@ class PatientDataset(Dataset):
     def judge_map(self, item: str, phrase: str, right: bool, region: Sequence[float]) -> None:
         """Say whether the phrase is in `region`, where the map was hot."""
         verdict = {"right": right, "region": [float(n) for n in region]}
-        self.record([Decision(item, MAP.of(self.phrase_key(phrase)), verdict)])
+        decision = Decision(item, MAP.of(self.phrase_key(phrase)), verdict)
+        self.record([decision], version_shown=self.models.live_number())
 
     def correct_view(self, item: str, view: str | None) -> None:
+        """Say that an image is a frontal or a lateral. None withdraws what you said."""
         self.record([Decision(item, VIEW, view)])
 
     def correct_report(self, item: str, text: str) -> None:
+        """Replace the report of this image's visit."""
         self.record([Decision(item, REPORT, self.store_text(text))])
-
-    def phrase_key(self, phrase: str, *, store: bool = True) -> str:
-        """What stands for a phrase in the log: a finding's name, or else the name of stored text."""
-        if not words(phrase):
-            raise UserError(tr("A phrase needs at least one word."))
-        if (name := self.finding_name(phrase)) in SYNONYMS or name in self.finding_names():
-            return name
-        return self.store_text(name) if store else questions.text_name(name)
-
-    def store_text(self, text: str) -> str:
-        """Keep text outside the log, where it can be erased, and return the name that points to it."""
-        self.require(Role.ANNOTATOR)
-        if len(text) > limits.CELL_CHARACTERS:
-            raise UserError(
-                tr(
-                    "The text is over the limit of {cell_characters:,} characters.",
-                    cell_characters=limits.CELL_CHARACTERS,
-                )
-            )
-        text = text.encode(errors="replace").decode().strip()
-        return self.workspace.files.add_bytes(text.encode(), ".txt")

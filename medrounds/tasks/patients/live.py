@@ -1,24 +1,28 @@
 """The live model's predictions for a data set's own visits."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+from cachetools import RRCache, cached
 
 from core.medst import questions
 from core.medst.geometry import holds
-from core.medst.predictor import PatientModel, VisitOutput
+from core.medst.output import VisitOutput
+from core.medst.predictor import PatientModel
 from core.medst.questions import ABSENT, BOX, FINDING, PRESENT, PROGRESSION
 from core.medst.retrieval import VisitIndex
 from core.medst.visits import Visit
 from core.metrics import Measure
 from medrounds.cache import MODEL, cached_until
 from medrounds.models.live import LiveModel, live_model, no_live_model
+from medrounds.tasks.patients.records import PatientRecords
 
-if TYPE_CHECKING:
-    from medrounds.tasks.patients.dataset import PatientDataset
-
-CACHED_VISITS = 200
-"""Of about 600 KB each, with two views."""
+CACHED_BYTES = 400 << 20
+"""About 550 visits of one view. Random ones make room, so a longer series slows down by degrees."""
+RERANKED = 40
 
 
 class LivePatientModel:
@@ -27,8 +31,9 @@ class LivePatientModel:
     def __init__(self, live: LiveModel[PatientModel]) -> None:
         self.version = live.version
         self.model = model = live.model
-        self._predict = lru_cache(CACHED_VISITS)(
-            lambda pair: model.predict_views([model.views(pair)])[0]
+        outputs: RRCache[Any, VisitOutput] = RRCache(CACHED_BYTES, getsizeof=attrgetter("nbytes"))
+        self._predict = cached(outputs, lock=threading.Lock())(
+            lambda pair: model.predict_pairs([pair])[0]
         )
 
     def predict(self, visit: Visit, *, laterals: bool = True) -> VisitOutput:
@@ -61,18 +66,29 @@ class LivePatientModel:
         """The version's index of similar visits."""
         return VisitIndex(self.version.folder)
 
-    def similar(
-        self, dataset: "PatientDataset", visit: Visit
-    ) -> Iterator[tuple[dict[str, Any], float]]:
-        """The closest visit of each other patient, as its image's item and the cosine, best first."""
-        known, patients = dataset.lookup(), {visit.patient}
-        for tag, cosine in self.index.nearest(visit.main.id, self.predict(visit).vector):
-            if (
-                tag in known.by_tag
-                and (item := known.record(known.by_tag[tag]))["group"] not in patients
-            ):
-                patients.add(item["group"])
-                yield item, cosine
+    def similar(self, dataset: PatientRecords, visit: Visit) -> list[tuple[Visit, float]]:
+        """The closest visit of some other patients, with its cosine.
+
+        Those whose labelled findings are most like this visit's come first.
+        """
+        known, closest = dataset.lookup(), dict[str, tuple[str, float]]()
+        output = self.predict(visit)
+        # The first release's versions were indexed by the vector that is aligned with reports.
+        vector = (
+            output.vector if self.index.width == len(output.vector) else self.model.likeness(output)
+        )
+        for tag, cosine in self.index.nearest(visit.main.id, vector):
+            if (item := known.by_tag.get(tag)) and len(closest) <= RERANKED:
+                closest.setdefault(known.patient_of(item), (item, cosine))
+        closest.pop(visit.patient, None)
+        visits, own = dataset.visits_of([item for item, _ in closest.values()]), visit.present()
+
+        def overlap(other: Visit) -> float:
+            both = own | other.present()
+            return len(own & other.present()) / len(both) if both else float(bool(other.findings()))
+
+        found = [(visits[item], cosine) for item, cosine in closest.values()]
+        return sorted(found, key=lambda each: -overlap(each[0])) if visit.findings() else found
 
     def answer(self, timeline: Sequence[Visit], visit: Visit, item: str, question: str) -> Any:
         """The model's answer to a question, in the form of a label, or None if it has no answer.
@@ -97,7 +113,7 @@ class LivePatientModel:
 
 
 @cached_until(MODEL, maxsize=3)
-def live_patient_model(dataset: "PatientDataset") -> LivePatientModel:
+def live_patient_model(dataset: PatientRecords) -> LivePatientModel:
     """The data set's live model. Raises a `UserError` if it has none."""
     if (live := live_model(dataset)) is None:
         raise no_live_model(dataset)

@@ -98,6 +98,16 @@ class ImageLookup:
         return Leads(self.items)
 
     @cached_property
+    def is_training(self) -> np.ndarray:
+        """A mask of the training patients' images."""
+        return (self.items["split"] == "train").to_numpy()
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """All rows, patient by patient, in an order that is random and always the same."""
+        return pd.util.hash_array(self.items["group"].to_numpy(object)).argsort(kind="stable")
+
+    @cached_property
     def is_lead(self) -> np.ndarray:
         """A mask of the lead images. A lateral counts only if its study has no other view."""
         lateral = self.items["view"] == LATERAL

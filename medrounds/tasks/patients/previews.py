@@ -1,19 +1,21 @@
 """Radiographs in a size and depth that a browser shows quickly."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from core.formats.xray.pixels import for_screens, screen_copy_name
+from core.formats.xray.pixels import for_screens, quickest_copy
 
-THUMBNAIL = 160
+THUMBNAIL, CARD_SIDE = 160, 1200
+PROPOSED = "#f0e442"
 
 
 def full(path: Path) -> tuple[bytes, str]:
     """An 8-bit image at full size for the browser: its bytes and its media type."""
-    with Image.open(shown := _quickest(path)) as stored:
+    with Image.open(shown := quickest_copy(path)) as stored:
         if stored.mode == "L":
             return shown.read_bytes(), Image.MIME[str(stored.format)]
     return _jpeg(for_screens(path))
@@ -27,11 +29,16 @@ def thumbnail(path: Path) -> tuple[bytes, str]:
 
 def within(path: Path, longest_side: int) -> Image.Image:
     """A stored image in 8 bits, shrunk so that no side is longer than `longest_side`."""
-    return for_screens(_quickest(path), longest_side)
+    return for_screens(quickest_copy(path), longest_side)
 
 
-def _quickest(path: Path) -> Path:
-    return copy if (copy := path.with_name(screen_copy_name(path.name))).exists() else path
+def with_box(path: Path, box: Sequence[float]) -> tuple[bytes, str]:
+    """A JPEG of a stored image with a box drawn on it, which is given in shares of its sides."""
+    image = within(path, CARD_SIDE).convert("RGB")
+    x, y, width, height = (share * side for share, side in zip(box, image.size * 2, strict=True))
+    thickness = max(2, image.width // 200)
+    ImageDraw.Draw(image).rectangle((x, y, x + width, y + height), None, PROPOSED, thickness)
+    return _jpeg(image)
 
 
 def _jpeg(image: Image.Image) -> tuple[bytes, str]:

@@ -327,7 +327,7 @@ def _change(
 
 def _mapped(live: "LivePatientModel", visit: Visit, name: str) -> list[Picture]:
     output = live.predict(visit)
-    maps = live.model.maps(output, live.model.phrase(name))
+    maps = live.model.maps(output, name)
     return [
         Picture.of(image).replace(
             heat=heat_map(frame.spread(maps[view])) if frame else "",

@@ -1,7 +1,7 @@
 """A patient data set as the tables that the Python API returns and an export writes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,16 @@ from core.medst.questions import (
     REPORT,
     VIEW,
 )
-from core.medst.visits import Radiograph, Visit, answers_by_item, stored_text
+from core.medst.visits import CLOCKS, Radiograph, Visit, answers_by_item, stored_text
 from medrounds.cache import ITEMS, LABELS, cached_until
+from medrounds.store import log
+from medrounds.tasks.patients.records import PatientRecords
 
-if TYPE_CHECKING:
-    from medrounds.tasks.patients.dataset import PatientDataset
+BY_PEOPLE = (log.VOTES, log.RULING)
 
 
 def patients(
-    dataset: "PatientDataset",
+    dataset: PatientRecords,
     search: str,
     finding: str | None,
     least_visits: int,
@@ -53,7 +54,7 @@ def patients(
 
 
 @cached_until(ITEMS, LABELS, maxsize=16)
-def corrections(dataset: "PatientDataset") -> list[dict[str, str]]:
+def corrections(dataset: PatientRecords) -> list[dict[str, str]]:
     """People's corrected reports, and their corrected views: two dictionaries by image id."""
     return [
         dict(dataset.labels(q, by_people=True)[["item", "value"]].values) for q in (REPORT, VIEW)
@@ -61,7 +62,7 @@ def corrections(dataset: "PatientDataset") -> list[dict[str, str]]:
 
 
 @cached_until(ITEMS, corrections, maxsize=16)
-def reports(dataset: "PatientDataset") -> pd.Series:
+def reports(dataset: PatientRecords) -> pd.Series:
     """Each image's report, with its visit's correction in place of the imported text."""
     items = dataset.items("id", "report")
     visits = dataset.visits_of(corrections(dataset)[0])
@@ -77,22 +78,44 @@ def _replaced(items: pd.DataFrame, column: str, by_item: dict[str, str]) -> pd.S
 
 
 @cached_until(ITEMS, corrections)
-def _patients(dataset: "PatientDataset") -> pd.DataFrame:
+def is_lateral(dataset: PatientRecords) -> np.ndarray:
+    """A mask of the items, by their views as corrected."""
+    return (
+        _replaced(dataset.lookup().items, "view", corrections(dataset)[1]) == LATERAL
+    ).to_numpy()
+
+
+@cached_until(ITEMS)
+def successive_visits(dataset: PatientRecords) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the lead images that have an earlier visit, and the rows of those visits' leads."""
     known = dataset.lookup()
-    is_lateral = _replaced(known.items, "view", corrections(dataset)[1]) == LATERAL
+    clocks = known.items.reindex(columns=CLOCKS).replace("", None)
+    # As in `visits.clock_of`, a patient's times come from the column that has most of them.
+    best = clocks.notna().groupby(known.items["group"]).transform("sum").to_numpy().argmax(1)
+    times = clocks.rank(method="dense").to_numpy(float)[np.arange(len(best)), best]
+    timed = known.items[["group", "visit"]].assign(time=times)[known.is_lead].dropna()
+    timed = timed.sort_values(["group", "time"], kind="stable").drop_duplicates(["group", "visit"])
+    timed = timed.drop_duplicates(["group", "time"])
+    later = np.flatnonzero(timed["group"].duplicated())
+    return timed.index.to_numpy()[later], timed.index.to_numpy()[later - 1]
+
+
+@cached_until(ITEMS, corrections)
+def _patients(dataset: PatientRecords) -> pd.DataFrame:
+    known = dataset.lookup()
     return known.patients.assign(
-        lateral=known.patients_among(is_lateral.to_numpy()),
+        lateral=known.patients_among(is_lateral(dataset)),
         report=known.patients_among((reports(dataset) != "").to_numpy()),
     )[["visits", "lateral", "report", "split"]]
 
 
 @cached_until(ITEMS, corrections)
-def _search(dataset: "PatientDataset") -> TextSearch:
+def _search(dataset: PatientRecords) -> TextSearch:
     items = dataset.items("group", "file")
     return TextSearch(items["group"], items["file"], reports(dataset))
 
 
-def _having(dataset: "PatientDataset", finding: str) -> np.ndarray:
+def _having(dataset: PatientRecords, finding: str) -> np.ndarray:
     """A mask of the lookup's patients."""
     is_present = dataset.answers(FINDING.of(finding))["value"] == PRESENT
     return dataset.lookup().patients_among(is_present.to_numpy())
@@ -112,7 +135,7 @@ def visit_rows(visits: Sequence[Visit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"day": float, "step": "Int64"})
 
 
-def boxes(dataset: "PatientDataset") -> pd.DataFrame:
+def boxes(dataset: PatientRecords) -> pd.DataFrame:
     """A row for each box, without those around a finding that people have since called absent."""
     labels, files = dataset.labels(prefix=BOX.prefix), dataset.workspace.files
     corrected = _corrected_visits(dataset)
@@ -125,7 +148,7 @@ def boxes(dataset: "PatientDataset") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["item", "phrase", "x", "y", "width", "height"])
 
 
-def _corrected_visits(dataset: "PatientDataset") -> dict[str, Visit]:
+def _corrected_visits(dataset: PatientRecords) -> dict[str, Visit]:
     return dataset.visits_of(dataset.corrected_images())
 
 
@@ -135,7 +158,7 @@ def is_overruled(visit: Visit | None, question: str) -> bool:
     return bool(visit and key and visit.by_people.get(FINDING.of(key)) == ABSENT)
 
 
-def labelled_items(dataset: "PatientDataset") -> pd.DataFrame:
+def labelled_items(dataset: PatientRecords) -> pd.DataFrame:
     """A plain manifest. People's answers about a visit stand in the rows of all its images."""
     known, answers = dataset.lookup(), answers_by_item(dataset.labels())
     corrected = _corrected_visits(dataset)

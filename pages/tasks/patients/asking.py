@@ -1,8 +1,16 @@
 """The bodies of the viewer's requests. They may hold a report's words, which no address may."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 
-QUESTIONS = ("overview", "details", "map", "patch", "occlusion", "alignment", "similar")
+from core.common.errors import UserError
+from core.common.language import tr
+from core.medst.visits import Radiograph, Visit
+
+OF_MODEL = ("overview", "details", "patch", "alignment", "similar")
+OF_MAP = ("map", "worth", "change", "occlusion")
+"""These need no trained model, but for the last."""
 
 
 class Asked(BaseModel, frozen=True):
@@ -19,6 +27,21 @@ class Asked(BaseModel, frozen=True):
     view: int = Field(default=0, ge=0, le=1)
     x: FiniteFloat = 0
     y: FiniteFloat = 0
+
+    def visit_in(self, visits: Sequence[Visit]) -> Visit:
+        """The visit that is meant. Raises a `UserError` if it or the prior is not there."""
+        if max(self.visit, self.prior or 0) >= len(visits):
+            raise UserError(tr("This patient's visits have changed. Open the patient again."))
+        return visits[self.visit]
+
+    def compared_in(self, visits: Sequence[Visit]) -> tuple[Radiograph, Radiograph]:
+        """The prior's and the visit's image in `view`. Raises a `UserError` if one is missing."""
+        visit = self.visit_in(visits)
+        both = [] if self.prior is None else [visits[self.prior], visit]
+        images = [image for each in both if (image := (each.frontal, each.lateral)[self.view])]
+        if len(images) < 2:
+            raise UserError(tr("Comparing needs an earlier visit with the same view."))
+        return images[0], images[1]
 
 
 class Text(BaseModel, frozen=True):

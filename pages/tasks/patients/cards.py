@@ -1,23 +1,44 @@
 """Radiographs as the cards of work queues and the Review page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from core.common.language import tr, tr_noop
 from core.medst import held_out, lexicon, questions
-from core.medst.questions import ABSENT, FINDING, PRESENT, PROGRESSION, UNCERTAIN
-from core.medst.visits import Visit, steps, stored_text
+from core.medst.questions import (
+    ABSENT,
+    BOX,
+    FINDING,
+    MAP,
+    OVERALL,
+    PRESENT,
+    PROGRESSION,
+    UNCERTAIN,
+    Comparison,
+)
+from core.medst.visits import Visit, stored_text
 from core.questions import Question
 from medrounds.labelling import Decision
 from medrounds.store.log import RULING
+from medrounds.tasks.patients import tables
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.task_view import Topic
-from pages.tasks.patients import chart
+from pages.tasks.patients import chart, reliability
 from pages.widgets.labeler import Choice, Row
 
 PRESENCE = [
     Choice(tr_noop("Present"), [PRESENT], "yes"),
     Choice(tr_noop("Absent"), [ABSENT], "no"),
     Choice(tr_noop("Uncertain"), [UNCERTAIN], "warn"),
+]
+PROPOSAL = [Choice(tr_noop("Accept the box"), [], "yes"), Choice(tr_noop("Reject"), [], "no")]
+"""Each card has its own values for these."""
+CHANGES = [
+    Choice(tr_noop("Improving"), [questions.IMPROVING], "yes"),
+    Choice(tr_noop("Stable"), [questions.STABLE], "warn"),
+    Choice(tr_noop("Worsening"), [questions.WORSENING], "no"),
 ]
 VIEWS = [
     Choice(tr_noop("Frontal"), [questions.FRONTAL], "yes"),
@@ -36,29 +57,51 @@ def describe(dataset: PatientDataset, question: str) -> str:
         questions.REPORT: tr_noop("What does the report say?"),
     }
     text = stored_text(dataset.workspace.files, questions.asked_about(question))
-    return tr(sentences[Question(question).kind], subject=questions.title(text))
+    subject = tr("the whole picture") if text == OVERALL else questions.title(text)
+    return tr(sentences[Question(question).kind], subject=subject)
 
 
 def topics(dataset: PatientDataset) -> list[Topic]:
-    """The data set's findings, then the common ones, so that labelling can start from nothing."""
-    names = dict.fromkeys([*dataset.finding_names(), *lexicon.SYNONYMS])
-    findings = [
-        Topic(FINDING.of(name), describe(dataset, FINDING.of(name)), PRESENCE) for name in names
+    """The data set's findings, then the common ones, so that labelling can start from nothing.
+
+    Boxes are asked for where a map can propose one, and changes where patients have several visits.
+    """
+    own = dataset.finding_names()
+    asked = [(FINDING.of(name), PRESENCE) for name in dict.fromkeys([*own, *lexicon.SYNONYMS])]
+    mapped = [*dataset.subjects(BOX), *(own if dataset.models.live_number() else [])]
+    asked += [(BOX.of(key), PROPOSAL) for key in dict.fromkeys(mapped)]
+    if (dataset.lookup().patients["visits"] > 1).any():
+        asked += [(PROGRESSION.of(Comparison(name, "")), CHANGES) for name in (OVERALL, *own)]
+    return [
+        Topic(question, describe(dataset, question), choices)
+        for question, choices in (*asked, (questions.VIEW, VIEWS))
     ]
-    return [*findings, Topic(questions.VIEW, tr("Which view is this?"), VIEWS)]
 
 
 def candidates(dataset: PatientDataset, question: str) -> list[str]:
     """Images without an answer come first. A finding is asked only of each visit's lead image."""
-    known, answered = dataset.lookup(), dataset.answers(question)["value"].notna().to_numpy()
+    if question in BOX:
+        from medrounds.tasks.patients.what_next import boxes_next
+
+        return boxes_next(dataset, question, None)
+    known = dataset.lookup()
+    if question in PROGRESSION:
+        later, earlier = tables.successive_visits(dataset)
+        said = dataset.answers(FINDING.of(PROGRESSION.subject(question).finding))["value"]
+        # Where neither visit has the finding, there is little to ask.
+        seen = (said == PRESENT).to_numpy(int) - (said == ABSENT).to_numpy(int)
+        order = (-np.maximum(seen[later], seen[earlier])).argsort(kind="stable")
+        return known.leads.ids[later[order]].tolist()
+    answered = dataset.answers(question)["value"].notna().to_numpy()
     asked = known.is_lead | (question == questions.VIEW)
     ids = known.items["id"]
     return ids[asked & ~answered].tolist() + ids[asked & answered].tolist()
 
 
 def cards(dataset: PatientDataset, question: str, items: Sequence[str], blind: bool) -> list[Row]:
-    """Each image or visit. No card shows the model's view, and a blind one hides the report too."""
-    return [_card(dataset, question, item, blind) for item in items]
+    """Each image or visit. Only a box's card shows the model's view, and a blind one no report."""
+    rows = [_card(dataset, question, item, blind) for item in items]
+    return _with_proposals(dataset, question, rows) if question in BOX and not blind else rows
 
 
 def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
@@ -83,31 +126,80 @@ def suspects(dataset: PatientDataset) -> list[tuple[str, str]]:
 
 def _card(dataset: PatientDataset, question: str, item: str, blind: bool) -> Row:
     visit = dataset.visit_of(item)
+    timeline = dataset.timeline(visit.patient, every_image=True)
+    time = chart.when(visit, timeline)
     if question in questions.OF_VISIT:
-        shown = [
-            (image, f"{chart.when(visit)}, {tr(chart.VIEWS[image.view])}") for image in visit.images
-        ]
-        if prior := _prior(dataset, visit, question):
-            shown.insert(0, (prior.main, tr("Prior: {time}", time=chart.when(prior))))
+        shown = [(image, f"{time}, {tr(chart.VIEWS[image.view])}") for image in visit.images]
+        named = PROGRESSION.find(question)
+        prior = (
+            _visit_tagged(dataset, named.prior)
+            if named and named.prior
+            else dataset.prior_of(visit)
+        )
+        if prior:
+            shown.insert(0, (prior.main, tr("Prior: {time}", time=chart.when(prior, timeline))))
+        if prior and named and not named.prior:
+            question = questions.progression(
+                named.finding, dataset.lookup().leads.of(prior.main.id)
+            )
     else:
-        shown = [(image, chart.when(visit)) for image in visit.images if image.id == item]
+        shown = [(image, time) for image in visit.images if image.id == item]
     return Row(
         item=item,
         questions=[question],
         answers=[None],
         title=describe(dataset, question),
+        name=item_title(dataset, item),
         lines=[[(visit.report, "muted")]] if visit.report and not blind else [],
         badges=[tr("Research use, not for diagnosis"), *[tr("Synthetic")] * dataset.is_sample],
         figures=[(chart.image_url(dataset, image.stored), caption) for image, caption in shown],
     )
 
 
-def _prior(dataset: PatientDataset, visit: Visit, question: str) -> Visit | None:
-    if question in PROGRESSION:
-        item = dataset.lookup().by_tag.get(PROGRESSION.subject(question).prior)
-        return dataset.visit_of(item) if item else None
-    return (
-        steps(dataset.timeline(visit.patient, every_image=True))[visit.step - 1]
-        if visit.step
-        else None
+def _visit_tagged(dataset: PatientDataset, tag: str) -> Visit | None:
+    item = dataset.lookup().by_tag.get(tag)
+    return dataset.visit_of(item) if item else None
+
+
+def item_title(dataset: PatientDataset, item: str) -> str:
+    """An image's patient and time."""
+    visit = dataset.visit_of(item)
+    time = chart.when(visit, dataset.timeline(visit.patient, every_image=True))
+    return tr("Patient {patient}, {time}", patient=visit.patient, time=time)
+
+
+def _with_proposals(dataset: PatientDataset, question: str, rows: Sequence[Row]) -> list[Row]:
+    """Offer the map's region on each card. Either answer is also a verdict on the map."""
+    from medrounds.tasks.patients.live_map import LiveMap
+
+    key, items = BOX.subject(question), [row.item for row in rows]
+    found = LiveMap(dataset, stored_text(dataset.workspace.files, key))
+    basis, own = (
+        reliability.basis(found) if found.exists else "",
+        dataset.own_answers(MAP.of(key), items),
     )
+
+    def offered(row: Row) -> Row:
+        visit = dataset.visit_of(row.item)
+        view = int(visit.frontal is None or visit.frontal.id != row.item)
+        if not (found.exists and (layer := found.attention(visit)[view])):
+            note = tr(
+                "There is no map of this view yet. Skip it, or draw a box on the Patients page."
+            )
+            return replace(row, options=[], lines=[[(note, "strong")], *row.lines])
+        size = layer.frame.width, layer.frame.height
+        region = found.drawn.region(layer, view)
+        shares = ",".join(f"{n / side:.4f}" for n, side in zip(region, size * 2, strict=True))
+        [(url, caption)] = row.figures
+        return replace(
+            row,
+            questions=[question, MAP.of(key)],
+            answers=[None, own.get(row.item)],
+            options=[
+                [[region] * right, {"right": right, "region": region}] for right in (True, False)
+            ],
+            lines=[[(tr("Is it in the yellow box?"), "strong")], [(basis, "muted")], *row.lines],
+            figures=[(f"{url}/{shares}", caption)],
+        )
+
+    return list(map(offered, rows))

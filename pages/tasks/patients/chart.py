@@ -1,6 +1,7 @@
 """One patient as the viewer shows them before any model is asked: visits, images, reports, labels."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from core.common.language import tr, tr_noop
@@ -34,7 +35,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
     # People see their own answers, also where a colleague's differs.
     answers = {item: held[item] | own[item] for item in images}
     keys = {Question(q).subject for each in answers.values() for q in each}
-    phrases = dataset.phrases()
+    phrases, versions = dataset.phrases(), dataset.verdict_versions(list(images))
     first, handle = visits[0].main, dataset.lookup().handle
 
     def described(image: Radiograph) -> dict[str, Any]:
@@ -47,6 +48,7 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
             "thumbnail": image_url(dataset, image.stored, small=True),
             "size": image.size,
             "view": image.view,
+            "hasBurnedInText": image.get("burned_in") == "yes",
             "title": tr("View not recorded")
             if unrecorded
             else f"{tr(VIEWS[image.view])} {'' if corrected else _projection(image)}".strip(),
@@ -57,10 +59,11 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
         "about": " · ".join(
             filter(None, [first.get("sex"), first.get("age"), tr(SPLITS[first.record["split"]])])
         ),
+        "isHeldOut": first.record["split"] != "train",
         "order": _order(visits),
         "visits": [
             {
-                "title": when(visit),
+                "title": when(visit, visits),
                 "step": visit.step,
                 "position": visit.day if visit.day is not None else visit.main.get("order"),
                 "gap": _gap(before, visit),
@@ -83,6 +86,11 @@ def chart(dataset: PatientDataset, patient: str) -> dict[str, Any]:
             for before, visit in zip([None, *visits], visits, strict=False)
         ],
         "answers": {item: _listed(each) for item, each in answers.items()},
+        "own": {item: _listed(own[item]) for item in images},
+        "drawnBy": {
+            item: _listed({q: version for (of, q), version in versions.items() if of == item})
+            for item in images
+        },
         "disputed": {
             item: [_in_parts(q) for q, value in held[item].items() if value is None]
             for item in images
@@ -130,18 +138,25 @@ def _words(report: str, phrases: dict[str, str]) -> list[dict[str, Any]]:
     ]
 
 
-def when(visit: Visit) -> str:
-    """A visit's date, day or number, for a title."""
+def when(visit: Visit, timeline: Sequence[Visit]) -> str:
+    """A visit's date, day or number, for a title. Those of one day have their times too."""
     if visit.step is None:
         return tr("Time unknown")
     if visit.day is None:
         return tr("No. {number:g}", number=visit.main.get("order") or 0)
-    return (visit.main.get("date") or "")[:10] or tr("Day {day:g}", day=visit.day)
+    if not (date := visit.main.get("date")):
+        return tr("Day {day:g}", day=visit.day)
+    that_day = {other.main.get("date") for other in timeline if other.day == visit.day}
+    return date[: 16 if len(that_day) > 1 else 10].replace("T", " ")
 
 
 def _gap(before: Visit | None, visit: Visit) -> str:
     if before is None or before.step is None or visit.step is None:
         return ""
+    dates = [each.main.get("date") for each in (before, visit)]
+    if before.day == visit.day and all(dates) and dates[0] != dates[1]:
+        earlier, later = map(datetime.fromisoformat, dates)
+        return tr("+{hours:.2g} h", hours=abs(later - earlier).total_seconds() / 3600)
     if before.step == visit.step:
         return tr("same visit")
     return (

@@ -1,26 +1,19 @@
 """The Patients page: where the model looks, and what changed between visits."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
-from core.common.language import tr, tr_noop, trn
-from core.medst import questions
+from core.common.language import tr, trn
 from medrounds.task import Task
 from medrounds.tasks.patients.dataset import PatientDataset
+from pages.tasks.patients import listing
 from pages.tasks.patients.cards import describe
 from pages.tasks.patients.viewer import patient_viewer
-from pages.ui import controls, jobs, joining, navigation
+from pages.ui import actions, controls, jobs, joining, navigation
 from pages.ui.lineage import show_label_lineage
 from pages.ui.pin import pin_control
-
-SPLITS = {
-    None: tr_noop("All"),
-    "train": tr_noop("Used for training"),
-    "dev": tr_noop("Held out for tuning"),
-    "test": tr_noop("Held out for scoring"),
-}
+from pages.widgets.refresher import kept_fresh
 
 
 def render(task: Task[PatientDataset]) -> None:
@@ -28,27 +21,24 @@ def render(task: Task[PatientDataset]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width=190):
             dataset = controls.choose_dataset(task)
-        search = st.text_input(
-            tr("Search patients"),
-            placeholder=tr("Search ids and reports"),
-            label_visibility="collapsed",
-            width=210,
-            key=f"patient_search_{dataset.id}",
-        )
-        patients = dataset.patients(search, **_filters(dataset))
+        chosen = listing.choose(dataset)
         entities = st.container(width="content")
         controls.sample_badge(dataset)
         with st.container():
             jobs.background_work(dataset)
-        _training_link(dataset)
+        with st.container(width="content", gap=None):
+            kept_fresh(dataset, "training", partial(_training_link, dataset))
     jobs.run_problems(dataset)
+    patients = listing.listing(dataset, chosen)
 
     @st.fragment
     def workspace() -> str:
         with st.container(gap="xsmall"):
             if (item := patient_viewer(dataset, patients)) is None:
                 return ""
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            with actions.following(
+                "image", horizontal=True, vertical_alignment="center", wrap=False
+            ):
                 patient = dataset.lookup().patient_of(item)
                 pin_control(dataset, patient, image=item)
                 _lineage(dataset, item)
@@ -65,23 +55,6 @@ def _lineage(dataset: PatientDataset, item: str) -> None:
     if (popover := st.popover(label, on_change="rerun", key="label_lineage")).open:
         with popover, st.container(width=640):
             show_label_lineage(dataset, item, partial(describe, dataset))
-
-
-def _filters(dataset: PatientDataset) -> dict[str, Any]:
-    with st.popover(tr("Filters"), icon=":material/filter_list:"):
-        return {
-            "finding": st.selectbox(
-                tr("Labelled with"),
-                dataset.finding_names(),
-                None,
-                questions.title,
-                placeholder=tr("Any finding"),
-            ),
-            "least_visits": st.number_input(tr("At least this many visits"), 1, 1000),
-            "split": st.selectbox(tr("Use"), SPLITS, format_func=lambda split: tr(SPLITS[split])),
-            "lateral": st.checkbox(tr("Has a lateral view")),
-            "report": st.checkbox(tr("Has a report")),
-        }
 
 
 def _training_link(dataset: PatientDataset) -> None:

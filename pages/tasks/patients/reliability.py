@@ -1,6 +1,6 @@
 """How far to trust a map or a score, in sentences. A `Sentence` is a text and a tone.
 
-The tone is plain, good or warn. Every figure was measured on held-out patients.
+The tone is plain, strong, good or warn. No figure was measured on a patient that taught the map.
 """
 
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from core.metrics import FEWEST_UNITS, LIVE, MODEL, Measure
 if TYPE_CHECKING:
     from core.medst.explain import Occlusion
     from medrounds.tasks.patients.live import LivePatientModel
+    from medrounds.tasks.patients.live_map import LiveMap
 
 Sentence = tuple[str, str]
 
@@ -42,42 +43,104 @@ def _figures(measure: Measure) -> dict[str, str]:
     }
 
 
-def of_map(live: "LivePatientModel", phrase: str, denied: bool) -> list[Sentence]:
-    """How often this phrase's map hit the drawn box. `denied` says that the report denies it."""
-    model, name = live.model, live.model.finding_name(phrase)
-    sentences = []
-    if unlearned := model.unlearned(phrase):
-        if len(unlearned) == len(lexicon.words(name)):
+def of_map(found: "LiveMap", denied: bool) -> list[Sentence]:
+    """What a map rests on, and how often its version hit a held-out box.
+
+    `denied` says that the report denies the phrase.
+    """
+    if not found.exists:
+        return [(tr("There is no map yet. Draw one box, and every visit gets one."), "plain")]
+    sentences = [(basis(found), "strong")]
+    if unlearned := found.unlearned:
+        if len(unlearned) == len(lexicon.words(found.phrase.name)):
             return [(tr("The model never learned this phrase, so its map means nothing."), "warn")]
         text = tr(
             "The model never learned “{words}”, so trust this map less.", words=", ".join(unlearned)
         )
         sentences.append((text, "warn"))
+    if found.is_waiting:
+        sentences.append(
+            (tr("Newer boxes will count once the radiographs have been read."), "warn")
+        )
     if denied:
         sentences.append(
             (tr("The report denies this. The map shows where the model would look."), "plain")
         )
-    named = [name, *(each.finding for each in reports.mentions(phrase, model.knowledge.findings))]
+    if found.phrase.zones and not found.phrase.is_place:
+        sentences.append((tr("A fixed rule keeps it to the place that you named."), "plain"))
+    return [*sentences, *(_of_version(found, found.version) if found.version else [])]
+
+
+def basis(found: "LiveMap") -> str:
+    """What a map rests on, such as “version 2 and 14 new boxes”."""
+    verdicts = sum(region.is_verdict for region in found.new_regions)
+    boxes = len(found.new_regions) - verdicts
+    if live := found.version:
+        parts = [tr("version {number}", number=live.version.number)]
+        parts += [trn("{count:,} new box", "{count:,} new boxes", boxes)] * bool(boxes)
+        parts += [trn("{count:,} new verdict", "{count:,} new verdicts", verdicts)] * bool(verdicts)
+    elif found.drawn.has_boxes:
+        parts = [trn("{count:,} box", "{count:,} boxes", boxes)] * bool(boxes)
+        parts += [trn("{count:,} verdict", "{count:,} verdicts", verdicts)] * bool(verdicts)
+    else:
+        return tr("This is a fixed zone of the image, and nothing that a model sees.")
+    if len(parts) > 1:
+        parts = [tr("{these} and {last}", these=", ".join(parts[:-1]), last=parts[-1])]
+    return tr("This map rests on {basis}.", basis=parts[0])
+
+
+def _of_version(found: "LiveMap", live: "LivePatientModel") -> list[Sentence]:
+    name, sentences = found.phrase.name, []
+    named = [name, *(x.finding for x in reports.mentions(name, live.model.knowledge.findings))]
     measure = next(filter(None, (live.measure(measures.POINTING, part) for part in named)), None)
     if measure is None:
-        return [
-            *sentences,
-            (tr("Not measured: no held-out image had a box for this phrase."), "warn"),
-        ]
-    if measure.part != name:
-        sentences.append(
-            (
-                tr("What was measured is “{part}” alone.", part=questions.title(str(measure.part))),
-                "plain",
-            )
-        )
+        return [(tr("Not measured: no held-out image had a box for this phrase."), "warn")]
+    if measure.part != name or found.phrase.zones:
+        part = questions.title(str(measure.part))
+        sentences.append((tr("What was measured is “{part}” alone.", part=part), "plain"))
     measured = tr(
-        "In {patients}, the map peaked inside the drawn box {share} of the time. "
+        "In {patients}, this version's map peaked inside the drawn box {share} of the time. "
         "The finding's usual location: {baseline}.",
         **_figures(measure),
     )
+    return [*sentences, (measured, "plain"), _verdict(measure)]
+
+
+def _verdict(measure: Measure) -> Sentence:
     verdict, tone = VERDICTS[measure.verdict(_baseline(measure))]
-    return [*sentences, (measured, "plain"), (tr(verdict), tone)]
+    return tr(verdict), tone
+
+
+def of_new_boxes(found: "LiveMap") -> list[Sentence]:
+    """How often the map finds a new box when it is made without that patient."""
+    if not (found.drawn.has_boxes and found.new_regions):
+        return []
+    if (measure := found.left_out()) is None:
+        return [(tr("Not measured yet: that takes boxes drawn on two training patients."), "warn")]
+    measured = tr(
+        "Leaving each of {patients} out, it peaked inside their new box {share} of the time. "
+        "The usual location: {baseline}.",
+        **_figures(measure)
+        | {"patients": trn("{count:,} patient", "{count:,} patients", measure.units)},
+    )
+    return [(measured, "plain"), _verdict(measure)]
+
+
+def of_change(found: "LiveMap") -> list[Sentence]:
+    """What the map of change rests on, and how often its version's found a new finding."""
+    live, sentences = found.version, [(basis(found), "strong")]
+    if not (live and (measure := live.measure(measures.CHANGE_POINTING))):
+        return [
+            *sentences,
+            (tr("This map of change is not measured on held-out patients."), "warn"),
+        ]
+    measured = tr(
+        "In {patients} with any new finding, this version's map of change peaked in its box "
+        "{share} of the time. The current image's map alone: {baseline}.",
+        **_figures(measure),
+    )
+    is_better = measure.verdict(_baseline(measure)) == "better"
+    return [*sentences, (measured, "plain" if is_better else "warn")]
 
 
 def of_score(live: "LivePatientModel", finding: str) -> str:

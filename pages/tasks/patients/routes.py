@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -16,11 +17,12 @@ from core.common.language import tr
 from medrounds.tasks.patients import previews
 from medrounds.tasks.patients.dataset import PatientDataset
 from pages.tasks.patients import chart
-from pages.tasks.patients.asking import QUESTIONS, Asked, Text
+from pages.tasks.patients.asking import OF_MAP, OF_MODEL, Asked, Text
 from pages.web.images import IMMUTABLE
 
 PRIVATE = {"Cache-Control": "no-store"}
 
+Share = Annotated[float, Field(ge=0, le=1)]
 Handler = Callable[[PatientDataset, dict[str, Any], bytes], Any]
 
 
@@ -41,7 +43,7 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     return endpoint
 
 
-def _picture(render: Callable[[Path], tuple[bytes, str]]) -> Handler:
+def _picture(render: Callable[[Path], tuple[bytes, str]]) -> Callable[..., Response]:
     def handler(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> Response:
         if path["name"] not in dataset.lookup().stored_images:
             raise UserError(tr("This data set has no such image."))
@@ -57,14 +59,38 @@ def _chart(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> dict[str,
 
 
 def _insight(dataset: PatientDataset, path: dict[str, Any], body: bytes) -> dict[str, Any]:
-    if path["question"] not in QUESTIONS:
-        raise UserError(
-            tr("The model can be asked for: {questions}.", questions=", ".join(QUESTIONS))
-        )
+    question, asked = path["question"], Asked.model_validate_json(body)
+    if question not in (*OF_MODEL, *OF_MAP):
+        choices = ", ".join([*OF_MODEL, *OF_MAP])
+        raise UserError(tr("The model can be asked for: {questions}.", questions=choices))
+    from medrounds.tasks.patients.learning import StillReadingError
     from pages.tasks.patients.insights import Insights
+    from pages.tasks.patients.map_insights import MapInsights
 
     patient = dataset.lookup().patient_of_handle(path["patient"])
-    return getattr(Insights(dataset, patient, Asked.model_validate_json(body)), path["question"])()
+    insights = MapInsights if question in OF_MAP else Insights
+    try:
+        return getattr(insights(dataset, patient, asked), question)()
+    except StillReadingError as error:
+        return {"error": str(error), "isTemporary": True}
+
+
+def _registration(dataset: PatientDataset, path: dict[str, Any], body: bytes) -> dict[str, Any]:
+    """How the prior image lies over the current one. It needs no model."""
+    from core.medst.registration import GOOD_MATCH, register
+
+    visits = dataset.timeline(dataset.lookup().patient_of_handle(path["patient"]), every_image=True)
+    prior, current = Asked.model_validate_json(body).compared_in(visits)
+    matrix, match = register(prior.path, current.path)
+    return {"matrix": matrix.tolist(), "isGood": match >= GOOD_MATCH}
+
+
+def _proposal(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> Response:
+    """An image with a box drawn on it. The address holds the box, so a card shows what it offers."""
+    box = list(
+        TypeAdapter(tuple[Share, Share, Share, Share]).validate_python(path["box"].split(","))
+    )
+    return _picture(partial(previews.with_box, box=box))(dataset, path, b"")
 
 
 def _text(dataset: PatientDataset, _: dict[str, Any], body: bytes) -> dict[str, str]:
@@ -82,8 +108,10 @@ def _text(dataset: PatientDataset, _: dict[str, Any], body: bytes) -> dict[str, 
 _BASE = "/api/patients/{dataset:int}"
 ROUTES = [
     Route(f"{_BASE}/images/{{name}}", _endpoint(_picture(previews.full))),
+    Route(f"{_BASE}/images/{{name}}/{{box}}", _endpoint(_proposal)),
     Route(f"{_BASE}/thumbnails/{{name}}", _endpoint(_picture(previews.thumbnail))),
     Route(f"{_BASE}/texts", _endpoint(_text), methods=["POST"]),
     Route(f"{_BASE}/charts/{{patient}}", _endpoint(_chart)),
+    Route(f"{_BASE}/charts/{{patient}}/registration", _endpoint(_registration), methods=["POST"]),
     Route(f"{_BASE}/charts/{{patient}}/{{question}}", _endpoint(_insight), methods=["POST"]),
 ]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 from starlette.routing import Route
 
-from core.common.language import tr_noop
+from core.common.language import tr, tr_noop
+from core.formats.imported import WHOLE_DATASET
 from core.medst import questions
 from core.questions import Question
-from pages.task_view import ImportWording, TaskView, Topic
+from pages.task_view import ImportWording, TaskView, Topic, shortened
 from pages.widgets.labeler import Row
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ class PatientView(TaskView["PatientDataset"]):
         page.render(self.task)
 
     def address(self, dataset: PatientDataset, item: str, question: str) -> dict[str, str]:
+        if item == WHOLE_DATASET:
+            return {}
         known, subject = dataset.lookup(), questions.asked_about(question)
         place = {"patient": known.handle(known.patient_of(item)), "image": known.handle(item)}
         is_finding = questions.is_name(subject) and subject != questions.OVERALL
@@ -83,6 +86,35 @@ class PatientView(TaskView["PatientDataset"]):
         if kind != questions.PROGRESSION.name:
             return super().question(kind, subject)
         return questions.PROGRESSION.of(TypeAdapter(questions.Comparison).validate_python(subject))
+
+    def item_titles(self, dataset: PatientDataset, items: Sequence[str]) -> list[str]:
+        from pages.tasks.patients.cards import item_title
+
+        known = dataset.rows_of(items) >= 0
+        return [
+            item_title(dataset, x) if is_there else x
+            for x, is_there in zip(items, known, strict=True)
+        ]
+
+    def question_title(self, dataset: PatientDataset, question: str, item: str) -> str | None:
+        from pages.tasks.patients import cards
+
+        return cards.describe(dataset, question)
+
+    def answer_title(self, dataset: PatientDataset, question: str, value: Any) -> str | None:
+        from core.medst.visits import stored_text
+
+        if question in questions.BOX:
+            box = tr_noop(
+                "a box of {width:.0f} by {height:.0f} pixels, {x:.0f} from the left and {y:.0f} from the top"
+            )
+            boxes = [tr(box, x=x, y=y, width=width, height=height) for x, y, width, height in value]
+            return "; ".join(boxes) or tr("no box")
+        if question in questions.MAP:
+            return tr("Map right") if value["right"] else tr("Map wrong")
+        if question == questions.REPORT:
+            return f"“{shortened(stored_text(dataset.workspace.files, value))}”"
+        return tr(value) if value in (*questions.PRESENCE, *questions.CHANGES) else None
 
     def term_title(self, term: str) -> str:
         return questions.title(term)

@@ -2,51 +2,68 @@
 
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from core.common.errors import UserError
 from core.common.language import tr, trn
 from core.medst import questions
+from core.medst.visits import stored_text
 from medrounds.roles import Role
 from medrounds.tasks.patients.dataset import PatientDataset
+from pages.tasks.patients.listing import Listing
 from pages.widgets.component import component
 from pages.widgets.outbox import outbox_context
 
-MOST_LISTED = 300
+MOST_LISTED, MOST_PHRASES = 300, 30
 PLACE = ("patient", "image", "finding")
 
 
-def patient_viewer(dataset: PatientDataset, patients: pd.DataFrame) -> str | None:
+def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
     """Draw the viewer, and return the id of the image on show. Call it inside a fragment."""
-    known, listed = dataset.lookup(), patients.head(MOST_LISTED)
-    key, summary = (
-        f"patient_viewer_{dataset.id}",
-        trn("{count:,} patient", "{count:,} patients", len(patients)),
+    known, listed, count = (
+        dataset.lookup(),
+        listing.patients.head(MOST_LISTED),
+        len(listing.patients),
     )
+    key, shown = f"patient_viewer_{dataset.id}", _shown_image(dataset)
 
     def remember() -> None:
         place = st.session_state[key].get("place") or {}
-        st.query_params.from_dict(
-            {"dataset": str(dataset.id)} | {p: place[p] for p in PLACE if place.get(p)}
-        )
+        for name in PLACE:
+            st.query_params.pop(name, None)
+        st.query_params.update({name: place[name] for name in PLACE if place.get(name)})
 
+    files = dataset.workspace.files
     data = outbox_context(dataset) | {
         "patients": [
-            (known.handle(patient), patient, visits)
-            for patient, visits in zip(listed["patient"], listed["visits"].tolist(), strict=True)
+            (known.handle(patient), patient, visits, item and known.handle(item))
+            for patient, visits, item in listed[["patient", "visits", "item"]].to_numpy().tolist()
         ],
-        "summary": summary
-        if len(listed) == len(patients)
-        else tr("First {listed} of {count:,}", listed=len(listed), count=len(patients)),
+        "summary": trn("{count:,} patient", "{count:,} patients", count)
+        if len(listed) == count
+        else tr("First {listed} of {count:,}", listed=len(listed), count=count),
+        "order": listing.order,
+        "orderedFor": listing.phrase,
         "place": {name: st.query_params.get(name) for name in PLACE},
+        "followed": shown and known.handle(shown),
         "findings": dataset.finding_names(),
-        "titles": {name: tr(name) for name in sorted(questions.TRANSLATED_FINDINGS)},
+        "boxed": [
+            stored_text(files, key) for key in dataset.subjects(questions.BOX)[:MOST_PHRASES]
+        ],
+        "titles": {
+            name: questions.title(name)
+            for name in sorted({*questions.TRANSLATED_FINDINGS, *dataset.finding_names()})
+        },
         "synthetic": dataset.is_sample,
         "mayLabel": dataset.may(Role.ANNOTATOR),
         "words": _words(),
     }
     component(__file__, "viewer")(key=key, data=data, on_place_change=remember)
+    return shown
+
+
+def _shown_image(dataset: PatientDataset) -> str | None:
+    known = dataset.lookup()
     try:
         records = known.records_of(known.patient_of_handle(st.query_params.get("patient", "")))
     except UserError:
@@ -65,16 +82,40 @@ def _words() -> dict[str, Any]:
         "nobody": tr("No patient fits the search and filters."),
         "offline": tr("The server did not answer, or you are signed out. Try again."),
         "noModel": tr(
-            "There is no model yet, so there are no maps or scores. You can label already."
+            "Type a phrase and draw one box for it: every visit then gets a map. "
+            "Scores need a trained model."
         ),
         "loading": tr("Loading the model…"),
         "working": tr("Working…"),
         "prior": tr("Prior"),
         "current": tr("Current"),
-        "noPrior": tr("No earlier visit"),
-        "missing": [tr("No frontal"), tr("No lateral")],
-        "unread": tr("The model does not read this view"),
-        "wrongView": [tr("This is a lateral"), tr("This is a frontal")],
+        "unmapped": tr("No map of this view"),
+        "burnedIn": tr("May show identifying text"),
+        "wrongView": [tr("Mark as lateral"), tr("Mark as frontal")],
+        "fill": tr("Fill"),
+        "fillHelp": tr("Let one image fill the view. A double click does it too."),
+        "compare": tr("Compare"),
+        "compareHelp": tr("Lay the prior over the current image, and map what changed"),
+        "wipe": tr("Wipe"),
+        "flicker": tr("Flicker"),
+        "aligning": tr("Aligning…"),
+        "aligned": tr("Prior, aligned"),
+        "poorlyAligned": tr("These images align poorly, so differences may be only of posture."),
+        "changeOf": tr("Change in “{phrase}”"),
+        "changeHint": tr("Choose a phrase to see where its evidence grew and shrank."),
+        "shrank": tr("Shrank"),
+        "grew": tr("Grew"),
+        "heldOut": tr("This patient is held out: a box here tests the map, and does not teach it."),
+        "accept": tr("Keep as box"),
+        "removeBox": tr("Remove this box: {phrase}"),
+        "earlierVerdict": {
+            "true": tr("An earlier map was judged right here."),
+            "false": tr("An earlier map was judged wrong here."),
+        },
+        "versionVerdict": {
+            "true": tr("Version {version}'s map was judged right here."),
+            "false": tr("Version {version}'s map was judged wrong here."),
+        },
         "views": {"both": tr("Both views"), "frontal": tr("Frontal"), "lateral": tr("Lateral")},
         "viewChoice": tr("Views"),
         "window": tr("Window"),
@@ -84,7 +125,6 @@ def _words() -> dict[str, Any]:
         "reset": tr("Reset"),
         "fullScreen": tr("Full screen"),
         "keys": tr("Keys"),
-        "undo": tr("Undo"),
         "timeline": tr("Each finding's score over time"),
         "tabs": {
             "report": tr("Report"),
@@ -147,14 +187,17 @@ def _words() -> dict[str, Any]:
         "alignmentTitle": tr("Which report each image is closest to"),
         "images": tr("Images"),
         "reports": tr("Reports"),
-        "cycle": tr("Cycle error"),
+        "cycle": tr("Visits off"),
         "alignmentNote": tr(
             "Each row shares 100% among the reports, and the outlined cell is the true one. "
             "The bar is how many visits off an image lands after going to the reports and back."
         ),
         "fromLabels": tr("Where a visit has no report, its labels stand in for one."),
-        "meanError": tr("Mean cycle error: {value} visits."),
-        "similarNote": tr("The closest visit of each other patient, by cosine. {search}."),
+        "meanError": tr("On average an image lands {value} visits off."),
+        "similarNote": tr(
+            "Other patients' visits in which the model sees like findings. "
+            "Those with the same labels come first."
+        ),
         "noneSimilar": tr("No other patient is in this model's index."),
         "help": [
             ["← →", tr("Previous and next visit. With Shift, move the prior.")],
@@ -165,8 +208,11 @@ def _words() -> dict[str, Any]:
             ["O", tr("Hide or show the overlay")],
             ["P", tr("Hide or show the prior")],
             ["V", tr("Both views, frontal, lateral")],
+            ["F", tr("Let one image fill the view")],
+            ["C", tr("Compare with the prior")],
             ["0", tr("Reset the view")],
             ["1 2", tr("The map is right, or wrong")],
+            ["A", tr("Keep the map's dashed region as a box")],
             ["B", tr("Draw a box for the chosen phrase")],
             ["Z", tr("Undo")],
             ["Esc", tr("Stop drawing, or close the map")],

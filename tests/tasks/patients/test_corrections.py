@@ -98,7 +98,7 @@ def test_search_and_filters(ward):
 
 
 def test_without_a_model_there_is_no_map(ward):
-    with pytest.raises(UserError, match="no live model"):
+    with pytest.raises(UserError, match="no map of “effusion” yet"):
         ward.attention("a.png", "effusion")
     assert ward.live_answer("a.png", "finding:effusion") is None
 

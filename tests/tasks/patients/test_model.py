@@ -8,8 +8,8 @@ from torch.nn.functional import normalize
 from core.common.errors import UserError
 from core.medst import lexicon, losses
 from core.medst.backbone import ImageStem, TextStem, ViewExpertBlock
-from core.medst.geometry import Frame, holds
-from core.medst.network import EncodedImage, ImageBatch, MedST
+from core.medst.geometry import EncodedImage, Frame, holds
+from core.medst.network import ImageBatch, MedST
 from core.medst.progression import EXTENTS, ProgressionHead
 from core.medst.settings import Settings
 from training.patients import statistics

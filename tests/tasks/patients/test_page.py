@@ -62,7 +62,8 @@ def test_the_viewer_moves_without_the_server(page):
     page.keyboard.press("i")
     assert picture(page, PRIOR)[90:110, 190:230].mean() == pytest.approx(255 - plain, abs=3)
     page.keyboard.press("i")
-    page.get_by_label("Level").fill("0.8")
+    page.get_by_label("Level", exact=True).fill("0.8")
+    expect(page.get_by_role("spinbutton", name="Level")).to_have_value("204")
     assert picture(page, PRIOR)[90:110, 190:230].mean() < plain - 20
 
 
@@ -71,7 +72,8 @@ def test_a_word_lights_its_lesion_and_says_what_that_is_worth(page):
     expect(page.locator(".card")).to_contain_text("usual location")
     expect(page.locator(".thumbnail .heat")).to_have_count(8)
     page.keyboard.press("v")
-    shot, box = picture(page, CURRENT), page.locator(f"{CURRENT} .mark").bounding_box()
+    expect(page.locator(".card")).to_contain_text("This map rests on version 1.")
+    shot, box = picture(page, CURRENT), page.locator(f"{CURRENT} .mark.drawn").bounding_box()
     corner = page.locator(CURRENT).bounding_box()
     warmth = shot[..., 0] - shot[..., 2]
     y, x = np.argwhere(warmth > 0.8 * warmth.max()).mean(0)
@@ -120,7 +122,7 @@ def test_corrections_are_saved_and_survive_a_refresh(page, served):
     press(page, "Correct the text")
     page.get_by_label("Report text").fill("Zebra sign 🦓 and a nodule.")
     press(page, "Save")
-    expect(page.locator(".report")).to_have_text("Zebra sign 🦓 and a nodule.")
+    expect(page.locator(".panels .report")).to_have_text("Zebra sign 🦓 and a nodule.")
     press(page, "Findings")
     # The model's answers move the rows when they come.
     expect(page.locator(".finding", has_text="Model:").first).to_be_visible()
@@ -140,8 +142,74 @@ def test_corrections_are_saved_and_survive_a_refresh(page, served):
     assert (found["finding:mass"], found["progression:overall"]) == ("present", "stable")
     assert "Zebra" not in dataset.history().to_csv()
     page.reload()
-    expect(page.locator(".report")).to_contain_text("Zebra sign")
-    expect(page.locator(f"{CURRENT} .mark")).to_have_text("nodule")
+    expect(page.locator(".panels .report")).to_contain_text("Zebra sign")
+    expect(page.locator(f"{CURRENT} .mark.drawn span")).to_have_text("nodule")
+
+
+def test_the_panes_fit_the_images_and_one_can_fill_the_view(page):
+    def sides():
+        return [stage.bounding_box()["height"] for stage in page.locator(".stage").all()]
+
+    assert len(sides()) == 4 and min(sides()[:2]) > 330
+    page.locator(".pane[data-role=current][data-view='1']").dblclick()
+    expect(page.locator(".pane .title")).to_have_text([re.compile("Current.*Lateral")])
+    assert sides()[0] > 480
+    page.keyboard.press("Escape")
+    expect(page.locator(".pane")).to_have_count(4)
+
+
+def test_the_prior_is_laid_over_the_current_image_with_a_map_of_change(page):
+    click(page.locator(".chips button", has_text="consolidation"))
+    page.keyboard.press("c")
+    both = ".pane[data-role=both]"
+    expect(page.locator(f"{both} .aligned img")).to_be_visible()
+    expect(page.locator(f"{CURRENT} .heat")).to_be_visible()
+    expect(page.locator(".card")).to_contain_text("The current image's map alone")
+    expect(page.locator(".card")).to_contain_text("Model: ")
+    page.get_by_label("Wipe").fill("1")
+    prior = picture(page, f"{both} .stage")
+    page.get_by_label("Wipe").fill("0")
+    assert abs(prior - picture(page, f"{both} .stage")).mean() > 1
+    assert serious_faults(page) == []
+
+
+def test_a_report_that_is_being_corrected_stays_with_its_patient(page):
+    press(page, "Correct the text")
+    page.get_by_label("Report text").fill("Half a thought")
+    press(page, "Phantom 03")
+    expect(page.locator(".header")).to_contain_text("Phantom 03")
+    expect(page.get_by_label("Report text")).to_have_count(0)
+    press(page, "Phantom 01")
+    expect(page.get_by_label("Report text")).to_have_value("Half a thought")
+
+
+def test_a_box_draws_a_map_at_once_and_can_be_removed(page, served):
+    press(page, "Phantom 04")
+    expect(page.locator(".header")).to_contain_text("Phantom 04")
+    page.get_by_label("Type a phrase").fill("zebra stripe")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card")).to_contain_text("never learned this phrase")
+    for key in ("b", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".card")).to_contain_text("This map rests on 1 box.")
+    expect(page.locator(".card")).to_contain_text("Not measured yet")
+    press(page, "Remove this box: zebra stripe")
+    expect(page.locator(".card")).to_contain_text("never learned this phrase")
+    assert "zebra stripe" not in set(served[1].boxes()["phrase"])
+
+
+def test_the_order_and_the_search_outlast_a_reload_and_stay_out_of_the_address(page, served):
+    page.get_by_label("Search patients").fill("Phantom 2")
+    page.keyboard.press("Enter")
+    ranked = served[1].what_next(order="variety")["patient"]
+    press(page, "What next")
+    click(page.get_by_text("Variety"))
+    first = next(patient for patient in ranked if patient.startswith("Phantom 2"))
+    expect(page.locator(".header")).to_contain_text(first)
+    settled(page)
+    page.reload()
+    expect(page.locator(".list button").first).to_contain_text(first)
+    assert "Phantom" not in page.url
 
 
 def test_findings_have_chinese_names_that_can_be_typed(browser, served):

@@ -54,7 +54,7 @@ def test_a_mass_that_only_the_lateral_shows_is_found_there(trained):
     visit = trained.timeline("Phantom 01")[0]
     assert live.scores(visit)["mass"] > 0.5 > live.scores(visit, laterals=False)["mass"]
     assert measure(live.version, measures.AUROC, "mass").scores[MODEL].value > 0.95
-    frontal, lateral = live.model.maps(live.predict(visit), live.model.phrase("mass"))
+    frontal, lateral = live.model.maps(live.predict(visit), "mass")
     assert lateral.max() > 3 * frontal.max()
     [block] = live.model.network.blocks
     assert not block.lateral[1].fc1.weight.equal(block.frontal[1].fc1.weight)

@@ -22,12 +22,12 @@ b-side.png,Ann,2021-03-14,LL,Lungs are clear.,No finding
                 "button", name=name
             )
 
-        expect(page.locator(".report")).to_have_text("Lungs are clear.")
+        expect(page.locator(".panels .report")).to_have_text("Lungs are clear.")
         settled(page)
         press(page, "Correct the text")
         page.get_by_label("Report text").fill("A zebra sign.")
         press(page, "Save")
-        expect(page.locator(".report")).to_have_text("A zebra sign.")
+        expect(page.locator(".panels .report")).to_have_text("A zebra sign.")
         press(page, "Findings")
         present, stable = (
             choice("effusion", "Present"),
@@ -38,7 +38,7 @@ b-side.png,Ann,2021-03-14,LL,Lungs are clear.,No finding
 
         ward.correct_view("b.png", "lateral"), ward.correct_view("b-side.png", "frontal")
         page.reload()
-        expect(page.locator(".report")).to_have_text("A zebra sign.")
+        expect(page.locator(".panels .report")).to_have_text("A zebra sign.")
         settled(page)
         press(page, "Findings")
         expect(stable).to_have_attribute("aria-pressed", "true")

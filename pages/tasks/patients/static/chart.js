@@ -14,14 +14,13 @@ export class Chart {
   }
 
   withDecisions(decisions) {
-    const answers = { ...this.answers };
+    const [answers, own, drawnBy] = [this.answers, this.own, this.drawnBy].map((each) => ({ ...each }));
     for (const { item, question, value } of decisions.filter((each) => this.holds(each.item))) {
-      answers[item] = [
-        ...answers[item].filter((each) => keyOf(each.question) !== keyOf(question)),
-        { question, value },
-      ];
+      const others = (list) => list.filter((each) => keyOf(each.question) !== keyOf(question));
+      for (const byItem of [answers, own]) byItem[item] = [...others(byItem[item]), { question, value }];
+      drawnBy[item] = others(drawnBy[item]);
     }
-    return new Chart({ ...this, answers });
+    return new Chart({ ...this, answers, own, drawnBy });
   }
 
   holds(item) {
@@ -31,6 +30,16 @@ export class Chart {
   /** The answer that is logged on an image, or null. */
   answer(item, question) {
     return (this.holds(item) ? find(this.answers[item], question)?.value : null) ?? null;
+  }
+
+  /** This user's own standing answer, or null. */
+  ownAnswer(item, question) {
+    return find(this.own[item], question)?.value ?? null;
+  }
+
+  /** The version whose map a verdict is about: null if there was none, and undefined if it was just given. */
+  versionJudged(item, question) {
+    return find(this.drawnBy[item], question)?.value;
   }
 
   /** People's answers about a visit are logged on its lead image, and hold over imported ones. */
@@ -58,6 +67,14 @@ export class Chart {
           return { image, key, boxes, phrase: Object.hasOwn(this.phrases, key) ? this.phrases[key] : key };
         }),
     );
+  }
+
+  /** The findings that are present or boxed in this visit, and then those that are uncertain. */
+  notable(visit) {
+    const boxed = new Set(this.boxed(visit).map(({ key }) => key));
+    const names = [...new Set([...this.findingNames(), ...boxed])].sort();
+    const said = (name) => this.visitAnswer(visit, finding(name)) ?? (boxed.has(name) && "present");
+    return ["present", "uncertain"].flatMap((answer) => names.filter((name) => said(name) === answer));
   }
 
   findingNames() {

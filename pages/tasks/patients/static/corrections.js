@@ -1,34 +1,32 @@
-// The corrections that the viewer makes. They go out through the outbox, and show at once.
+// The corrections that the viewer makes. They go into the person's history, and show at once.
 
 import { fetchJson } from "../../../widgets/static/requests.js";
 import { Chart, finding } from "./chart.js";
-import { chosenBoxes, chosenFinding, hottest, placeOf, verdictOf, visitOf } from "./state.js";
+import { chosenFinding, hottest, placeOf, verdictOf, visitOf } from "./state.js";
 
-function decide(viewer, decisions) {
-  const { data, chart, undoable } = viewer.state;
-  const reversed = decisions.map((each) => ({ ...each, value: chart?.answer(each.item, each.question) ?? null }));
-  const id = viewer.outbox.send({ dataset: data.dataset, version: data.version, readAt: chart?.readAt, decisions });
-  show(viewer, decisions, [...undoable, { undo: id, decisions: reversed, place: placeOf(viewer.state) }]);
+/** What is on screen as an action begins. It lands on that, even if another patient is opened meanwhile. */
+function onScreen({ state }) {
+  return { chart: state.chart, visit: visitOf(state), place: placeOf(state), version: state.data.version };
 }
 
-export function undo(viewer) {
-  const { data, undoable } = viewer.state;
-  if (!undoable.length) return;
-  const { place, ...message } = undoable.at(-1);
-  viewer.outbox.send({ dataset: data.dataset, ...message });
-  show(viewer, message.decisions, undoable.slice(0, -1));
-  if (place.image !== placeOf(viewer.state).image) viewer.open(place.patient, place.image);
+function decide(viewer, seen, decisions) {
+  const chart = viewer.state.chart?.handle === seen.chart.handle ? viewer.state.chart : seen.chart;
+  const checked = decisions.map((each) => ({ ...each, previous: chart.ownAnswer(each.item, each.question) }));
+  const message = { dataset: viewer.state.data.dataset, version: seen.version, readAt: chart.readAt };
+  viewer.history.record({ ...message, decisions: checked }, { place: seen.place });
+  show(viewer, checked);
 }
 
-function show(viewer, decisions, undoable) {
+/** Lay decisions over the chart, before the server has heard of them. */
+export function show(viewer, decisions) {
   const { chart, isOutdated } = viewer.state;
   // These change the visits themselves, and a withdrawn answer may uncover an imported one.
   const outdates = decisions.some(
-    ({ question, value }) => value === null || ["view", "report"].includes(question.kind),
+    ({ item, question, value }) => chart?.holds(item) && (value === null || ["view", "report"].includes(question.kind)),
   );
   // The model's replies may then be about other visits. The viewer reloads once this is saved.
   if (outdates && !viewer.opening) viewer.chartRequests.abort();
-  viewer.set({ chart: chart?.withDecisions(decisions), isOutdated: isOutdated || outdates, undoable, problem: null });
+  viewer.set({ chart: chart?.withDecisions(decisions), isOutdated: isOutdated || outdates, problem: null });
 }
 
 /** Text goes to the server first, and the decision carries only its key. Never aborted: it is part of a label. */
@@ -52,60 +50,78 @@ async function chosenKey(viewer) {
 }
 
 export function answerVisit(viewer, question, value) {
+  const seen = onScreen(viewer);
   // A visit that a corrected view put together has two leads, and either may hold the answer.
-  const { leads } = visitOf(viewer.state);
+  const items = value === null ? seen.visit.leads : seen.visit.leads.slice(0, 1);
   decide(
     viewer,
-    (value === null ? leads : leads.slice(0, 1)).map((item) => ({ item, question, value })),
+    seen,
+    items.map((item) => ({ item, question, value })),
   );
 }
 
 export async function addFinding(viewer, name) {
-  const [item] = visitOf(viewer.state).leads;
+  const seen = onScreen(viewer);
   const key = await storeText(viewer, { finding: name });
-  if (key) decide(viewer, [{ item, question: finding(key), value: "present" }]);
+  if (key) decide(viewer, seen, [{ item: seen.visit.leads[0], question: finding(key), value: "present" }]);
 }
 
 export function correctView(viewer, { item, view }) {
-  decide(viewer, [{ item, question: { kind: "view" }, value: view === "frontal" ? "lateral" : "frontal" }]);
+  const value = view === "frontal" ? "lateral" : "frontal";
+  decide(viewer, onScreen(viewer), [{ item, question: { kind: "view" }, value }]);
+}
+
+/** Set the text of a visit's report editor, or close it with null. Each visit has its own. */
+export function draft(viewer, item, text) {
+  viewer.set({ drafts: new Map([...viewer.state.drafts, [item, text]]) });
 }
 
 /** The editor stays open, with its text, unless the text has reached the server. */
 export async function saveReport(viewer) {
-  const { item, text } = viewer.state.editing;
-  const key = await storeText(viewer, { report: text });
+  const seen = onScreen(viewer);
+  const [item] = seen.visit.leads;
+  const key = await storeText(viewer, { report: viewer.state.drafts.get(item) });
   if (!key) return;
-  decide(viewer, [{ item, question: { kind: "report" }, value: key }]);
-  viewer.set({ editing: null });
+  decide(viewer, seen, [{ item, question: { kind: "report" }, value: key }]);
+  draft(viewer, item, null);
+}
+
+/** The decisions that give an image these boxes. Training passes over a box around a finding that is absent. */
+function boxing({ chart, visit }, item, key, boxes) {
+  const isAbsent = chart.visitAnswer(visit, finding(key)) === "absent";
+  return [
+    { item, question: { kind: "box", subject: key }, value: boxes },
+    ...(isAbsent ? [{ item: visit.leads[0], question: finding(key), value: "present" }] : []),
+  ];
 }
 
 export async function addBox(viewer, { item }, box, keepOthers) {
-  const [opened, visit] = [viewer.state.chart, visitOf(viewer.state)];
+  const seen = onScreen(viewer);
+  // A box may be drawn on the prior too.
+  seen.visit = seen.chart.visits.find(({ images }) => images.some((image) => image?.item === item));
   const key = await chosenKey(viewer);
   if (!key) return;
-  // Another box may have been added meanwhile, or another patient opened.
-  const chart = viewer.state.chart?.holds(item) ? viewer.state.chart : opened;
-  const question = { kind: "box", subject: key };
-  const decisions = [{ item, question, value: [...((keepOthers && chart.answer(item, question)) || []), box] }];
-  // Training passes over a box around a finding that is absent.
-  if (chart.visitAnswer(visit, finding(key)) === "absent") {
-    decisions.push({ item: visit.leads[0], question: finding(key), value: "present" });
-  }
-  decide(viewer, decisions);
+  // Another box may have been added meanwhile.
+  const chart = viewer.state.chart?.holds(item) ? viewer.state.chart : seen.chart;
+  const others = (keepOthers && chart.answer(item, { kind: "box", subject: key })) || [];
+  decide(viewer, seen, boxing({ ...seen, chart }, item, key, [...others, box]));
   viewer.set({ drawing: keepOthers && Boolean(viewer.state.chosen), sketch: null });
 }
 
-export function clearBoxes(viewer) {
-  const cleared = ({ image, key }) => ({ item: image.item, question: { kind: "box", subject: key }, value: [] });
-  decide(viewer, chosenBoxes(viewer.state).map(cleared));
+export function removeBox(viewer, { item }, key, box) {
+  const question = { kind: "box", subject: key };
+  const value = viewer.state.chart.answer(item, question).filter((each) => each !== box);
+  decide(viewer, onScreen(viewer), [{ item, question, value }]);
 }
 
-/** The same verdict again withdraws it. */
-export async function judgeMap(viewer, right) {
-  const { state } = viewer;
-  const hot = !state.patch && !state.showsWeights && hottest(state);
+/** The same verdict again withdraws it. With `keepsBox`, the map's region also becomes the phrase's box. */
+export async function judgeMap(viewer, right, keepsBox = false) {
+  const [seen, hot] = [onScreen(viewer), hottest(viewer.state)];
   if (!hot) return;
-  const value = verdictOf(state) === right ? null : { right, region: hot.region };
+  const { item, region } = hot;
+  const isAgain = !keepsBox && verdictOf(viewer.state)?.onThisMap === right;
   const key = await chosenKey(viewer);
-  if (key) decide(viewer, [{ item: hot.item, question: { kind: "map", subject: key }, value }]);
+  if (!key) return;
+  const verdict = { item, question: { kind: "map", subject: key }, value: isAgain ? null : { right, region } };
+  decide(viewer, seen, [...(keepsBox ? boxing(seen, item, key, [region]) : []), verdict]);
 }

@@ -89,3 +89,49 @@ export function timeAxis(visits, left, right) {
   );
   return { slots, points, dated: times.length };
 }
+
+/** The share of two boxes' union that both cover. */
+export function overlap(one, other) {
+  const end = (box, axis) => box[axis] + box[axis + 2];
+  const [width, height] = AXES.map((axis) =>
+    Math.max(0, Math.min(end(one, axis), end(other, axis)) - Math.max(one[axis], other[axis])),
+  );
+  return (width * height) / (one[2] * one[3] + other[2] * other[3] - width * height);
+}
+
+/** How far to move each rectangle, as `[x, y]`, so that it is within `bounds` and clear of the earlier ones. */
+export function stacked(rectangles, bounds) {
+  const placed = [];
+  return rectangles.map(({ left, top, width, height }) => {
+    const box = [Math.max(bounds.left, Math.min(left, bounds.right - width)), Math.max(top, bounds.top), width, height];
+    for (const other of placed.toSorted((a, b) => a[1] - b[1])) {
+      if (overlap(other, box) > 1e-6) box[1] = other[1] + other[3];
+    }
+    placed.push(box);
+    return [box[0] - left, box[1] - top];
+  });
+}
+
+/**
+ * The CSS transform that lays a prior, stretched over the current image of `size`, on its anatomy.
+ * `matrix` leads the other way, in shares of the sides.
+ */
+export function priorTransform([[a, b, x], [c, d, y]], [width, height]) {
+  const [p, q, r, s] = [d, -b, -c, a].map((each) => each / (a * d - b * c));
+  const shift = [p * x + q * y, r * x + s * y].map((share) => `${-100 * share}%`);
+  return `translate(${shift}) matrix(${[p, (r * height) / width, (q * width) / height, s, 0, 0]})`;
+}
+
+/**
+ * Panes in columns, so that every one holds an image. Each has a `view` and the `size` of its image.
+ * Beside two frontals, the laterals share one narrow column. A column's `width` is in heights.
+ */
+export function columnsOf(panes) {
+  const [frontals, laterals] = [0, 1].map((view) => panes.filter((pane) => pane.view === view));
+  const areAside = frontals.length > 1 && laterals.length > 0;
+  const columns = areAside ? [...frontals.map((pane) => [pane]), laterals] : panes.map((pane) => [pane]);
+  return columns.map((own) => {
+    const widest = Math.max(...own.map(({ size }) => size[0] / size[1]));
+    return { panes: own, width: areAside && own === laterals ? widest / 2 : widest };
+  });
+}

@@ -1,44 +1,50 @@
 // One radiograph. Zoom, pan, window and level belong to the viewer, so all panes move together.
 
 import { button, html } from "../../../widgets/static/widget.js";
+import { alignedPrior, comparison } from "./comparing.js";
 import { addBox, correctView } from "./corrections.js";
-import { boxBetween, boxStyle, clamp, pixelAt, zoomedAt } from "./geometry.js";
-import { Heat } from "./heat.js";
-import { layerOf, marksOf } from "./state.js";
+import { boxBetween, clamp, pixelAt, zoomedAt } from "./geometry.js";
+import { CHANGE, Heat } from "./heat.js";
+import { marksView } from "./marks.js";
+import { isComparing, layerOf, marksOf, replyTo } from "./state.js";
 
 const CLICK_SLACK = 4;
+const DOUBLE_CLICK_MS = 250;
 const SMOOTHING = 4;
 
 const visitIndex = (state, role) => (role === "prior" ? state.prior : state.at);
 const imageIn = (state, role, view) => state.chart?.visits[visitIndex(state, role)]?.images[view];
 const stageOf = (node) => node.querySelector(".stage").getBoundingClientRect();
+const isOnControl = ({ target }) => Boolean(target.closest("button, input"));
 
-/** `role` is "prior" or "current". */
-export function pane(state, viewer, role, view) {
+/** One of `panesOf`. */
+export function pane(state, viewer, { role, at, view }) {
   const { words, mayLabel, synthetic } = state.data;
-  const at = visitIndex(state, role);
-  const [visit, image] = [state.chart?.visits[at], imageIn(state, role, view)];
-  const title = [words[role], visit?.title, image?.title].filter(Boolean).join(" · ");
-  const { layer, strength, note } = image ? layerOf(state, at, view) : {};
-  const mark = ({ box, label, kind }) =>
-    html`<div class="mark ${kind}" style=${boxStyle(box, image.size)}>${label && html`<span>${label}</span>`}</div>`;
+  const [visit, image] = [state.chart.visits[at], imageIn(state, role, view)];
+  const title = [words[role], visit.title, image.title].filter(Boolean).join(" · ");
+  const [prior, showsBoth] = [state.chart.visits[state.prior], role === "both"];
+  const change = { layer: replyTo(state, "change")?.layer, scale: CHANGE };
+  const { note, ...heat } = showsBoth ? {} : isComparing(state) ? change : layerOf(state, at, view);
+  const notes = [synthetic && words.synthetic, image.hasBurnedInText && words.burnedIn, note];
+  const fill = (event) => {
+    clearTimeout(viewer.clicking);
+    if (!isOnControl(event) && !state.drawing) viewer.toggleFilling({ role, view });
+  };
   // The key makes a new element, so that the last visit's image is never seen under this one's title.
-  const stage = () => html`
-    <div class="stage" style=${{ "--ratio": image.size[0] / image.size[1] }}>
-      <img key=${image.url} src=${image.url} alt=${title} draggable=${false} />
-      <div class="overlay">${layer && html`<${Heat} ...${{ layer, strength }} size=${image.size} smoothing=${SMOOTHING} />`}</div>
-      <div class="marks">${marksOf(state, at, view).map(mark)}</div>
-    </div>`;
   return html`
-    <div class="pane" key="${role} ${view}" data-role=${role} data-view=${view}
+    <div class="pane" key="${role} ${view}" data-role=${role} data-view=${view} onDblClick=${fill}
       onContextMenu=${(event) => event.preventDefault()}
-      onWheel=${(event) => image && wheel(viewer, image, event)}
-      onPointerDown=${(event) => image && !event.target.closest("button") && drag(viewer, role, view, event)}>
-      ${image && stage()}
-      <span class="title">${title}</span>
-      <span class="note">${[synthetic && image && words.synthetic, note].filter(Boolean).join(" · ")}</span>
-      <span class="empty">${state.chart && !image && (visit ? words.missing[view] : words.noPrior)}</span>
-      ${image && mayLabel && button(words.wrongView[view], () => correctView(viewer, image), { class: "wrong-view" })}
+      onWheel=${(event) => wheel(viewer, image, event)}
+      onPointerDown=${(event) => isOnControl(event) || drag(viewer, role, view, event)}>
+      <div class="stage" style=${{ "--ratio": image.size[0] / image.size[1] }}>
+        <img key=${image.url} src=${image.url} alt=${title} draggable=${false} />
+        ${showsBoth && alignedPrior(state, prior.images[view], image)}
+        <div class="overlay">${heat.layer && html`<${Heat} ...${heat} size=${image.size} smoothing=${SMOOTHING} />`}</div>
+        ${!showsBoth && marksView(state, viewer, image, marksOf(state, at, view))}
+      </div>
+      ${showsBoth ? comparison(state, viewer, [prior.title, visit.title]) : html`<span class="title">${title}</span>`}
+      <span class="note">${notes.filter(Boolean).join(" · ")}</span>
+      ${mayLabel && !showsBoth && button(words.wrongView[view], () => correctView(viewer, image), { class: "wrong-view" })}
     </div>`;
 }
 
@@ -54,7 +60,7 @@ function drag(viewer, role, view, start) {
   const [node, image] = [start.currentTarget, imageIn(viewer.state, role, view)];
   const stage = stageOf(node);
   const from = pixelAt(start, stage, image.size);
-  const draws = drawing && start.button === 0;
+  const draws = drawing && start.button === 0 && role !== "both";
   const isStillShown = () => imageIn(viewer.state, role, view)?.item === image.item;
   const moved = (event) => [event.clientX - start.clientX, event.clientY - start.clientY];
   const boxTo = (event) => boxBetween(from, pixelAt(event, stageOf(node), image.size), image.size);
@@ -74,6 +80,11 @@ function drag(viewer, role, view, start) {
     const box = boxTo(event);
     if (draws && viewer.state.chosen && !isClick && Math.min(box[2], box[3]) > 1)
       addBox(viewer, image, box, event.shiftKey);
-    else if (!draws && isClick) viewer.showPatch(visitIndex(viewer.state, role), view, from);
+    else if (!draws && isClick && !isComparing(viewer.state)) {
+      // It may be the first half of a double click.
+      const ask = () => isStillShown() && viewer.showPatch(visitIndex(viewer.state, role), view, from);
+      clearTimeout(viewer.clicking);
+      viewer.clicking = setTimeout(ask, DOUBLE_CLICK_MS);
+    }
   };
 }

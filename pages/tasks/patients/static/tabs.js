@@ -2,7 +2,7 @@
 
 import { button, classes, format, html } from "../../../widgets/static/widget.js";
 import { finding } from "./chart.js";
-import { answerVisit } from "./corrections.js";
+import { answerVisit, draft } from "./corrections.js";
 import { comparablePrior, findingNames, isPresent, modelStatus, percent, replyTo, titleOf, visitOf } from "./state.js";
 
 export const TABS = { report, findings, alignment, similar };
@@ -11,11 +11,21 @@ export const muted = (text) => html`<p class="muted">${text}</p>`;
 export const sentences = (list) => list.map(([text, tone]) => html`<p class=${tone}>${text}</p>`);
 const waiting = (state, reply) => muted(reply?.error ?? modelStatus(state) ?? state.data.words.working);
 
+/** The likeliest change, from the chance of each. */
+export function guessOf(words, chances) {
+  const [[change, chance]] = Object.entries(chances).sort((a, b) => b[1] - a[1]);
+  return format(words.modelSays, { change: words.changes[change].toLowerCase(), value: percent(chance) });
+}
+
 function report(state, viewer) {
   const { chart, chosen, overview, showsWeights } = state;
   const { words, mayLabel } = state.data;
   const visit = visitOf(state);
-  const names = new Set([...chart.boxed(visit).map(({ phrase }) => phrase), ...findingNames(state)]);
+  const names = new Set([
+    ...chart.boxed(visit).map(({ phrase }) => phrase),
+    ...findingNames(state),
+    ...state.data.boxed,
+  ]);
   const chip = (phrase) =>
     button(titleOf(state, phrase), () => viewer.choose({ phrase }), {
       key: phrase,
@@ -26,7 +36,7 @@ function report(state, viewer) {
   return html`
     ${visit.words.length ? html`<div class="report">${reportWords(state, viewer)}</div>` : muted(words.noReport)}
     <div class="actions">
-      ${mayLabel && button(words.edit, () => viewer.set({ editing: { item: visit.leads[0], text: visit.report ?? "" } }))}
+      ${mayLabel && button(words.edit, () => draft(viewer, visit.leads[0], visit.report ?? ""))}
       ${overview && button(words.weights, () => viewer.toggle("showsWeights", { patch: null }), { pressed: showsWeights })}
     </div>
     <div class="chips">${[...names].map(chip)}</div>
@@ -80,21 +90,18 @@ function findings(state, viewer) {
       </span>`;
   };
   const change = (name) => {
-    const [best] = Object.entries(details?.changes?.[name] ?? {}).sort((a, b) => b[1] - a[1]);
-    const guess =
-      best && format(words.modelSays, { change: words.changes[best[0]].toLowerCase(), value: percent(best[1]) });
+    const guess = details?.changes?.[name] && guessOf(words, details.changes[name]);
     const title = `${words.change}: ${titleOf(state, name)}`;
     return html`<div><span class="muted">${guess}</span>${choices(chart.changeQuestion(visit, prior, name), words.changes, title)}</div>`;
   };
   const row = (name) => {
     const scored = overview?.findings.find((each) => each.name === name);
     const without = details?.withoutLateral?.[name];
-    const presence = { present: words.present, absent: words.absent };
-    if (chart.visitAnswer(visit, finding(name)) === "uncertain") presence.uncertain = words.uncertain;
+    const presence = { present: words.present, absent: words.absent, uncertain: words.uncertain };
     return html`
       <div class="finding" key=${name} data-finding=${name}>
         <div>
-          ${button(titleOf(state, name), () => viewer.choose({ phrase: name }), { class: "name" })}
+          ${button(titleOf(state, name), () => viewer.choose({ phrase: name }), { class: "name", title: titleOf(state, name) })}
           ${scored && [sparkline(scored.scores, at), html`<b title=${scored.worth}>${percent(scored.scores[at])}</b>`]}
           ${choices(finding(name), presence, titleOf(state, name))}
         </div>
@@ -110,9 +117,9 @@ function findings(state, viewer) {
 }
 
 function sparkline(scores, current) {
-  const points = scores.map((score, at) => [3 + (46 * at) / Math.max(1, scores.length - 1), 15 - 13 * score]);
+  const points = scores.map((score, at) => [3 + (26 * at) / Math.max(1, scores.length - 1), 15 - 13 * score]);
   const [cx, cy] = points[current] ?? [];
-  return html`<svg class="spark" width="52" height="17"><polyline points=${points.join(" ")} /><circle cx=${cx} cy=${cy} r="2" /></svg>`;
+  return html`<svg class="spark" width="32" height="17"><polyline points=${points.join(" ")} /><circle cx=${cx} cy=${cy} r="2" /></svg>`;
 }
 
 function alignment(state) {
@@ -158,14 +165,14 @@ function similar(state, viewer) {
   const { words } = state.data;
   const reply = replyTo(state, "similar");
   if (!reply?.visits) return waiting(state, reply);
-  const tile = ({ patient, image, thumbnail, cosine, name, findings: present }) => {
+  const tile = ({ patient, image, thumbnail, name, findings: present }) => {
     const titles = present.map((each) => titleOf(state, each)).join(", ");
     return html`
       <button key=${image} onClick=${() => viewer.open(patient, image)} title=${titles}>
-        <img src=${thumbnail} alt="" /><span>${cosine.toFixed(2)} · ${name}</span><span class="muted">${titles}</span>
+        <img src=${thumbnail} alt="" /><span>${name}</span><span class="muted">${titles}</span>
       </button>`;
   };
   return html`
     <div class="similar">${reply.visits.map(tile)}</div>
-    ${muted(reply.visits.length ? format(words.similarNote, reply) : words.noneSimilar)}`;
+    ${muted(reply.visits.length ? words.similarNote : words.noneSimilar)}`;
 }

@@ -6,7 +6,7 @@ import { Heat } from "./heat.js";
 import { layerOf, percent, titleOf } from "./state.js";
 
 const SLOT = 74;
-const PLOT = { top: 6, height: 44, left: 34, ties: 12 };
+const PLOT = { top: 6, height: 34, left: 34, ties: 8 };
 // Okabe and Ito's colours. Each line also has a dash of its own.
 const LINES = [
   { stroke: "#0072b2" },
@@ -39,7 +39,7 @@ export const Timeline = memo(({ viewer, ...state }) => {
     </button>`;
   return html`
     <div class="timeline" style=${{ visibility: chart ? "" : "hidden" }}>
-      <div class="order ${chart?.order.doubt ? "warn" : "muted"}" title=${chart?.order.text}>${chart?.order.text}</div>
+      ${chart?.order.doubt && html`<div class="order warn" title=${chart.order.text}>${chart.order.text}</div>`}
       <div class="scroller" ref=${viewer.measureTimeline}>${chart && [plot(state, series, width), strip()]}</div>
       <div class="series">${series.map(legendEntry)}</div>
     </div>`;
@@ -47,7 +47,7 @@ export const Timeline = memo(({ viewer, ...state }) => {
 
 function plot(state, series, width) {
   const { slots, points, dated } = timeAxis(state.chart.visits, PLOT.left, width);
-  const y = (score) => PLOT.top + PLOT.height * (1 - score);
+  const y = (score) => PLOT.top + (series.length ? PLOT.height * (1 - score) : 0);
   const floor = y(0) + PLOT.ties;
   const rule = (score) => html`
     <line class="rule" x1=${PLOT.left} x2=${width} y1=${y(score)} y2=${y(score)} />

@@ -1,18 +1,29 @@
 // The patient viewer. Moving, zooming and windowing happen here; only the model is asked over HTTP.
 
-import { outboxFor } from "../../../widgets/static/outbox.js";
+import { historyFor } from "../../../widgets/static/history.js";
 import { fetchJson, Latest, unlessAborted } from "../../../widgets/static/requests.js";
 import { Widget } from "../../../widgets/static/widget.js";
 import { Chart } from "./chart.js";
+import { show } from "./corrections.js";
 import { adjusted, clamp, WHOLE_IMAGE } from "./geometry.js";
 import { onKey } from "./keys.js";
 import { viewerView } from "./layout.js";
-import { chosenFinding, FIRST_STATE, findingNames, mapQuery, neededRequests, placeOf, requestKey } from "./state.js";
+import {
+  canMap,
+  chosenFinding,
+  FIRST_STATE,
+  findingNames,
+  mapQuery,
+  neededRequests,
+  placeOf,
+  requestKey,
+} from "./state.js";
 
 const PLACE_DELAY_MS = 700;
 const HOVER_DELAY_MS = 60;
 const FLICKER_MS = 100;
 const RETRY_MS = 1000;
+const ASK_AGAIN_MS = 2500;
 
 const choiceOf = (name) => (name ? { query: { phrase: name }, phrase: name, key: name } : null);
 
@@ -47,21 +58,28 @@ class PatientViewer extends Widget {
 
   constructor(parent, { scope, dataset }) {
     super(parent);
-    Object.assign(this, { outbox: outboxFor(scope), url: `/api/patients/${dataset}` });
+    const history = historyFor(scope);
+    Object.assign(this, { history, outbox: history.outbox, url: `/api/patients/${dataset}` });
+    history.showIn(this);
     this.listen(document, "keydown", (event) => onKey(this, event), { capture: true });
-    this.listen(this.outbox, "saved", () => this.state.isOutdated && !this.outbox.unsent.length && this.reload());
+    this.listen(this.outbox, "saved", () => this.onSaved());
     this.listen(this.outbox, "refused", () => this.reload());
   }
 
   update(data) {
     const { data: before, handle } = this.state;
     const handles = data.patients.map(([each]) => each);
-    this.set(before ? { data } : { data, chosen: choiceOf(data.place.finding) });
-    if (!before) return this.open(data.place.patient ?? handles[0], data.place.image);
+    this.set(before ? { data } : { data, chosen: choiceOf(data.place.finding ?? data.orderedFor) });
+    const [first] = data.patients;
+    if (!before) return data.place.patient ? this.open(data.place.patient, data.place.image) : this.openListed(first);
+    const isNewOrder = data.order && data.order !== before.order;
+    if (isNewOrder && data.orderedFor) this.set({ chosen: choiceOf(data.orderedFor), map: null });
     const isNewList =
       String(handles) !== String(before.patients.map(([each]) => each)) || data.summary !== before.summary;
-    if (isNewList && handles.length && !handles.includes(handle)) this.open(handles[0]);
+    if (first && (isNewOrder || (isNewList && !handles.includes(handle)))) this.openListed(first);
     else if (data.version !== before.version) this.reload();
+    else if (this.isAhead && !this.opening && !this.rerunTimer && this.told !== placeOf(this.state).image)
+      this.rememberPlace();
   }
 
   view(state) {
@@ -83,6 +101,7 @@ class PatientViewer extends Widget {
     const { dataset, words } = this.state.data;
     const [url, signal] = [`${this.url}/charts/${handle}`, this.chartRequests.next()];
     this.opening = [handle, image, isReload];
+    this.mapRequests.abort();
     this.set({ handle, isOutdated: this.state.isOutdated && this.outbox.unsent.length > 0 });
     const sent = handle ? await fetchJson(url, { signal, offline: words.offline }) : { error: words.nobody };
     this.opening = null;
@@ -127,18 +146,47 @@ class PatientViewer extends Widget {
     if (this.state.chosen) this.choose(this.state.chosen.query);
   }
 
+  /** Whatever was saved may have taught the map. */
+  onSaved() {
+    if (this.outbox.unsent.length || !this.state.chart) return;
+    if (this.state.isOutdated) return this.reload();
+    this.set({ saves: this.state.saves + 1, tested: false });
+    if (this.state.chosen && !this.opening) this.fetchMap(this.state.chosen.query);
+  }
+
+  canShow({ dataset, place }) {
+    return dataset === this.state.data.dataset && Boolean(place?.patient);
+  }
+
+  showUndone({ reversal, place }) {
+    show(this, reversal);
+    if (place.image !== placeOf(this.state).image) this.open(place.patient, place.image);
+  }
+
+  get isAhead() {
+    const { chart, data } = this.state;
+    return Boolean(chart) && (Boolean(this.opening) || placeOf(this.state).image !== data.followed);
+  }
+
   reload() {
     this.open(...(this.opening ?? [this.state.handle, placeOf(this.state).image, true]));
   }
 
   stepPatient(by) {
     const handles = this.state.data.patients.map(([handle]) => handle);
-    const next = handles[handles.indexOf(this.state.handle) + by];
-    if (next) this.open(next);
+    const next = this.state.data.patients[handles.indexOf(this.state.handle) + by];
+    if (next) this.openListed(next);
+  }
+
+  /** Show the patient of a row of the list, at the image for which they were put there. */
+  openListed([handle, , , image] = []) {
+    this.open(handle, image);
   }
 
   go(at, prior = this.state.chart.before(at), changes = {}) {
-    this.set({ at, prior: prior === at ? null : prior, patch: null, tested: false, ...changes });
+    const chart = changes.chart ?? this.state.chart;
+    const first = chart.notable(chart.visits[at]);
+    this.set({ at, first, prior: prior === at ? null : prior, patch: null, tested: false, ...changes });
     this.rememberPlace();
     for (const near of [at - 2, at - 1, at + 1]) {
       for (const image of this.state.chart.visits[near]?.images ?? []) if (image) new Image().src = image.url;
@@ -163,37 +211,46 @@ class PatientViewer extends Widget {
     clearTimeout(this.rerunTimer);
     this.rerunTimer = setTimeout(() => {
       this.rerunTimer = null;
-      this.tellPython("place", place);
+      this.told = place.image;
+      this.tellPython("place", { ...place, time: Date.now() });
     }, PLACE_DELAY_MS);
   }
 
   /** A map is fetched while the pointer rests on its word, so the click finds it ready. */
   prefetchMap(query) {
     clearTimeout(this.hovering);
-    const fetchMap = () => this.state.overview && this.insights.ask("map", mapQuery(this.state, query));
+    const fetchMap = () => canMap(this.state) && this.insights.ask("map", mapQuery(this.state, query));
     this.hovering = setTimeout(fetchMap, HOVER_DELAY_MS);
   }
 
   /** Show the map of `{phrase}`, or of `{source}`: a report with the first and last of some words in it. */
   async choose(query) {
-    const { chart, overview } = this.state;
-    const signal = this.mapRequests.next();
+    const { chart } = this.state;
+    this.mapRequests.abort();
     this.patchRequests.abort();
     const [report, first, last] = query.source ?? [];
     const words = query.source && chart.visits.find((visit) => visit.report === report)?.words.slice(first, last + 1);
     const phrase = query.phrase ?? words?.map(({ text }) => text).join(" ") ?? this.state.chosen.phrase;
     const chosen = { query, phrase, key: findingNames(this.state).includes(phrase) ? phrase : null };
     const waiting = { chosen, map: null, patch: null, showsWeights: false, tested: false, problem: null };
-    if (!overview) return this.set(waiting);
+    if (!canMap(this.state)) return this.set(waiting);
     // Not drawn yet: a map that comes at once replaces the last one without a flicker.
     this.state = { ...this.state, ...waiting };
     const slow = setTimeout(() => this.set(), FLICKER_MS);
-    const map = await unlessAborted(this.insights.ask("map", mapQuery(this.state, query)), signal);
+    await this.fetchMap(query);
     clearTimeout(slow);
+  }
+
+  /** The map on show, if any, stays until this one has come. */
+  async fetchMap(query) {
+    if (!canMap(this.state)) return;
+    const [signal, asked] = [this.mapRequests.next(), mapQuery(this.state, query)];
+    const map = await unlessAborted(this.insights.ask("map", asked), signal);
+    if (map.isTemporary) setTimeout(() => signal.aborted || this.fetchMap(query), ASK_AGAIN_MS);
     if (map.error) return this.complain(map.error);
     // A colleague's correction of a view has regrouped the visits.
-    if (map.visits.length !== chart.visits.length) return this.reload();
-    this.set({ map, chosen: { query, phrase: map.phrase, key: map.key } });
+    if (map.visits.length !== this.state.chart.visits.length) return this.reload();
+    this.set({ map: { ...map, query: asked }, chosen: { query, phrase: map.phrase, key: map.key }, problem: null });
     this.rememberPlace();
   }
 
@@ -210,9 +267,9 @@ class PatientViewer extends Widget {
     this.set({ problem, patch: null, showsWeights: false });
   }
 
-  /** Close the topmost of: drawing, a patch's words, the weights, the map. */
+  /** Close the topmost of: drawing, a patch's words, the weights, a filled view, the comparison, the map. */
   close() {
-    const top = ["drawing", "patch", "showsWeights"].find((name) => this.state[name]);
+    const top = ["drawing", "patch", "showsWeights", "filling", "compares"].find((name) => this.state[name]);
     if (!top) this.mapRequests.abort();
     this.set({ problem: null, ...(top ? { [top]: FIRST_STATE[top] } : { chosen: null, map: null }) });
     this.rememberPlace();
@@ -220,6 +277,11 @@ class PatientViewer extends Widget {
 
   toggle(name, changes = {}) {
     this.set({ [name]: !this.state[name], ...changes });
+  }
+
+  /** Let a pane fill the view, by default the current image's, or bring the others back. */
+  toggleFilling(pane = { role: "current", view: 0 }) {
+    this.set({ filling: this.state.filling ? null : pane });
   }
 
   toggleDrawing() {
