@@ -13,6 +13,7 @@ from core.medst.geometry import holds
 from core.medst.output import VisitOutput
 from core.medst.predictor import PatientModel
 from core.medst.questions import ABSENT, BOX, FINDING, PRESENT, PROGRESSION
+from core.medst.regions import Region
 from core.medst.retrieval import VisitIndex
 from core.medst.visits import Visit
 from core.metrics import Measure
@@ -106,7 +107,7 @@ class LivePatientModel:
             return max(chances, key=chances.__getitem__) if chances else None
         image = next(image for image in visit.images if image.id == item)
         if question in BOX and (boxes := image.answers.get(question)):
-            phrase = image.text(BOX.subject(question))
+            phrase = Region(image, BOX.subject(question), boxes).phrase
             peak = self.model.peak(self.predict(visit), phrase, int(image is visit.lateral))
             return peak and any(holds(box, *peak) for box in boxes) and boxes
         return None

@@ -96,10 +96,16 @@ class LiveMap:
         layer = None
         if self.exists:
             output = self.version.model.predict_file(path) if self.version else None
-            frozen = self._stem.encoded_file(file_version(path)), None
-            layer = self.drawn.attention(
-                self._joined(self.drawn, output, frozen, [frozen[0].frame, None])
-            )[0]
+            is_read = output and not self.drawn.estimates[0]
+            image = (
+                output.frozen[0]
+                if output and is_read
+                else self._stem.encoded_file(file_version(path))
+            )
+            logits = self._joined(
+                self.drawn, output, (image, None), [image.frame if image else None, None]
+            )
+            layer = self.drawn.attention(logits)[0]
         if layer is None:
             raise UserError(
                 tr(

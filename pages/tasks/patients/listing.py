@@ -18,13 +18,13 @@ from medrounds.tasks.patients.orders import ORDERS, VARIETY
 from pages.ui.text import literal
 
 SPLITS = {
-    None: tr_noop("All"),
+    "": tr_noop("All"),
     "train": tr_noop("Used for training"),
     "dev": tr_noop("Held out for tuning"),
     "test": tr_noop("Held out for scoring"),
 }
-FILTERS = {"finding": None, "least_visits": 1, "split": None, "lateral": False, "report": False}
-UNSET: dict[str, Any] = {"search": "", "order": None, "phrase": None} | FILTERS
+FILTERS = {"finding": None, "least_visits": 1, "split": "", "lateral": False, "report": False}
+UNSET: dict[str, Any] = {"search": "", "order": "", "phrase": None} | FILTERS
 
 # A search may name a patient, which no address may. So the address holds only a key to it.
 _CHOICES: LRUCache[str, dict[str, Any]] = LRUCache(10_000)
@@ -91,7 +91,7 @@ def _filters(dataset: PatientDataset, key: dict[str, str]) -> None:
 
 
 def _order(dataset: PatientDataset, key: dict[str, str]) -> None:
-    files, names = dataset.workspace.files, {None: tr_noop("As imported")} | ORDERS
+    files, names = dataset.workspace.files, {"": tr_noop("As imported")} | ORDERS
     boxed = [stored_text(files, each) for each in dataset.subjects(questions.BOX)]
     with st.popover(tr("What next"), icon=":material/sort:"):
         st.radio(

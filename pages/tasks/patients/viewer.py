@@ -29,9 +29,10 @@ def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
 
     def remember() -> None:
         place = st.session_state[key].get("place") or {}
-        for name in PLACE:
-            st.query_params.pop(name, None)
-        st.query_params.update({name: place[name] for name in PLACE if place.get(name)})
+        others = {name: value for name, value in st.query_params.items() if name not in PLACE}
+        st.query_params.from_dict(
+            others | {"dataset": str(dataset.id)} | {p: place[p] for p in PLACE if place.get(p)}
+        )
 
     files = dataset.workspace.files
     data = outbox_context(dataset) | {

@@ -194,12 +194,13 @@ def test_a_queue_proposes_a_region_and_either_answer_teaches(unlabelled):
 
 
 def test_a_queue_asks_each_visit_for_its_change_since_its_own_prior(write_set, load):
-    manifest = "image,patient,day\na.png,p,1\nb.png,p,5\nc.png,p,9\nd.png,q,1\ne.png,q,2\n"
+    manifest = "image,patient,day,date\na.png,p,1,\nc.png,p,19,\nb.png,p,5,\n"
+    manifest += "e.png,q,,2021-03-01\nd.png,q,,2020-12-01\n"
     dataset = load(write_set({"m.csv": manifest}, *(f"{name}.png" for name in "abcde")))
     dataset.judge_progression("e.png", "d.png", "overall", "stable")
     [question] = [each for each in topics_of(dataset) if each.startswith("progression")]
     queue = dataset.queues.create("changes", question, overlap=0)
-    first, second = cards.cards(dataset, question, dataset.queues.claim(queue), True)
+    first, second = cards.cards(dataset, question, sorted(dataset.queues.claim(queue)), True)
     assert (first.item, first.questions) == ("b.png", [f"progression:overall@{tag('a.png')}"])
     dataset.record([Decision(first.item, first.questions[0], "worsening")])
     dataset.notes.add(second.item, second.questions[0], "skip")
