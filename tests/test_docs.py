@@ -44,6 +44,7 @@ NOT_RUN = {
     "createdb ": "it needs the system's own PostgreSQL",
     "medrounds fetch backbones ": "it copies gigabytes; test_carrying.py carries three backbones",
     "medrounds fetch bc5cdr": "it downloads the corpus",
+    "medrounds fetch hannover": "it downloads the radiographs",
     "medrounds worker --workspace /srv/study --queue gpu": "it needs a GPU",
     "medrounds worker --workspace /srv/study --adopt": "it needs a worker that died",
     "medrounds qa-table cMedQA2/ ": "it needs a GPU and cMedQA2",
