@@ -22,6 +22,8 @@ HALF_WEIGHT = 3
 """With this many boxes, the estimate has half its weight beside a network."""
 CHANGE_BLUR = 0.045
 """A share of the side: about the error that is left when two images have been aligned."""
+CHANGE_LEVELS = (0.35, 0.85)
+"""Where evidence begins and is full, as shares of the way from the median logit to the highest."""
 PLACE_GRID = 24
 REGION_FILL = 0.8
 """The share of a box that a blob inside it covers."""
@@ -109,17 +111,16 @@ class PhraseMap:
 
     def attention(self, logits: Layers) -> Layers:
         """The map that is shown: 1 at its peak over both views, and 0 on padding."""
-        top = max((layer.top for layer in logits if layer), default=0)
+        floor, top = _range([layer for layer in logits if layer])
 
         def shown(layer: Layer) -> Layer:
-            values = np.exp((layer.values - top).clip(max=0)) * layer.real
-            return Layer(
-                layer.frame, (blurred(values, self.blur) if self.blur else values) * layer.real
-            )
+            values = np.exp((layer.values - layer.top).clip(max=0)) * layer.real
+            values = (blurred(values, self.blur) if self.blur else values) * layer.real
+            # In one softmax, the slightly surer view would leave the other blank.
+            strength = (max(layer.top - floor, 1e-6) / max(top - floor, 1e-6)) ** 3
+            return Layer(layer.frame, strength * values / values.max())
 
-        layers = [layer and shown(layer) for layer in logits]
-        peak = max((layer.top for layer in layers if layer), default=1)
-        return [layer and Layer(layer.frame, layer.values / peak) for layer in layers]
+        return [shown(layer) if layer else None for layer in logits]
 
     def region(self, attention: Layer, view: int) -> list[float]:
         """A box around the peak: as large as the phrase's boxes are, or else down to half the peak."""
@@ -152,9 +153,17 @@ def change(prior: Layer, current: Layer, matrix: np.ndarray) -> Layer:
     x, y = current.frame.centres(len(current.values))
     x, y = (across * x + down * y + shift for across, down, shift in matrix)
     in_both = current.real & (abs(x - 0.5) < 0.5) & (abs(y - 0.5) < 0.5)
-    top = max(prior.top, current.top)
-    now, before = (np.exp((each - top).clip(max=0)) for each in (current.values, prior.at(x, y)))
+    floor, top = _range([prior, current])
+    # The evidence levels off, so that a finding's extent counts and not only its surest patch.
+    levels = floor + max(top - floor, 1e-6) * np.array(CHANGE_LEVELS)
+    now, before = (np.interp(each, levels, (0, 1)) for each in (current.values, prior.at(x, y)))
     grown = blurred(now - before, CHANGE_BLUR, in_both) * in_both
     return Layer(
         current.frame, grown / max(blurred(np.maximum(now, before), CHANGE_BLUR).max(), 1e-12)
     )
+
+
+def _range(logits: Sequence[Layer]) -> tuple[float, float]:
+    """The median of these layers, which stands for no evidence, and their highest value."""
+    values = np.concatenate([layer.values[layer.real] for layer in logits] or [[0.0]])
+    return float(np.median(values)), float(values.max())

@@ -73,7 +73,7 @@ function header({ data: { words }, chart, look }, viewer) {
       <b class="research">${words.research}</b>
       ${keyButton(viewer, words.invert, "i", { pressed: look.invert })}
       ${keyButton(viewer, words.reset, "0")}
-      ${button("⛶", fullScreen, { "aria-label": words.fullScreen, title: words.fullScreen })}
+      ${button(words.fullScreen, fullScreen)}
       ${button("?", () => KEYS["?"](viewer), { "aria-label": words.keys, title: words.keys })}
     </div>`;
 }
