@@ -68,3 +68,26 @@ test("visits stand at their true times, and undated ones at their slots", () => 
   assert.deepEqual(axis, { slots: [50, 150, 250, 350], points: [50, 70, 250, 350], dated: 3 });
   assert.deepEqual(geometry.timeAxis(dated(5, 5), 0, 200).points, [50, 150]);
 });
+
+test("labels of boxes in one place stand under each other, and inside the image", () => {
+  const label = { left: 180, top: -10, width: 50, height: 10 };
+  const moves = geometry.stacked([label, label, label], { left: 0, top: 0, right: 200 });
+  assert.deepEqual(moves.flat(), [-30, 10, -30, 20, -30, 30]);
+});
+
+test("a prior that lies lower and is smaller is enlarged and moved up", () => {
+  const transform = geometry.priorTransform(
+    [
+      [0.5, 0, 0],
+      [0, 0.5, 0.25],
+    ],
+    SIZE,
+  );
+  assert.equal(transform, "translate(0%,-50%) matrix(2,0,0,2,0,0)");
+});
+
+test("laterals stand beside one frontal, and share a narrow column beside two", () => {
+  const widths = (...views) =>
+    geometry.columnsOf(views.map((view) => ({ view, size: SIZE }))).map(({ width }) => width);
+  assert.deepEqual([...widths(0, 1), ...widths(0, 0, 1, 1)], [2, 2, 2, 2, 1]);
+});

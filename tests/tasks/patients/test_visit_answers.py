@@ -45,7 +45,9 @@ def test_swapping_views_changes_nothing_that_was_said(ann):
     def shown():
         sent = chart(ann, "Ann")
         prior, visit = sent["visits"]
-        return prior["tags"], visit["report"], sent["answers"][visit["leads"][0]] | {"view": None}
+        answers = sent["answers"][visit["leads"][0]]
+        kept = [each for each in answers if each["question"]["kind"] != "view"]
+        return prior["tags"], visit["report"], sorted(kept, key=str)
 
     before = shown()
     swap(ann, "a"), swap(ann, "b")
