@@ -63,7 +63,7 @@ def _form(dataset: Dataset, subject: str | Sequence[str], options: dict[str, Any
     ) as form:
         _story_fields(form, known)
         if findings := kind.findings(dataset):
-            asked = st.query_params.get("finding")
+            asked = st.query_params.get("finding", "")
             st.selectbox(
                 tr("The finding to ask about"),
                 findings,
