@@ -114,7 +114,7 @@ def test_images_get_findings_boxes_and_maps(patients, tmp_path):
         assert {name: row[name] for name in expected.index} == pytest.approx(dict(expected))
         assert row["findings"] == list(row["boxes"]) == list(expected.index[expected > 0.5])
         for name, box in row["boxes"].items():
-            attention = patients.attention(folder / row["image"], name)
+            attention = patients.live_model().model.attention(folder / row["image"], name)
             assert holds(box, *np.unravel_index(attention.argmax(), attention.shape)[::-1])
             written = np.asarray(Image.open(done.path.parent / row["maps"][name])) / 255
             assert np.abs(written - attention).max() < 0.01

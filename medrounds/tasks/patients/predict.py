@@ -95,7 +95,8 @@ class ImageInference(Inference[PatientDataset]):
         present = [name for name in scores if scores[name] > self.threshold(call.model)]
         boxes, maps = {}, {}
         for name in scores if call.maps else present:
-            attention = dataset.attention(path, name)
+            # The row names a version, so the map is that version's alone.
+            attention = call.model.attention(path, name)
             if name in present:
                 boxes[name] = box_around_peak(attention)
             if call.maps:
