@@ -36,7 +36,8 @@ _CUES = {
         r"(?:未见|无|没有)(?:明显|显著)?(?:变化|好转|吸收|增多|减少|进展)|未(?:完全)?(?:吸收|消失)",
     ),
     "doubt_back": (
-        rf"(?:cannot|can not|can't|(?:is|are|could|was|were) not|not) {_ADVERB}(?:be )?{_ADVERB}{_EXCLUDED}"
+        rf"(?:cannot|can not|can['’]t|(?:is|are|could|was|were) not|not)"
+        rf" {_ADVERB}(?:be )?{_ADVERB}{_EXCLUDED}"
         rf"|(?:is|are|remains?|seems?) (?:also )?{_ADVERB}(?:less |most |more )?"
         r"(?:possible|suspected|questioned|(?:un)?likely(?! \w)|favou?red|a (?:possibility|consideration))"
         rf"|(?:may|might|could|should) (?:also )?be (?:{_SEEN}|considered|{_EXCLUDED})"
@@ -52,7 +53,7 @@ _CUES = {
         r"有无|是否|请?(?:排除|除外)(?=[^，。；,.;\s])|既往|复查|评估",
     ),
     "doubt": (
-        rf"(?:cannot|can not|can't|(?:do|does|could) not|difficult to|unable to)"
+        rf"(?:cannot|can not|can['’]t|(?:do|does|could) not|difficult to|unable to)"
         rf" {_ADVERB}(?:exclude|rule out)"
         r"|(?:may|might|could|likely|possibly|probably)(?: be)? (?:due|secondary) to"
         r"|possibl[ey]|possibility|probabl[ey]|(?:un)?likely|may|might|could|question(?:able|ed)?"
@@ -77,7 +78,9 @@ _CUES = {
     "stop": (
         r"but|however|(?:al)?though|except|(?:aside|apart) from|other than|whereas|while|which"
         r"|with|there (?:is|are|has|have)|and (?:the|a|an)|otherwise|(?:due|secondary) to",
-        r"[，；。！;!]|(?<!\d)\.|\.(?!\d)|\n\s*\n|(?<=[\u3400-\u9fff]),|但|另见|可见|伴有?",
+        # Some reports end their statements with a new line or a space, and no mark.
+        r"\n(?=\s*(?:[-*•]|(?-i:[A-Z][a-z])))|(?<=[\u3400-\u9fff])(?:\s*\n|\s(?=[左右双两心]))"
+        r"|(?<!\d)．|[，；。！;!]|(?<!\d)\.|\.(?!\d)|\n\s*\n|(?<=[\u3400-\u9fff]),|但|另见|可见|伴有?",
     ),
     "comma": ("", ","),
 }

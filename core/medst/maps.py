@@ -24,6 +24,8 @@ CHANGE_BLUR = 0.045
 """A share of the side: about the error that is left when two images have been aligned."""
 CHANGE_LEVELS = (0.35, 0.85)
 """Where evidence begins and is full, as shares of the way from the median logit to the highest."""
+RULED_OUT = 50
+"""A logit this far below the highest lies outside the phrase's place."""
 PLACE_GRID = 24
 REGION_FILL = 0.8
 """The share of a box that a blob inside it covers."""
@@ -166,4 +168,5 @@ def change(prior: Layer, current: Layer, matrix: np.ndarray) -> Layer:
 def _range(logits: Sequence[Layer]) -> tuple[float, float]:
     """The median of these layers, which stands for no evidence, and their highest value."""
     values = np.concatenate([layer.values[layer.real] for layer in logits] or [[0.0]])
-    return float(np.median(values)), float(values.max())
+    top = float(values.max())
+    return float(np.median(values[values > top - RULED_OUT])), top

@@ -41,6 +41,14 @@ SIGNS = {"present": "+", "absent": "-", "uncertain": "?"}
         ),
         ("左侧气胸较前无明显变化，胸腔积液已吸收。", "+pneumothorax -effusion"),
         ("肺炎较前部分吸收。未见明显变化的结节。", "+pneumonia +nodule"),
+        (
+            "No pneumothorax\r\nSmall effusion\nEdema can’t be excluded",
+            "-pneumothorax +effusion ?edema",
+        ),
+        (
+            "未见气胸\n肺结节．双肺未见实变 右侧胸腔积液",
+            "-pneumothorax +nodule -consolidation +effusion",
+        ),
         ("请评估有无气胸", "?pneumothorax"),
         ("右侧液气胸。心包积液。", "+effusion +pneumothorax"),
     ],

@@ -4,13 +4,16 @@ import { button, format, html } from "../../../widgets/static/widget.js";
 import { removeBox } from "./corrections.js";
 import { boxStyle, stacked } from "./geometry.js";
 
+const TITLE_HEIGHT = 20;
+
 /** Move each label clear of the earlier ones, once the browser has given it a size. */
 function separateLabels(layer) {
   const labels = [...(layer?.querySelectorAll(".label") ?? [])];
   if (!labels.length) return;
   for (const label of labels) label.style.translate = "";
   const places = labels.map((label) => label.getBoundingClientRect());
-  stacked(places, layer.getBoundingClientRect()).forEach(([x, y], at) => {
+  const { left, top, right } = layer.getBoundingClientRect();
+  stacked(places, { left, top: top + TITLE_HEIGHT, right }).forEach(([x, y], at) => {
     labels[at].style.translate = `${x}px ${y}px`;
   });
 }
