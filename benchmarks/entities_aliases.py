@@ -4,8 +4,8 @@
 
 codes: each name is a code, and an alias that is not the name itself should be linked to it.
 Settings were chosen on every other alias ("tuning").
-synonyms: each wording of an entity that two sentences use becomes an entity of its own, and a
-suggestion is right if both come from the same one. The corpus is halved by entity, likewise.
+synonyms: each wording that is used twice becomes an entity of its own, and a suggestion is right
+if both mostly stand for the same one. The corpus is halved by entity, likewise.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import json
 import random
 from collections import Counter, defaultdict
 from functools import partial
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -83,14 +84,18 @@ def split_corpus(folder):
     """Write medical_mesh with an entity for each wording. Its id begins with the true one."""
     with gzip.open(MESH / "sentences.jsonl.gz", "rt") as lines:
         sentences = list(map(json.loads, lines))
-    wordings = defaultdict(list)
+    uses = defaultdict(list)
     for sentence in sentences:
         for mention in sentence["mentions"]:
             wording = sentence["text"][mention["start"] : mention["end"]]
             # A plural is found with its singular, so it would never be a second entity.
-            mention["entity"] = f"{mention['entity']} {folded(wording).removesuffix('s')}".strip()
-            wordings[mention["entity"]].append(wording)
-    kept = {key: Counter(own).most_common(1)[0][0] for key, own in wordings.items() if len(own) > 1}
+            uses[folded(wording).removesuffix("s").strip()].append((mention, wording))
+    kept = {}
+    for form, own in uses.items():
+        key = f"{mode(mention['entity'] for mention, _ in own)} {form}".strip()
+        kept |= {key: mode(wording for _, wording in own)} if len(own) > 1 else {}
+        for mention, _ in own:
+            mention["entity"] = key
     write_lines(
         folder / "entities.jsonl", ({"id": key, "name": name} for key, name in kept.items())
     )

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from os.path import commonprefix
 
 from core.formats.entities.prose import HAN
 from core.multiexpan.name_index import key_of
 
+SHORTEST_ROOT, LONGEST_ENDING = 6, 3
 _WORD = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
 _NUMERALS = dict(zip("i ii iii iv v vi vii viii ix".split(), "123456789", strict=True))  # noqa: SIM905
 _TELLS_APART = re.compile(r"\d+|[a-z]|[xvi]+|alpha|beta|gamma|delta|[α-ω一二三四五甲乙丙丁戊]")
 _OPPOSITE = re.compile(r"^(?:non|anti|hyper|hypo|pre|post|in|un|de|dys|brady|tachy|[非无高低])")
 # Words that a name may have or lack, and stay the same thing.
-_IDLE = frozenset("of the s disease disorder syndrome 病 症 征 性 的".split())  # noqa: SIM905
+_IDLE = frozenset("of the and s disease disorder syndrome 病 症 征 性 的".split())  # noqa: SIM905
 _ENDING = re.compile(r"(?<=\w{4})(?:ical|ies|ias?|ic|al|es|is|[aesy])$")
 
 
@@ -21,8 +23,8 @@ class Kinship(IntEnum):
 
     SAME_WORDS = 0
     ABBREVIATION = 1
-    OTHER_WORDS = 2
-    NARROWER = 3
+    OTHER_ENDING = 2
+    OTHER_WORDS = 3
     TOLD_APART = 4
 
 
@@ -44,11 +46,15 @@ def kinship(one: str, other: str) -> Kinship:
     roots = {_OPPOSITE.sub("", stem) for stem in differing}
     if any(map(_TELLS_APART.fullmatch, differing)) or len(roots - {""}) < len(differing):
         return Kinship.TOLD_APART
-    return Kinship.NARROWER if first < second or second < first else Kinship.OTHER_WORDS
+    is_one_word = len(first - second) == len(second - first) == 1
+    shared = len(commonprefix(list(differing))) if is_one_word else 0  # noqa: RUF071
+    is_inflected = shared >= max(SHORTEST_ROOT, *(len(stem) - LONGEST_ENDING for stem in differing))
+    return Kinship.OTHER_ENDING if is_inflected else Kinship.OTHER_WORDS
 
 
 def _stems(name: str) -> set[str]:
-    words = (_NUMERALS.get(word, word) for word in _WORD.findall(key_of(name)))
+    name = key_of(name).replace("sulph", "sulf").replace("iz", "is")
+    words = (_NUMERALS.get(word, word) for word in _WORD.findall(name))
     spelled = (re.sub(r"[ao](?=e)|(?<=o)u(?=r)", "", word) for word in words)
     idle = {_ENDING.sub("", word) for word in _IDLE}
     return {_ENDING.sub("", word) for word in spelled} - idle

@@ -47,7 +47,7 @@ def test_no_more_are_left_than_there_are_candidates():
         ("haemolytic anaemias", "hemolytic anemia", Kinship.SAME_WORDS),
         ("atrial fibrillation", "AF", Kinship.ABBREVIATION),
         ("kidney failure", "renal failure", Kinship.OTHER_WORDS),
-        ("hepatitis", "chronic hepatitis", Kinship.NARROWER),
+        ("G6PD deficiency", "G6PD-deficient", Kinship.OTHER_ENDING),
         ("Diabetes, Type 1", "Diabetes, Type 2", Kinship.TOLD_APART),
         ("hyperkalemia", "hypokalemia", Kinship.TOLD_APART),
         ("甲型肝炎", "乙型肝炎", Kinship.TOLD_APART),
