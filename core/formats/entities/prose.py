@@ -117,7 +117,7 @@ class TermFinder:
         self._exactly: list[dict[str, list[str]]] = []
         self._loosely: list[list[str]] = []
         for owners in usable.values():
-            self._exactly.append(spellings := {})
+            self._exactly.append(spellings := dict[str, list[str]]())
             for key, term in owners.items():
                 spellings.setdefault(_alike(term), []).append(key)
             self._loosely.append([key for key, term in owners.items() if not _is_acronym(term)])

@@ -75,10 +75,8 @@ class EntityLookup:
         """The `aliases` of each of these entities."""
         groups = [[entity, *self._sources.get(entity, [])] for entity in entities]
         rows = self.corpus.rows.among(chain.from_iterable(groups))
-        names, aliases = (
-            dict(zip(rows, column.take(rows.values()), strict=True))
-            for column in (self.corpus.names, self.corpus.aliases)
-        )
+        names = dict(zip(rows, self.corpus.names.take(rows.values()), strict=True))
+        aliases = dict(zip(rows, self.corpus.aliases.take(rows.values()), strict=True))
         return [
             other_names(term for e in group if e in rows for term in [names[e], *aliases[e]])
             for group in groups
