@@ -43,6 +43,7 @@ NOT_RUN = {
     "sudo ": "it changes the system",
     "createdb ": "it needs the system's own PostgreSQL",
     "medrounds fetch backbones ": "it copies gigabytes; test_carrying.py carries three backbones",
+    "medrounds fetch toyhom": "it downloads the pairs",
     "medrounds fetch bc5cdr": "it downloads the corpus",
     "medrounds fetch hannover": "it downloads the radiographs",
     "medrounds worker --workspace /srv/study --queue gpu": "it needs a GPU",

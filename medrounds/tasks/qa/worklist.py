@@ -47,7 +47,7 @@ class Usage:
 
 
 def undecided(dataset: Dataset, kind: str, progress: Progress) -> pd.DataFrame:
-    """`COLUMNS` of the entries that nobody has decided. `example` is an error's id, if it has one."""
+    """`COLUMNS` of the entries that nobody has decided. `example` is an error's id, or else a match's."""
     if kind not in KINDS:
         raise UserError(
             tr(
@@ -62,7 +62,7 @@ def undecided(dataset: Dataset, kind: str, progress: Progress) -> pd.DataFrame:
     for question, entry in entries.items():
         if facts.get(question) is None:
             wrong = is_error[entry.rows]
-            example = entry.rows[int(wrong.argmax())]
+            example = entry.rows[int((2 * wrong + listing.is_match[entry.rows]).argmax())]
             rows.append(
                 (
                     question,

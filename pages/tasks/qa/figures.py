@@ -151,7 +151,9 @@ def attention(dataset: QADataset, explained: Explanation) -> None:
             tr("This model, or the part of this pair that it reads, has no keywords to attend to.")
         )
         return
-    everything = st.toggle(tr("Show every piece of the text, and not only the keywords"))
+    everything = not found.marked.all() and st.toggle(
+        tr("Show every piece of the text, and not only the keywords")
+    )
     sources = np.flatnonzero(found.spans[:, 1] > found.spans[:, 0] if everything else found.marked)
     targets = np.flatnonzero(found.marked)
     names = [
