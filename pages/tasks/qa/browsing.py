@@ -21,7 +21,7 @@ from pages.ui import actions, controls
 from pages.widgets.labeler import Queue, Row, labeler
 
 ROWS = 30
-KEPT_FRESH = 12
+KEPT_FRESH = 20
 MOST_SEARCHED_FOR_KNOWLEDGE = 2000
 SHOWN_CHARACTERS = 80
 QUEUES = {
@@ -110,8 +110,10 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
         listing = Listing(dataset, imported=queue != "confusions")
         with st.spinner(tr("Scoring pairs")):
             found, shown = listing.current(queue, filters, partial(window, listing))
-            # Rows that have left the queue stay above the cursor, with their new labels and scores.
-            behind = dataset.rows_of([*place["seen"], *filter(None, [cursor])])
+            # Rows that have left the window stay above the cursor, with their new labels and scores.
+            sent = listing.pairs.at(shown, "id")["id"].tolist()
+            left = [each for each in place["sent"] if each not in sent][-KEPT_FRESH:]
+            place["sent"], behind = left + sent, dataset.rows_of(left)
             listing.rescore(behind := behind[behind >= 0])
         summary = trn("{count:,} pair", "{count:,} pairs", len(found))
         if has_knowledge:
@@ -129,7 +131,6 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
     item = labeler(dataset, name, choices, load, height=425, follow=True)
     if item is not None:
         place["written"].append(item)  # The pane puts it in the address, as no step for Back.
-        place["seen"] = [*(each for each in place["seen"] if each != item), item][-KEPT_FRESH:]
     with st.container(horizontal=True, gap="small"):
         if place["has_more"]:
             st.button(
@@ -156,7 +157,7 @@ def _place(wish: str) -> dict[str, Any]:
     place["written"] = [asked] if is_link else written[written.index(asked) :]
     if is_link or wish != place.get("wish"):
         place.update(
-            wish=wish, linked=asked if is_link else None, start=0, rows=ROWS, seen=[], name=None
+            wish=wish, linked=asked if is_link else None, start=0, rows=ROWS, sent=[], name=None
         )
     return place
 
