@@ -88,10 +88,13 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
     place = _place(wish)
     name = f"{wish} {place['linked']}"
     is_new = place["name"] != name
-    cursor = (
-        None if is_new else (st.session_state.get("labeler", {}).get("place") or {}).get("item")
+    told = st.session_state.get("labeler", {}).get("place") or {}
+    if is_new:  # Until the browser moves in this list, what it told is of the list before.
+        place["earlier"] = dict(told)
+    is_unmoved = told == place["earlier"]
+    [anchor] = dataset.rows_of(
+        [(place["linked"] if is_unmoved else told.get("item")) or WHOLE_DATASET]
     )
-    [anchor] = dataset.rows_of([(place["linked"] if is_new else cursor) or WHOLE_DATASET])
 
     def window(listing: Listing, found: np.ndarray) -> np.ndarray:
         """The labeler is given a window, which follows its cursor through a queue of any length."""
@@ -100,7 +103,7 @@ def _list(dataset: QADataset, queue: str, filters: Filters, has_knowledge: bool)
         rows, count = found[place["start"] :], place["rows"]
         if has_knowledge:
             rows = listing.with_knowledge(rows[:MOST_SEARCHED_FOR_KNOWLEDGE], count)
-        is_linked_from_elsewhere = is_new and anchor >= 0 and not is_anchor.any()
+        is_linked_from_elsewhere = is_unmoved and anchor >= 0 and not is_anchor.any()
         return np.append(anchor, rows)[:count] if is_linked_from_elsewhere else rows[:count]
 
     def load() -> Queue:
