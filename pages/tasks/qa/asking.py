@@ -74,8 +74,9 @@ def _judge(dataset: QADataset, judgement: str, question: str, answer: str) -> No
 def _asked(dataset: QADataset, question: str, top: int) -> list[str]:
     """The question's best answers, kept so that they stay in place while the user judges them."""
     wish = dataset.id, dataset.import_revision, dataset.models.live_number(), question, top
-    if st.session_state.get(ASKED, [None])[0] != wish:
-        with controls.page_progress() as progress:
+    # The bar's place is always there, or the answers below would be drawn twice as it comes and goes.
+    with controls.page_progress() as progress:
+        if st.session_state.get(ASKED, [None])[0] != wish:
             st.session_state[ASKED] = (
                 wish,
                 dataset.ask(question, top, progress=progress)["answer"].tolist(),
