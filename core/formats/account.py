@@ -12,6 +12,7 @@ from core.common.language import tr, tr_noop
 Kind = Literal["files", "worksheets", "columns", "rows"]
 Outcome = Literal["read", "kept", "left out"]
 NAMES_IN_WORDS = 5
+LONGEST_LIST = 150
 MOST_SENTENCES = 30
 _SENTENCES: dict[tuple[Kind, Outcome], str] = {
     ("files", "read"): tr_noop("{names}: read as {detail}."),
@@ -42,6 +43,8 @@ class Entry:
     def some_names(self) -> str:
         """All the names of columns, and the first few of anything else."""
         shown = self.names if self.kind == "columns" else self.names[:NAMES_IN_WORDS]
+        if self.kind == "files" and len("".join(shown)) > LONGEST_LIST:
+            shown = shown[:1]
         if shown and self.count > len(shown):
             more = self.count - len(shown)
             return tr("{names} and {more:,} more", names=", ".join(shown), more=more)

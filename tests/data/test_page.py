@@ -126,6 +126,26 @@ def test_a_server_path_with_doubtful_dates_then_erasure_backup_and_fetch(
     shows(page, "“bc5cdr” now holds")
 
 
+def test_the_page_asks_about_a_doubt_and_shows_the_account(page, workspace, tmp_path):
+    table = "image,patient,label,Kyphosis\na.png,1,1,0\nb.png,2,0,1"
+    files = {"list.csv": table, "a.png": png(1), "b.png": png(2), "stray.png": png(3)}
+    view(page, "Patient X-rays")
+    page.locator("input[type=file]").first.set_input_files(write_zip(tmp_path / "ward.zip", files))
+    expect(page.get_by_placeholder("ward")).to_be_visible()
+    press(page, "Check the files")
+    shows(page, "says yes or no, and not of which finding")
+    page.get_by_label("The finding that the labels are about").fill("edema")
+    page.keyboard.press("Enter")
+    shows(page, "“ward”: 2 items, 2 labels")
+    shows(page, "Not read: stray.png")
+    shows(page, "Images of unrecorded view, read as frontal: 2")
+    click(page.get_by_test_id("stRadio").get_by_text("findings", exact=True))
+    shows(page, "“ward”: 2 items, 4 labels")
+    press(page, "Import")
+    shows(page, "“ward” now holds 2")
+    assert workspace.dataset("ward").finding_names() == ["edema", "kyphosis"]
+
+
 def test_only_an_administrator_names_the_servers_files(drugs, tmp_path):
     olga = join(drugs, "olga", "owner").workspace
 
