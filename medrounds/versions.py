@@ -35,7 +35,7 @@ UNKNOWN_TRAINING = tr_noop(
     "items, its scores on them are too high."
 )
 _PROMOTIONS = (
-    sa.select(*promotion.c["version", "is_rollback"], run.c.kind)
+    sa.select(promotion.c.version, promotion.c.is_rollback, run.c.kind)
     .select_from(promotion)
     .outerjoin(
         model_version,

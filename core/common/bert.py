@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from safetensors.torch import load_file
@@ -180,7 +180,7 @@ class Bert(nn.Module):
 def load_bert(folder: Path) -> Bert | None:
     """The folder's model, or None unless it is a plain BERT in one safetensors file."""
     config = SimpleNamespace(**json.loads((folder / "config.json").read_bytes()))
-    usual = {"model_type": "bert", "hidden_act": "gelu"}
+    usual: dict[str, object] = {"model_type": "bert", "hidden_act": "gelu"}
     usual |= {"position_embedding_type": "absolute", "is_decoder": False}
     is_plain = all(getattr(config, key, value) == value for key, value in usual.items())
     if not (is_plain and (path := folder / "model.safetensors").exists()):
@@ -222,7 +222,7 @@ class FastTokenizer:
         is_one, backend = isinstance(texts, str), self._backend
         given = [texts] if isinstance(texts, str) else list(texts)
         found = backend.encode_batch(given, add_special_tokens=add_special_tokens)
-        rows = {
+        rows: dict[str, list[list[Any]]] = {
             "input_ids": [each.ids for each in found],
             "offset_mapping": [e.offsets for e in found],
         }
@@ -239,7 +239,7 @@ class FastTokenizer:
     def convert_tokens_to_ids(self, token: str) -> int:
         """One piece's id, or that of the unknown piece."""
         found = self._backend.token_to_id(token)
-        return self.unk_token_id if found is None else found
+        return cast(int, self.unk_token_id) if found is None else found
 
 
 def load_fast_tokenizer(folder: Path, full: Callable[[], Any]) -> FastTokenizer | None:

@@ -1,9 +1,12 @@
 """How long work says where it is."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-Rows = TypeVar("Rows", bound=Sequence)
+if TYPE_CHECKING:
+    import numpy as np
+
+Rows = TypeVar("Rows", bound="Sequence | np.ndarray")
 
 Progress = Callable[[str, int, int], None]
 """Called with the stage in the user's words, the units done, and the units in all, or 0."""

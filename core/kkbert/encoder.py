@@ -123,7 +123,8 @@ class Encoder:
     @torch.inference_mode()
     def _states(self, tokens: Sequence[Tokens]) -> list[np.ndarray]:
         """As float16, so that a text has the same states from the cache and without it."""
-        order, found = np.argsort([len(each.ids) for each in tokens], kind="stable"), {}
+        order = np.argsort([len(each.ids) for each in tokens], kind="stable")
+        found: dict[int, np.ndarray] = {}
         for start in range(0, len(order), TEXTS_AT_ONCE):
             rows = order[start : start + TEXTS_AT_ONCE]
             inputs = embedded([tokens[at] for at in rows], self.settings)

@@ -72,7 +72,8 @@ class Splicer:
     ) -> tuple[Sides, list[int]]:
         """The pairs' distinct questions or answers as a batch, and where each pair's is in it."""
         places: dict[bytes, int] = {}
-        sides, found = [], []
+        sides: list[Spliced] = []
+        found = []
         for prepared in prepared_pairs:
             own = self.side(prepared, side)
             key = np.concatenate([own.rows, own.roles, own.origins]).tobytes()

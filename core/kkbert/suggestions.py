@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from core.kkbert.graph import KnowledgeGraph, Triple
 from core.kkbert.preprocessing import AnalysedText
@@ -49,7 +50,7 @@ def synonyms(matches: Matches, graph: KnowledgeGraph) -> dict[tuple[str, str], l
         heads = dict.fromkeys(head for text in texts for head in text.mentions)
         for term in dict.fromkeys(term for text in texts for term in text.terms):
             if not graph.is_head(graph.standard_name(term)):
-                for head in filter(lambda head, term=term: _abbreviates(term, head), heads):
+                for head in filter(partial(_abbreviates, term), heads):
                     together[term, head].append(number)
     # An alias stands for one name: the one that it is seen with most.
     best = {

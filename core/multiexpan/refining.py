@@ -43,7 +43,7 @@ def refined_scores(
     shared = shared.reshape(len(siblings), len(every))
     kernel = NEAR * blended.clip(0) * detailed.clip(0) + FAR * blended
     kernel += SIBLING_VARIANCE * shared.T @ shared[:, :count]
-    prior = -SIBLING_HANDICAP * shared.any(0)
+    prior = np.where(shared.any(0), -SIBLING_HANDICAP, 0.0)
     noise = np.diag([PENALTY * penalties[row] for row in examples])
     targets = np.array([is_member[row] for row in examples]) - prior[:count]
     scores = prior[count:] + kernel[count:] @ np.linalg.solve(kernel[:count] + noise, targets)

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 from pydantic import BaseModel
 
@@ -40,7 +40,8 @@ class FilesJob(JobSpec[R], Generic[R], frozen=True):
     @classmethod
     def of(cls, dataset: Dataset, source: Source, **arguments: Any) -> Self:
         """Save the uploads, in place of an earlier job's files, and return the job."""
-        workspace, key, on_server = dataset.workspace, str(dataset.id), isinstance(source, str)
+        workspace = cast(Workspace, dataset.workspace)
+        key, on_server = str(dataset.id), isinstance(source, str)
         job = cls(key=key, path=Path(), reads_server=on_server, **arguments)
         job.require(workspace)
         job.cancel(workspace)

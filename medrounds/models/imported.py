@@ -74,7 +74,9 @@ class ImportedVersion:
             wrong = table[(table["margin"] < 0) & (table["split"] != "test")]
             worst = wrong.nsmallest(MOST_SUSPECTS, "margin")
             found += [(row.margin, row.id, question) for row in worst.itertuples()]
-        asked = [Decision(*place, None) for _, *place in sorted(found)[:MOST_SUSPECTS]]
+        asked = [
+            Decision(item, question, None) for _, item, question in sorted(found)[:MOST_SUSPECTS]
+        ]
         return list(dict.fromkeys(each[:2] for each in self.dataset.as_logged(asked)))
 
     def picture(self, item: str, question: str) -> str:

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -104,7 +105,7 @@ def _register(dataset: TaskDataset, manifest: imported.Manifest, table: pd.DataF
     values |= {"state": State.RUNNING, "queued": False, "settings": settings, "started_at": began}
     try:
         with records.lock(job):
-            paths = {"files": workspace.files.root, "cache": workspace.cache}
+            paths: dict[str, Any] = {"files": workspace.files.root, "cache": workspace.cache}
             job.submit(Request(task=dataset.task.name, kind="evaluate", **paths))
             imported.save(private_folder(job.model_folder), manifest, table)
             take_snapshot(dataset, job)

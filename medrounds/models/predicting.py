@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -31,8 +31,8 @@ NO_MODEL = 0
 ROWS = Path("rows")
 """Stands for a file's name in the problems of rows that were given in memory."""
 
-Rows = pd.DataFrame | Sequence[Mapping[str, Any]]
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Rows
+Rows: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
+Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Rows
 """A file, a folder or a zip file; a list of those; or rows."""
 
 

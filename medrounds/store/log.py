@@ -116,7 +116,8 @@ def resolve(lanes: Lanes) -> tuple[str | None, str] | None:
 @contextmanager
 def requests_noted() -> Iterator[list[str]]:
     """Collects the ids of the requests that change anything within the block, whichever service."""
-    token = _noted.set(requests := [])
+    requests: list[str] = []
+    token = _noted.set(requests)
     try:
         yield requests
     finally:

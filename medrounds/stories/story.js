@@ -70,7 +70,10 @@ function kept(storage, name, value) {
 const replyKey = (slide) => `${body.dataset.answersTo}:${slide.dataset.case}`;
 const keep = (slide) => kept("sessionStorage", replyKey(slide), slide.reply);
 const wasSeen = (slide) => slide.isSeen || Boolean(kept("localStorage", slide.dataset.case));
-const markSeen = (slide) => kept("localStorage", slide.dataset.case, (slide.isSeen = true));
+const markSeen = (slide) => {
+  slide.isSeen = true;
+  kept("localStorage", slide.dataset.case, true);
+};
 const isEmpty = ({ answers, comment }) => !Object.keys(answers).length && !comment.trim();
 const isBegun = (slide) => !isEmpty(slide.reply) || (slide.reply.is_revealed && "asksFirst" in slide.dataset);
 

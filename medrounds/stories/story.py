@@ -91,7 +91,8 @@ class Story(StoryScope):
         `options` are those of `capture` in the task's `story.py`, such as `finding`.
         """
         if isinstance(subject, Offer):
-            subject, options, standing = subject.subject, subject.options, subject.standing
+            options, standing = subject.options, subject.standing
+            subject = subject.subject
         dataset.require(Role.ANNOTATOR)
         note = _note(note)
         case = capture(dataset, subject, **options).replace(standing=standing)

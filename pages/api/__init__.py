@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from core.common.errors import UserError
@@ -33,7 +34,7 @@ REFUSALS = {
 class _Bearer(HTTPBearer):
     """Only describes the token. `api.Gate` checks it, before the body is read."""
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         return None
 
 

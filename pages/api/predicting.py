@@ -118,7 +118,8 @@ def _read(
     dataset: Dataset, source: predicting.Source, reading: Reading
 ) -> tuple[Inference, list[pd.DataFrame]]:
     """All the input first, so that too much of it is refused before a model is used."""
-    inference, batches, count = predicting.inference_of(dataset), [], 0
+    inference, count = predicting.inference_of(dataset), 0
+    batches: list[pd.DataFrame] = []
     most = inference.most_per_request
     too_many = HTTPException(413, tr("Send at most {most:,} rows or images at once.", most=most))
     if isinstance(source, list) and len(source) > most:

@@ -16,6 +16,7 @@ from medrounds.versions import UNKNOWN_TRAINING
 from pages.data.exporting import FORMATS
 from pages.ui import actions, controls, jobs, navigation, scores
 from pages.ui.text import literal
+from pages.web import session
 from pages.web.downloads import download
 
 
@@ -33,7 +34,7 @@ def _predict(dataset: Dataset) -> None:
     if (inference := dataset.task.inference()) is None:
         st.caption(tr("Models of this kind cannot be applied to new input."))
         return
-    if latest := Predict.latest(dataset.workspace, str(dataset.id)):
+    if latest := Predict.latest(session.workspace(), str(dataset.id)):
         if jobs.show_job(*latest):
             _predicted(dataset, *latest)
         _start_again(dataset, *latest)
@@ -60,7 +61,7 @@ def _predict(dataset: Dataset) -> None:
 
 
 def _predicted(dataset: Dataset, job: Predict, run: Run) -> None:
-    report, workspace = Predict.result(run), dataset.workspace
+    report, workspace = Predict.result(run), session.workspace()
     st.success(trn("{count:,} row is ready.", "{count:,} rows are ready.", report.rows))
     for note in report.notes:
         st.caption(literal(note))
@@ -81,12 +82,14 @@ def _bring(dataset: Dataset) -> None:
     if not dataset.may(Role.REVIEWER):
         st.info(tr("This needs the {needed} role in the data set.", needed=Role.REVIEWER.shown))
         return
-    if latest := ImportPredictions.latest(dataset.workspace, str(dataset.id)):
+    if latest := ImportPredictions.latest(session.workspace(), str(dataset.id)):
         job, run = latest
         if jobs.show_job(job, run):
             _brought(dataset, run)
         elif run.error and (run.job.folder / PROBLEMS).exists():
-            download(tr("Download the bad rows"), PROBLEMS, job.sender(dataset.workspace, PROBLEMS))
+            download(
+                tr("Download the bad rows"), PROBLEMS, job.sender(session.workspace(), PROBLEMS)
+            )
         _start_again(dataset, job, run)
         return
     st.caption(tr(dataset.task.prediction_format().help))
@@ -125,7 +128,9 @@ def _brought(dataset: Dataset, run: Run) -> None:
 
 
 def _on_server(dataset: Dataset, key: str) -> bool:
-    return dataset.workspace.is_admin and st.toggle(tr("A path on the server"), key=f"server_{key}")
+    return session.workspace().is_admin and st.toggle(
+        tr("A path on the server"), key=f"server_{key}"
+    )
 
 
 def _source_field(form: actions.Form, on_server: bool) -> None:
@@ -146,7 +151,7 @@ def _start_again(dataset: Dataset, job: FilesJob, run: Run) -> None:
         actions.button(
             "data.clear_predictions",
             tr("Start again"),
-            lambda: job.cancel(dataset.workspace),
+            lambda: job.cancel(session.workspace()),
             about=(job.kind, dataset.id, str(run.created_at)),
             done=tr("Its files are deleted from the server."),
         )

@@ -42,8 +42,8 @@ def _reply(dataset: Dataset, reply: Feedback) -> None:
         time = f"{reply.time:%Y-%m-%d %H:%M}"
         st.caption(tr("{time} UTC · model version {number}", time=time, number=content.version))
         if content.question:
-            place = view_of(dataset.task).address(dataset, content.item, content.question)
-            navigation.link(dataset.task.name, tr("Open the case"), dataset, **place)
+            address = view_of(dataset.task).address(dataset, content.item, content.question)
+            navigation.link(dataset.task.name, tr("Open the case"), dataset, **address)
         actions.button(
             "feedback.close",
             tr("Done with this"),

@@ -41,7 +41,7 @@ def _form(dataset: Dataset, subject: str | Sequence[str], options: dict[str, Any
     kind, stories = case_class(dataset), Stories(dataset.workspace)
     known = {story.id: story for story in stories.all() if story.may_edit()}
 
-    def pin(title: str, note: str, story_id: int | None = None, **chosen: str | None) -> Story:
+    def pin(title: str, note: str, story_id: int | None = None, **chosen: Any) -> Story:
         is_new = story_id is None or bool(title.strip())
         story = stories.create(title) if is_new else stories.get(story_id or 0)
         try:

@@ -48,7 +48,7 @@ class Row:
     id: str | None = None
     figures: Sequence[tuple[str, str]] = ()
     aside: Sequence[Sequence[Run]] = ()
-    options: Sequence[Sequence[Any]] | None = None
+    options: Sequence[Sequence[Any] | None] | None = None
     name: str = ""
 
 

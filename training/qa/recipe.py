@@ -87,7 +87,7 @@ def _scored_now(job: Job, data: QAData, known: pd.DataFrame, threshold: float) -
         for rows in (waiting[is_tested], waiting[~is_tested][:most])
     )
     # Reading a text costs ten times as much as scoring a pair.
-    texts = sum(~others[side].duplicated() for side in SIDES).cumsum()
+    texts = np.sum([~others[side].duplicated() for side in SIDES], axis=0).cumsum()
     return pd.concat([tested, others[texts <= MOST_OTHER_TEXTS]])
 
 

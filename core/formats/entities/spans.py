@@ -131,7 +131,7 @@ def read_brat(path: Path, reading: Reading, texts: Annotated, folder: Path) -> N
     text, lines = read_text(source), list(numbered_lines(path))
     contents = reading.ledger.open(path, "brat", Contents(len(lines)))
     reading.used(source, tr("documents"))
-    concepts = dict(found.groups() for _, line in lines if (found := BRAT_CONCEPT.match(line)))
+    concepts = {found[1]: found[2] for _, line in lines if (found := BRAT_CONCEPT.match(line))}
     marks = []
     for number, line in lines:
         if found := BRAT_MENTION.fullmatch(line):

@@ -51,7 +51,9 @@ def _spoken(turn: Any) -> list[tuple[str, str]]:
         speaker, text = SPOKEN.fullmatch(turn).groups()  # type: ignore[union-attr]
         return [(speaker.lower(), text.strip())]
     if speaker := turn.get("from") or turn.get("role") or turn.get("speaker"):
-        text = next((turn[k] for k in ("value", "content", "text", "utterance") if k in turn), None)
+        text: Any = next(
+            (turn[k] for k in ("value", "content", "text", "utterance") if k in turn), None
+        )
         if isinstance(text, list):
             text = "\n".join(part["text"] for part in text)
         return [(plain(speaker), text.strip())]

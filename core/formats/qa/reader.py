@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -55,7 +56,9 @@ def read_qa(
     paths, others = files_in(path, reading) if path.is_dir() else ({"train": path}, [])
     paths |= {role: given for role, given in options.items() if given}
     reader = PairReader(reading)
-    parts = {split: reader.read(paths[split]) for split in ("test", "dev") if split in paths}
+    parts: dict[str, pd.DataFrame] = {
+        split: reader.read(paths[split]) for split in ("test", "dev") if split in paths
+    }
     parts["train"] = _several(others, reader, reading) if others else reader.read(paths["train"])
     rows = _joined(parts, reading)
     tables = _knowledge(paths, rows, reading)
@@ -111,7 +114,7 @@ def _several(paths: list[Path], reader: PairReader, reading: Reading) -> pd.Data
     ]
     rows = pd.concat(parts, ignore_index=True).assign(label=None)
     pairs = pd.Series(content_ids(rows))
-    answers = defaultdict(list)
+    answers: dict[str, list[Any]] = defaultdict(list)
     for pair, own in zip(pairs, rows[ANSWERS], strict=True):
         answers[pair] += own
     rows = rows.assign(**{ANSWERS: [answers[pair] for pair in pairs]})[~pairs.duplicated()]

@@ -53,7 +53,8 @@ def names_in(table: Table, column: str) -> pd.Series:
             names=shortened(" | ".join(listed(doubtful, commas))),
         )
         table.reading.assume(said, COMMAS)
-    known = {cell: listed(cell, commas) for cell in marked} | {"": []}
+    known = {cell: listed(cell, commas) for cell in marked}
+    known[""] = []
     lists = [known.get(cell, [cell]) for cell in typed.tolist()]
     return pd.Series(lists, typed.index, object)
 

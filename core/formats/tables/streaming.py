@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -87,7 +87,7 @@ def _as_part_of(
     path: Path, copy: Path, piece: _Piece, reading: Reading, is_first: bool
 ) -> Iterator[None]:
     """Give what is said of a piece its place in the whole table, and say nothing twice."""
-    problems, notes, mappings = map(len, (reading.problems, reading.notes, reading.mappings))
+    problems, notes, mappings = len(reading.problems), len(reading.notes), len(reading.mappings)
     try:
         yield
     except FileError as error:
@@ -149,7 +149,7 @@ def _lines(path: Path) -> Iterator[Iterator[bytes]]:
     """The unpacked lines. In UTF-8 and GB18030, no other character holds a line end's byte."""
     try:
         with ExitStack() as stack:
-            stream: IO[bytes] | Any
+            stream: Any
             if path.suffix.lower() == ".zip":
                 archive = stack.enter_context(opened(path))
                 stream = archive.open(members(archive)[0])

@@ -135,7 +135,7 @@ class Archive(ExitStack):
 class _Session(requests.Session):
     def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
         # Either form is a wildcard to a server that decodes queries, and this one to all.
-        request.url = request.url.replace("%2A", "*")
+        request.url = str(request.url).replace("%2A", "*")
         return super().prepare_request(request)
 
 

@@ -22,7 +22,8 @@ REQUESTS_AT_ONCE = 4
 RADIOGRAPHY = {"CR", "DX", "DR", "RG", "OT", "SC"}
 """The modalities under which a radiograph may be filed. Other studies are not opened."""
 
-Asked, Reply = TypeVar("Asked"), TypeVar("Reply")
+Asked = TypeVar("Asked")
+Reply = TypeVar("Reply")
 
 
 def search(query: Query, dataset: Contents | None, progress: Progress) -> Found:

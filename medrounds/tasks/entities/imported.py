@@ -71,7 +71,7 @@ class EntityVectors(PredictionFormat[EntityDataset]):
             [*dataset.classes.judgements(CLASS.find(question) or "").items()][-MOST_JUDGED:]
         )
         vectors = vectors_of(imported)
-        has_vector = vectors.any(1)
+        has_vector = np.asarray(vectors.any(1))
         rows = dataset.rows_of(judgements)
         is_member = np.array([value == MEMBER for value in judgements.values()], bool)
         rows, is_member = (each[(rows >= 0) & has_vector[rows]] for each in (rows, is_member))

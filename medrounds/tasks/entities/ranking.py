@@ -81,7 +81,7 @@ class LoadedSpaces:
         space, corpus = self.space("blend"), self._corpus
         pairs = space.metadata.lookalikes
         rows = corpus.rows.find(space.ids.take(chain.from_iterable(pairs)))
-        names, is_there = corpus.names.take(rows.clip(0)), (rows >= 0).reshape(-1, 2).all(1)
+        names, is_there = corpus.names.take(rows.clip(0)), (rows[::2] >= 0) & (rows[1::2] >= 0)
         order = likeliest_first(list(zip(names[::2], names[1::2], strict=True)))
         return [pairs[at] for at in order if is_there[at]]
 

@@ -184,7 +184,7 @@ class PatientCase(Case, frozen=True):
     ) -> str:
         visits = dataset.timeline(str(subject), every_image=True)
         for number, visit in enumerate(visits, 1):
-            if options.get("image") in (each.id for each in visit.images):
+            if options.get("image") in [each.id for each in visit.images]:
                 values = {"patient": subject, "number": number, "count": len(visits)}
                 return tr("Patient {patient}, visit {number} of {count}", **values)
         return str(subject)

@@ -322,7 +322,8 @@ class QADataset(Dataset):
         """For each pair, whether people have called it a match in the training split."""
         if not (known := judgements(self)):
             return [None] * len(pairs)
-        sides = (text_keys([readable(pair[side]) for pair in pairs]) for side in range(len(SIDES)))
+        texts = [(pair[0], pair[1]) for pair in pairs]
+        sides = (text_keys([readable(each[side]) for each in texts]) for side in range(len(SIDES)))
         return list(map(known.get, combine_keys(*sides).tolist()))
 
     def _first_with(self, *texts: str) -> str | None:

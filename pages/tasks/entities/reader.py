@@ -74,6 +74,10 @@ def _search_key(dataset: EntityDataset) -> str:
 
 def _choose_document(dataset: EntityDataset) -> int | None:
     """The address has the document's number, since its name may be a patient's."""
+
+    def forget_document() -> None:
+        st.query_params.pop("document", None)
+
     wanted = st.text_input(
         tr("Find in the documents"),
         key=_search_key(dataset),
@@ -81,7 +85,7 @@ def _choose_document(dataset: EntityDataset) -> int | None:
         label_visibility="collapsed",
         max_chars=200,
         persist_state="session",
-        on_change=lambda: st.query_params.pop("document", None),
+        on_change=forget_document,
     )
     if not len(rows := documents.holding(dataset, wanted)):
         st.caption(tr("No document mentions it."), width="content")
