@@ -31,7 +31,7 @@ from tests import reference
 from tests.pacs import radiograph
 from tests.support import MEDROUNDS, ROOT, Server
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 # How a command begins, and why it is only parsed.

@@ -47,13 +47,12 @@ def _conversation(field: str, record: Record) -> Iterator[Record]:
 
 
 def _spoken(turn: Any) -> list[tuple[str, str]]:
+    text: Any
     if isinstance(turn, str):
         speaker, text = SPOKEN.fullmatch(turn).groups()  # type: ignore[union-attr]
         return [(speaker.lower(), text.strip())]
     if speaker := turn.get("from") or turn.get("role") or turn.get("speaker"):
-        text: Any = next(
-            (turn[k] for k in ("value", "content", "text", "utterance") if k in turn), None
-        )
+        text = next((turn[k] for k in ("value", "content", "text", "utterance") if k in turn), None)
         if isinstance(text, list):
             text = "\n".join(part["text"] for part in text)
         return [(plain(speaker), text.strip())]
