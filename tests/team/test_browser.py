@@ -160,7 +160,9 @@ def test_a_dispute_without_fixed_choices_is_ruled_by_taking_an_answer_given(drug
     for name, value in (("mei", "member"), ("omar", "hard_negative")):
         vote(join(drugs, name), "4", value)
     with visit("/review", "owner") as page:
-        expect(page.locator(".row aside")).to_contain_text("Answer 2: hard_negative — omar")
+        expect(page.locator(".row aside")).to_contain_text(
+            "Answer 2: Close but wrong (hard negative) — omar"
+        )
         press(page, "3", on="4")
         press(page, "2", on="4")
         eventually(lambda: held(drugs) == {"4": "hard_negative"})

@@ -9,12 +9,13 @@ from tests.controls.harness import Control
 
 _patients = itertools.count(10, 2)
 CURRENT = ".pane[data-role=current]"
+NAME = "corrections.js:decide"
 
 
 class InViewer(Control):
     """Each trial has a patient of its own, and `select` moves on to the next one."""
 
-    name, task = "corrections.js:decide", "patients"
+    task = "patients"
 
     def arrange(self):
         self.number = next(_patients)
@@ -33,11 +34,16 @@ class InViewer(Control):
     def meanwhile(self):
         self.bobs.judge(self.visit.main.id, "nodule", "uncertain")
 
+    def tidy(self):
+        self.key("Report").click()
+
     def key(self, label):
         return self.page.locator(".panels button").filter(has_text=label).first
 
 
 class Finding(InViewer):
+    name = NAME
+
     def aim(self):
         self.key("Findings").click()
         group = self.page.get_by_role("group", name="nodule", exact=True)
@@ -48,6 +54,8 @@ class Finding(InViewer):
 
 
 class Report(InViewer):
+    name = NAME
+
     def select(self):
         self.key("Correct the text").click()
         self.page.get_by_label("Report text").fill("Meant for the patient before.")
@@ -64,6 +72,8 @@ class Report(InViewer):
 
 
 class Verdict(InViewer):
+    name = NAME
+
     def aim(self):
         self.page.locator(f"{CURRENT} .proposed").wait_for()
         return self.key("Map wrong")
@@ -79,6 +89,8 @@ class Verdict(InViewer):
 
 
 class RemoveBox(InViewer):
+    name = NAME
+
     def arrange(self):
         address = super().arrange()
         for number in (self.number, self.number + 1):
@@ -94,6 +106,8 @@ class RemoveBox(InViewer):
 
 
 class View(InViewer):
+    name = NAME
+
     def aim(self):
         self.image = self.visit.main
         self.page.locator(CURRENT).first.hover()

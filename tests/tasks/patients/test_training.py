@@ -100,14 +100,15 @@ def test_an_unlearned_phrase_warns_and_a_bad_file_is_named(trained, tmp_path):
 def test_boxes_drawn_for_a_new_phrase_teach_the_next_model(trained):
     frontals = trained.items().query("view == 'frontal'").drop_duplicates("patient")
     for item in frontals["id"]:
-        trained.draw(item, "cardiac shadow", [80, 120, 64, 62])
+        # Not the heart, which is so bright that an untaught map peaks there too.
+        trained.draw(item, "trachea", [80, 4, 40, 48])
     version = trained.train(quick=True, progress=silent)
     pointing = measure(version, measures.POINTING, measures.OTHER_PHRASES)
     assert pointing.scores[MODEL].value > 0.8 > pointing.scores[LIVE].value
-    assert not trained.live_model().model.unlearned("cardiac shadow")
+    assert not trained.live_model().model.unlearned("trachea")
     fixed = [change for change in trained.runs.get(version.run_id).job.changes() if change.fixed]
     assert any(trained.live_answer(c.item, c.question) for c in fixed if "box:" in c.question)
-    assert "cardiac" not in str(fixed)
+    assert "trachea" not in str(fixed)
     assert all(not trained.trains_on(item) for item, _ in cards.suspects(trained))
 
 

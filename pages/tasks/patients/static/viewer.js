@@ -64,6 +64,17 @@ class PatientViewer extends Widget {
     this.listen(document, "keydown", (event) => onKey(this, event), { capture: true });
     this.listen(this.outbox, "saved", () => this.onSaved());
     this.listen(this.outbox, "refused", () => this.reload());
+    this.listen(window, "popstate", () => this.followAddress());
+  }
+
+  /** Back and Forward change the address while this page stays. */
+  followAddress() {
+    const { dataset, patient, image, finding } = Object.fromEntries(new URL(location).searchParams);
+    if (!patient || Number(dataset) !== this.state.data.dataset) return;
+    clearTimeout(this.rerunTimer);
+    this.rerunTimer = null;
+    this.set({ chosen: choiceOf(finding), map: null });
+    this.open(patient, image);
   }
 
   update(data) {
