@@ -67,6 +67,7 @@ def services(corpus, scratch):
             "item_table": (),
             "text_search": ("name",),
             "trains_on": ("0",),
+            "queue_items": (QUESTION, None),
             "only_tests": (["0"],),
             "predict": ([{"text": "warfarin"}],),
             "holds_file": ("x.png",),
@@ -77,6 +78,7 @@ def services(corpus, scratch):
             "judge": ("c", "heparin", "member"),
             "classes.create": ("another",),
             "add_item": ("new", {"name": "new", "aliases": [], "images": []}, "0"),
+            "add_items": ({"newer": ({"name": "newer", "aliases": [], "images": []}, "0")},),
             "notes.add": ("0", QUESTION, "flag"),
             **dict.fromkeys(["queues.claim", "queues.hand", "queues.bring_back_skipped"], ("q",)),
         },
@@ -171,7 +173,7 @@ EXEMPT = {
         "people",
         "tokens",
     ),
-    *("holds_items_out", "as_logged", "dataset", "restore"),
+    *("holds_items_out", "proposes", "as_logged", "dataset", "restore"),
 }
 
 
