@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -12,6 +12,8 @@ from core.common.progress import silent
 from core.kkbert.encoder import tokens_of
 from core.kkbert.hashing import letter_counts
 from core.medst import lexicon
+from core.medst.questions import tag
+from core.medst.regions import teaching_regions
 from core.metrics import MODEL
 from medrounds import EntityModel, Matcher, PatientModel, UserError, Workspace
 from training.entities import export as entity_export
@@ -68,7 +70,7 @@ def test_a_qa_export_has_no_known_match_and_no_rare_term(samples, tmp_path):
 
 def test_a_patient_export_has_only_words_of_five_patients_and_answers_alike(samples, tmp_path):
     dataset = samples.dataset("sample-patients")
-    files = "settings.json", "weights.safetensors", "knowledge.json"
+    files = "settings.json", "weights.safetensors", "estimates.safetensors", "knowledge.json"
     snapshot, _ = exported(dataset, tmp_path, *files)
     data, model = PatientData(snapshot), PatientModel.load(tmp_path)
     users = Counter(
@@ -78,7 +80,12 @@ def test_a_patient_export_has_only_words_of_five_patients_and_answers_alike(samp
     )
     words = set(model.knowledge.vocabulary) - set(lexicon.words(" ".join(model.knowledge.findings)))
     assert words and min(users[word] for word in words) >= 5
-    assert not model.knowledge.boxed
+    patients = defaultdict(set)
+    for visit in data.visits("train"):
+        for region in teaching_regions(visit):
+            patients[tag(model.finding_name(region.phrase))].add(visit.patient)
+    told = {*model.knowledge.boxed, *(phrase for phrase, _ in model.estimates.estimates)}
+    assert told and min(len(patients[phrase]) for phrase in told) >= 5
     images = [dataset.timeline("Phantom 02")[0].main.path]
     expected = PatientModel.load(dataset.models.live().folder).findings(images)
     assert (model.findings(images) == expected).all()

@@ -148,6 +148,11 @@ PAST_THE_CHECK = {
     **dict.fromkeys(["export_model", "models.mark_one_pruned"], "has no version 7"),
     # The test starts no trainer.
     **dict.fromkeys(["evaluate", "prepare", "train"], "The run was cancelled"),
+    # The annotator, who is tried after the viewer and before the reviewer, has done these.
+    "merge_entities": "already the same entity",
+    "add_term": "is a term already",
+    "separate_entity": "is not merged",
+    "split_entity": "Choose some, but not all",
     "erase": "is not a data set of patients",
     "export": "exists already",
     "import_predictions": "does not exist",
