@@ -53,10 +53,10 @@ NOT_RUN = {
 }
 # What a reader of the example should see.
 PRINTS = {
-    "medrounds predict sample-entities letters/ spans.jsonl": r"Wrote [12] rows",
+    "medrounds predict sample-entities letters/ spans.jsonl": r"Wrote 4 rows",
     "medrounds evaluate sample-qa --version our-bert --against 1": "AUROC",
     "medrounds datasets": r"(?s)drugs.*clinic.*ward",
-    "medrounds imports trial": r"pairs\.csv",
+    "medrounds imports trial": r"owner +False +3 ",
     "medrounds expand sample-entities warfarin heparin --reject aspirin": "apixaban",
     "medrounds search effusion": "sample-patients",
     "medrounds card sample-entities 2": "MAP@",
