@@ -117,7 +117,7 @@ def test_the_log_agrees_with_its_model(workspace, write_corpus):
         @rule(who=PEOPLE, names=st.permutations("xy"))
         def merge(self, who, names):
             (source, target), labels, started = names, self.model.labels(), schema.now()
-            self.people[who].classes.archive(target, False)
+            self.people[who].classes.restore(target)
             self.people[who].classes.merge(source, target)
             changes = []
             for item in "01":
