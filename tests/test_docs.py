@@ -216,7 +216,9 @@ def run_python(block, names):
         if comment.startswith("or "):
             for word in comment.removeprefix("or ").split(", "):
                 other = copy.deepcopy(statement.value)
-                other.args[-1] = ast.Constant(word)
+                arguments = [*other.args, *(each.value for each in other.keywords)]
+                texts = [each for each in arguments if isinstance(getattr(each, "value", 0), str)]
+                texts[-1].value = word
                 eval(ast.unparse(other), names)
         source = ast.get_source_segment(block.text, statement)
         value = eval(source, names)
