@@ -92,7 +92,7 @@ RETURNS = {
         len(found) == 2 and found["effusion"].between(0, 1).all()
     ),
     'Matcher.load("qa-model").score([("感冒发烧吃什么", "可以多喝点粥")])': lambda found: (
-        0 < found["probability"][0] < 1
+        0 < found[0] < 1
     ),
 }
 TRIED_ELSEWHERE = {"/etc/systemd/system/medrounds.service", "/etc/nginx/conf.d/medrounds.conf"}
