@@ -8,8 +8,9 @@ FAISS_GPU := faiss-gpu==1.15.1
 demo: install
 	$(BIN)/medrounds demo $(ARGS)
 
+# The two processes have a core each, and more threads would only wait for each other.
 test: install-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: install-dev node_modules/.installed
 	$(BIN)/ruff check .
