@@ -110,8 +110,12 @@ def _open_or_close(dataset: Dataset, queue: WorkQueue) -> None:
 
 
 def _guidelines(dataset: Dataset, queue: WorkQueue) -> None:
-    # The last to save wins: refusing would throw away a long text that was just typed.
-    with actions.form("team.guidelines", about=queue.id, shown=queue.guidelines) as form:
+    with actions.form(
+        "team.guidelines",
+        about=queue.id,
+        shown=queue.guidelines,
+        now=lambda: dataset.queues.get(queue.name).guidelines,
+    ) as form:
         key = form.field("guidelines")
         st.text_area(tr("Shown beside the labeler"), queue.guidelines, 250, key=key, width=460)
         form.submit(

@@ -219,7 +219,10 @@ class CloseQueue(OnQueues):
 
 
 class Guidelines(CloseQueue):
-    name, refused_meanwhile = "team.guidelines", False
+    name, refused_meanwhile = "team.guidelines", True
+
+    def meanwhile(self):
+        self.bobs.queues.set_guidelines(self.queue.name, "Bob was first.")
 
     def aim(self):
         self.button("Guidelines").first.click()
