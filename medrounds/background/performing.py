@@ -5,7 +5,7 @@ import threading
 import time
 from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from core.common.errors import UserError
 from core.common.language import load_catalogue, pack, read_catalogues_from, tr
@@ -49,7 +49,7 @@ def _perform(workspace: Workspace, job: Job) -> bool:
     try:
         with disk_errors_explained():
             result = spec.perform(workspace.acting_as(order.user), job.folder, progress)
-            job.write(RESULT, to_json(result).decode())
+            job.write(RESULT, TypeAdapter(object).dump_json(result).decode())
     except UserError as refusal:
         error = pack(refusal.args[0])
     except Exception:
