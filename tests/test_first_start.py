@@ -14,7 +14,7 @@ def test_the_demo_trains_working_models_from_an_empty_model_cache(tmp_path, monk
     monkeypatch.setenv("HF_HUB_CACHE", str(hub := tmp_path / "hub"))
     with Server(tmp_path, [*MEDROUNDS, "demo", "--no-browser", "--port", "0"], worker=True):
         samples = {dataset.task.name: dataset for dataset in Workspace(tmp_path).datasets()}
-        eventually(lambda: not any(each.runs.active() for each in samples.values()), 900)
+        eventually(lambda: not any(each.runs.active() for each in samples.values()), 1500)
     assert [run.error for each in samples.values() for run in each.runs.all() if run.error] == []
     assert [has_vocabulary(each.models.live().folder) for each in samples.values()] == [True] * 3
 

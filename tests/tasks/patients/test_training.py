@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from core.common.progress import silent
 from core.medst import explain, held_out, measures
 from core.medst.geometry import holds
 from core.medst.predictor import PatientModel
+from core.medst.questions import tag
 from core.medst.retrieval import VisitIndex
 from core.medst.visits import steps
 from core.metrics import LIVE, MODEL
@@ -120,13 +122,20 @@ def test_a_quick_retrain_of_a_large_set_reads_a_sample_and_forgets_nothing(
     trained.draw(corrected["id"], "cardiac shadow", [80, 120, 64, 62])
     before = trained.live_model()
     parent = before.version.folder
+    # The sample is so easy that the parent may doubt no label of its own accord.
+    doubted = [
+        held_out.SuspectLabel(1.0, tag(image), "finding:nodule", "present")
+        for image in trained.items().query("split == 'dev'")["id"]
+    ]
+    (parent / held_out.SUSPECTS).write_text(json.dumps(doubted))
     job, model = train_here(trained, tmp_path / "job", live=parent)
     assert not model.unlearned("cardiac shadow")
     assert model.knowledge.findings == before.model.knowledge.findings
     assert set(model.knowledge.vocabulary) >= set(before.model.knowledge.vocabulary)
     assert len(held_out.predictions(job.model_folder)) < len(held_out.predictions(parent))
     assert VisitIndex.vectors(job.model_folder).equals(VisitIndex.vectors(parent))
-    assert {*held_out.suspect_labels(job.model_folder)} & {*held_out.suspect_labels(parent)}
+    kept = {*held_out.suspect_labels(job.model_folder)} & {*doubted}
+    assert kept and kept != {*doubted}, "only the visits that were scored again lose their doubts"
     [first, *_] = recipe.evaluate(job, job.model_folder)
     assert first.units < before.version.measures[0].units
 
