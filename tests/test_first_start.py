@@ -23,11 +23,11 @@ def test_the_demo_trains_working_models_from_an_empty_model_cache(tmp_path, monk
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert {"heparin", "apixaban"} <= set(samples["entities"].expand(["warfarin"], top=8)["name"])
 
-    # Of one length, with no character in common: "I am running a fever", "his temperature is
-    # high" and "please open the window".
-    texts = ["我正在发烧", "他体温很高", "请打开窗户"]
-    fever, alike, unlike = samples["qa"].matcher().encoder.vectors(texts)
-    assert np.corrcoef(fever, alike)[0, 1] > np.corrcoef(fever, unlike)[0, 1] + 0.1
+    # Of one length, with no character in common: "he is a doctor", "she became a physician" and
+    # "please open the window".
+    texts = ["他是个大夫", "她当了医生", "请打开窗户"]
+    doctor, alike, unlike = samples["qa"].matcher().encoder.vectors(texts)
+    assert np.corrcoef(doctor, alike)[0, 1] > np.corrcoef(doctor, unlike)[0, 1] + 0.2
     assert "抗生素" in samples["qa"].ask("得了感冒要不要用抗生素？", top=1)["answer"][0]
 
     # A new image with two findings: each word has to find its own.
