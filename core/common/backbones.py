@@ -9,9 +9,19 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from core.common import bert
-from core.common.backbone_files import CONFIG, TIMM_FOLDER, damaged, fetch, image_source
+from core.common.backbone_files import (
+    CONFIG,
+    PREPROCESSOR,
+    TIMM_FOLDER,
+    WEIGHTS,
+    damaged,
+    fetch,
+    image_source,
+)
+from core.common.dinov2 import Dinov2
 from core.common.errors import UserError
 from core.common.hardware import device, fast_dtype
 from core.common.language import tr
@@ -85,6 +95,23 @@ def load_image_model(name: str, *, dtype: torch.dtype | None = None, **options: 
         source = f"{TIMM_FOLDER}{folder}"
         model = timm.create_model(source, pretrained=True, num_classes=0, **options)
     return model.to(device(), dtype or fast_dtype()).eval()
+
+
+def load_dinov2(name: str, size: int) -> Dinov2 | None:
+    """In float32, for images of this size. None if the model is no DINOv2 with plain layers."""
+    folder = fetch(name).folder
+    with _loading(folder):
+        config = json.loads((folder / CONFIG).read_bytes())
+        if config.get("model_type") != "dinov2" or config.get("use_swiglu_ffn"):
+            return None
+        # Only transformers reads the older and the sharded formats.
+        path = folder / WEIGHTS[0]
+        weights = (
+            load_file(path)
+            if path.exists()
+            else load_encoder(folder, dtype=torch.float32).state_dict()
+        )
+        return Dinov2(config, json.loads((folder / PREPROCESSOR).read_bytes()), weights, size)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The pretrained image and text encoders: their frozen lower layers, and copies of the upper ones."""
 
 import copy
-import json
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from core.common import backbones
-from core.common.backbone_files import PREPROCESSOR, fetch, image_source, is_timm_name
+from core.common.backbone_files import fetch, image_source, is_timm_name
 from core.common.cache import FrozenCache
 from core.common.errors import UserError
 from core.common.hardware import device, fast_dtype
@@ -39,7 +38,7 @@ def file_version(path: Path) -> FileVersion:
 
 
 class ViewExpertBlock(nn.Module):
-    """A timm block whose attention spans both views, with a feed-forward expert for each.
+    """A ViT block whose attention spans both views, with a feed-forward expert for each.
 
     The lateral expert starts as a copy of the pretrained one, where the authors' starts at random.
     """
@@ -81,19 +80,8 @@ def _split_vit(name: str, size: int, frozen: int, experts: int) -> tuple[Any, Se
 
 
 def _vit(name: str, size: int) -> Any:
-    from timm.models import VisionTransformer
-
-    in_timm = is_timm_name(name)
-    try:
-        load = backbones.load_image_model
-        vit = (
-            load(name, dtype=torch.float32, img_size=size) if in_timm else _from_dinov2(name, size)
-        )
-    except TypeError as error:
-        if "img_size" not in str(error):  # Only transformers take an image size.
-            raise
-        vit = None
-    if not isinstance(vit, VisionTransformer) or vit.cls_token is None:
+    vit = _timm_vit(name, size) if is_timm_name(name) else backbones.load_dinov2(name, size)
+    if vit is None:
         raise UserError(
             tr("“{name}” is neither a timm ViT with a class token nor a DINOv2 model.", name=name)
         )
@@ -108,43 +96,16 @@ def _vit(name: str, size: int) -> Any:
     return vit
 
 
-def _from_dinov2(name: str, size: int) -> Any:
-    """The same network in timm's blocks. RAD-DINO is published in this format."""
-    from timm.layers import resample_abs_pos_embed
+def _timm_vit(name: str, size: int) -> Any:
     from timm.models import VisionTransformer
 
-    source = backbones.load_text_model(name, dtype=torch.float32)
-    config, embeddings = source.config, source.embeddings
-    if config.model_type != "dinov2" or config.use_swiglu_ffn:
+    try:
+        vit = backbones.load_image_model(name, dtype=torch.float32, img_size=size)
+    except TypeError as error:
+        if "img_size" not in str(error):  # Only transformers take an image size.
+            raise
         return None
-    vit = VisionTransformer(
-        img_size=size,
-        patch_size=config.patch_size,
-        embed_dim=config.hidden_size,
-        depth=config.num_hidden_layers,
-        num_heads=config.num_attention_heads,
-        mlp_ratio=config.mlp_ratio,
-        init_values=1.0,
-        num_classes=0,
-        weight_init="skip",
-    )
-    grid = vit.patch_embed.grid_size
-    positions = resample_abs_pos_embed(embeddings.position_embeddings, grid, antialias=False)
-    vit.pos_embed, vit.cls_token = nn.Parameter(positions.detach()), embeddings.cls_token
-    vit.patch_embed.proj = embeddings.patch_embeddings.projection
-    for block, layer in zip(vit.blocks, source.encoder.layer, strict=True):
-        attention = layer.attention
-        parts = attention.q_proj, attention.k_proj, attention.v_proj
-        for kind in ("weight", "bias"):
-            setattr(
-                block.attn.qkv, kind, nn.Parameter(torch.cat([getattr(p, kind) for p in parts]))
-            )
-        block.attn.proj, block.norm1, block.norm2 = attention.o_proj, layer.norm1, layer.norm2
-        block.mlp.fc1, block.mlp.fc2 = layer.mlp.fc1, layer.mlp.fc2
-        block.ls1.gamma, block.ls2.gamma = layer.layer_scale1.lambda1, layer.layer_scale2.lambda1
-    scaling = json.loads((fetch(name).folder / PREPROCESSOR).read_bytes())
-    vit.pretrained_cfg = {"mean": scaling["image_mean"], "std": scaling["image_std"]}
-    return vit
+    return vit if isinstance(vit, VisionTransformer) and vit.cls_token is not None else None
 
 
 class ImageStem:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
+from core.common.backbones import load_dinov2
 from core.common.errors import UserError
 from core.medst import lexicon, losses
 from core.medst.backbone import ImageStem, TextStem, ViewExpertBlock
@@ -99,7 +103,7 @@ def test_each_visit_keeps_its_own_lateral_in_a_mixed_batch(network):
     assert not torch.allclose(together.patches[0, 0], together.patches[3, 0], atol=1e-3)
 
 
-def test_dinov2_in_timm_blocks_computes_what_transformers_does():
+def test_dinov2_computes_what_transformers_does():
     from transformers import AutoModel
 
     settings = Settings(image_size=112, frozen_blocks=3)
@@ -110,6 +114,34 @@ def test_dinov2_in_timm_blocks_computes_what_transformers_does():
     pixels = (torch.tensor(square)[None, None] - mean) / std
     theirs = original(pixels, output_hidden_states=True).hidden_states[3][0].detach().numpy()
     assert np.abs(ours - theirs).mean() < 0.05 * np.abs(theirs).mean()
+
+
+@pytest.mark.parametrize("shard_size", ["1GB", "4KB"])
+@pytest.mark.parametrize("is_fused", [True, False])
+def test_dinov2_loads_from_one_file_and_from_shards(tmp_path, shard_size, is_fused):
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 42}
+    original = Dinov2Model(Dinov2Config(**sizes)).eval()
+    for weight in original.parameters():
+        torch.nn.init.normal_(weight, std=0.5)
+    original.save_pretrained(tmp_path, max_shard_size=shard_size)
+    (tmp_path / "preprocessor_config.json").write_text('{"image_mean": [0], "image_std": [1]}')
+    ours, pixels = load_dinov2(str(tmp_path), 28), torch.rand(2, 3, 28, 28)
+    for block in ours.blocks:
+        block.attn.fused_attn = is_fused
+    theirs = original(pixels, output_hidden_states=True).hidden_states[-1]
+    assert torch.allclose(ours.forward_features(pixels), theirs, atol=1e-4)
+
+
+def test_the_usual_backbones_need_neither_timm_nor_transformers():
+    script = (
+        "import sys; from core.medst import backbone, settings\n"
+        "backbone.ImageStem(settings.COMPACT).vit, backbone.TextStem(settings.COMPACT)\n"
+        "assert not {'timm', 'transformers', 'torch._dynamo', 'sympy'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(
