@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from medrounds.store.schema import item, label, label_event, label_request
 
 RECENT_REQUESTS = 200
+"""A mark names so many of the latest requests."""
+MOST_MISSED = 10_000
 """A reader that has missed more than these starts anew."""
 
 IS_PRESENT = item.c.dataset_id + 0 == label_request.c.dataset_id
@@ -18,7 +20,7 @@ _RECENT = (
     sa.select(label_request.c.id, sa.select(sa.func.count()).where(_OWN).correlate(None).label("n"))
     .where(_OWN)
     .order_by(label_request.c.created_at.desc(), label_request.c.id.desc())
-    .limit(RECENT_REQUESTS)
+    .limit(sa.bindparam("limit"))
 )
 
 
@@ -33,9 +35,17 @@ def requests_since(
     connection: sa.Connection, dataset_id: int, mark: Mark | None
 ) -> tuple[frozenset[str] | None, Mark]:
     """The new requests, or None if they cannot all be named. Read their labels afterwards."""
-    found = connection.execute(_RECENT, {"dataset": dataset_id}).all()
-    now = Mark(found[0].n if found else 0, frozenset(row.id for row in found))
-    if mark and mark.requests + len(new := now.recent - mark.recent) == now.requests:
+
+    def latest(limit: int) -> tuple[list[str], int]:
+        found = connection.execute(_RECENT, {"dataset": dataset_id, "limit": limit}).all()
+        return [row.id for row in found], found[0].n if found else 0
+
+    ids, count = latest(RECENT_REQUESTS)
+    if mark and RECENT_REQUESTS < count - mark.requests <= MOST_MISSED:
+        # Reaching back only halfway into the mark, no older request can pass for a new one.
+        ids, count = latest(count - mark.requests + RECENT_REQUESTS // 2)
+    now = Mark(count, frozenset(ids[:RECENT_REQUESTS]))
+    if mark and mark.requests + len(new := frozenset(ids) - mark.recent) == count:
         return new, now
     return None, now
 

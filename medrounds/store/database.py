@@ -16,6 +16,8 @@ from core.common.language import tr
 
 BUSY_TIMEOUT_SECONDS = 60
 POOL_SIZE = 16
+PAGE_CACHE_KB = 32_000
+"""With SQLite's usual 2,000, a join over 100,000 labels spends most of its time rereading pages."""
 
 Unavailable = sa.exc.DBAPIError
 """What a full disk, a restarting server or a lost connection raises. Nothing was committed, or
@@ -70,7 +72,10 @@ class Database:
         shared = {"hide_parameters": True, "pool_size": POOL_SIZE, "max_overflow": -1}
         if self.is_sqlite:
             options = {"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None}
-            self.engine = sa.create_engine(self.url, connect_args=options, **shared)
+            # The connection used last is used next, so that few of them fill a page cache.
+            self.engine = sa.create_engine(
+                self.url, connect_args=options, pool_use_lifo=True, **shared
+            )
             connect = _connect_read_only if read_only else _connect_to_sqlite
             sa.event.listen(
                 self.engine,
@@ -120,6 +125,7 @@ def _connect_to_sqlite(path: Path, options: dict[str, Any]) -> sqlite3.Connectio
     try:
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA cache_size=-{PAGE_CACHE_KB}")
         connection.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
         connection.close()

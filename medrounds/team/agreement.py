@@ -46,28 +46,29 @@ def krippendorff_by_question(votes: pd.DataFrame) -> pd.DataFrame:
 
     This one takes many questions, and keeps them apart.
     """
-    import polars as pl  # Slow to load, and every command imports this module.
+    question, names = pd.factorize(votes["question"], sort=True)
+    item, answer = (pd.factorize(votes[column])[0] for column in ("item", "answer"))
+    is_shared = _alike(question, item) > 1
+    question, item, answer = question[is_shared], item[is_shared], answer[is_shared]
+    on_item, total = _alike(question, item), _alike(question)
+    # Each vote's part in the figures of its question.
+    parts = {
+        "items": 1 / on_item,
+        "observed": (_alike(question, item, answer) - 1) / (on_item - 1) / total,
+        "chance": (_alike(question, answer) - 1) / (total - 1) / total,
+    }
+    table = pd.DataFrame(parts).groupby(question).sum().round(12).round({"items": 0})
+    table.insert(0, "question", names[table.index])
+    table, chance = table.astype({"items": "int64"}), table["chance"]
+    alpha = (table["observed"] - chance) / (1 - chance.where(chance < 1))
+    return table.assign(alpha=alpha).reset_index(drop=True)
 
-    alike, on_item, total = pl.col("len"), pl.col("on_item"), pl.col("len").sum()
-    counts = (
-        pl.from_pandas(votes[["question", "item", "answer"]])
-        .group_by("question", "item", "answer")
-        .len()
-        .cast({"len": pl.Int64})
-        .with_columns(on_item=alike.sum().over("question", "item"))
-        .filter(on_item > 1)
-    )
-    seen = counts.group_by("question").agg(
-        items=(alike / on_item).sum().round().cast(pl.Int64),
-        observed=(alike * (alike - 1) / (on_item - 1)).sum() / total,
-    )
-    by_answer = counts.group_by("question", "answer").agg(total)
-    by_chance = by_answer.group_by("question").agg(
-        chance=(alike * (alike - 1)).sum() / (total * (total - 1))
-    )
-    table = seen.join(by_chance, on="question").sort("question").to_pandas()
-    chance = table["chance"]
-    return table.assign(alpha=(table["observed"] - chance) / (1 - chance.where(chance < 1)))
+
+def _alike(*columns: np.ndarray) -> np.ndarray:
+    """For each row of these codes, how many rows are the same, itself included."""
+    sizes = [column.max(initial=0) + 1 for column in columns]
+    groups = pd.factorize(np.ravel_multi_index(columns, sizes))[0]
+    return np.bincount(groups)[groups]
 
 
 def cohen(votes: pd.DataFrame) -> dict[tuple[str, str], Agreement]:
@@ -92,21 +93,21 @@ def class_confusion(votes: pd.DataFrame, yes: Mapping[str, str]) -> pd.DataFrame
     An item counts when someone put it in a class, and someone else refused that and put it in a
     class that the first did not.
     """
-    import polars as pl
+    import polars as pl  # Slow to load, and every command imports this module.
 
     yeses = pl.DataFrame([[*yes], [*yes.values()]], {"question": str, "yes": str}, orient="col")
-    asked = pl.from_pandas(votes[["item", "question", "person", "answer"]]).lazy()
-    asked, is_yes = asked.join(yeses.lazy(), on="question"), pl.col("answer") == pl.col("yes")
+    asked = pl.from_pandas(votes[["item", "question", "person", "answer"]])
+    asked, is_yes = asked.join(yeses, on="question"), pl.col("answer") == pl.col("yes")
     chose, refused = (asked.filter(rows).drop("answer", "yes") for rows in (is_yes, ~is_yes))
     other_class = chose.rename({"question": "instead"})
     return (
-        chose.join(refused.rename({"person": "other"}), on=["item", "question"])
-        .join(other_class.rename({"person": "other"}), on=["item", "other"])
+        refused.join(other_class, on=["item", "person"])
+        .drop("person")
+        .join(chose, on=["item", "question"])
         .join(other_class, on=["item", "person", "instead"], how="anti")
         .group_by("question", "instead")
         .agg(items=pl.col("item").n_unique().cast(pl.Int64))
         .sort("items", "question", "instead", descending=[True, False, False])
-        .collect()
         .to_pandas()
     )
 

@@ -109,7 +109,8 @@ def _read_requests(
         .where(~label_queries.is_import())
         .group_by(request.created_at, request.id, user.c.name)
     )
-    found = pd.DataFrame(connection.execute(query).all(), columns=list(columns)).astype(
+    # As plain tuples, since pandas takes longer over SQLAlchemy's rows than the database does.
+    found = pd.DataFrame(map(tuple, connection.execute(query)), columns=list(columns)).astype(
         dict.fromkeys(["request", "person", "question", "undoes"], "str")
         | {"time": "datetime64[us]", "answers": "int64", "questions": "int64", "is_bulk": "bool"}
     )
