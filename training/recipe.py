@@ -1,9 +1,11 @@
 """What a task supplies to be trained, and the order in which a job calls it."""
 
+import filecmp
 import shutil
 import textwrap
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -61,9 +63,21 @@ def _perform(job: Job, recipe: Recipe) -> list[Measure]:
                 recipe.train(job, output)
             for path in filter(Path.is_file, output.rglob("*")):
                 sync(path)
+            if job.request.live:
+                _share_unchanged_files(output, job.request.live)
     job.progress(tr_noop("Scoring on held-out labels"), 0, 1)
     trained = job.request.kind == "train"
     return recipe.evaluate(job, job.model_folder if trained else job.request.subject)
+
+
+def _share_unchanged_files(output: Path, earlier: Path) -> None:
+    """Make each file that is the same in the earlier version a second name of that one."""
+    for path in list(filter(Path.is_file, output.rglob("*"))):
+        with suppress(OSError):  # The earlier version lacks it, or this disk has no hard links.
+            if filecmp.cmp(path, same := earlier / path.relative_to(output), shallow=False):
+                (link := path.with_name(f".{path.name}")).hardlink_to(same)
+                link.replace(path)
+                link.unlink(missing_ok=True)  # It stays if both were one file already.
 
 
 def _explain(error: Exception) -> str:

@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from core.common.files import FileStore, written_whole
-from core.common.frames import open_table, read_frame, write_frame
+from core.common.frames import appended, as_frame, open_table, read_frame, write_frame
 
 ITEMS, LABELS, TABLES = "items.arrow", "labels.arrow", "tables.json"
+ADDED = "added.arrow"
+"""The rows that follow those of `ITEMS`, where that file is shared with an earlier snapshot."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Snapshot:
         """Write a whole snapshot. `tables` has each side table's name in the file store."""
         self.write_labels(labels.assign(value=list(map(json.dumps, labels["value"]))))
         write_frame(items, self.folder / ITEMS)
+        (self.folder / ADDED).unlink(missing_ok=True)
         self.write_table_names(tables)
 
     def write_labels(self, encoded: pd.DataFrame) -> None:
@@ -48,12 +51,13 @@ class Snapshot:
     @cached_property
     def items(self) -> pd.DataFrame:
         """The items, with a row each."""
-        return read_frame(self.folder / ITEMS)
+        return as_frame(self.item_table)
 
     @cached_property
     def item_table(self) -> pa.Table:
         """The items as they lie on the disk. `core.common.frames.column_of` decodes one column."""
-        return open_table(self.folder / ITEMS)
+        table, path = open_table(self.folder / ITEMS), self.folder / ADDED
+        return appended(table, read_frame(path)) if path.exists() else table
 
     @cached_property
     def labels(self) -> pd.DataFrame:

@@ -52,7 +52,11 @@ def column_of(table: pa.Table, name: str) -> pd.Series:
 
 def read_frame(path: Path) -> pd.DataFrame:
     """The frame that `write_frame` wrote. Its text columns stay memory-mapped."""
-    table = open_table(path)
+    return as_frame(open_table(path))
+
+
+def as_frame(table: pa.Table) -> pd.DataFrame:
+    """The frame that `as_table` was given. Its text is not copied."""
     return pd.DataFrame({name: column_of(table, name) for name in table.column_names}, copy=False)
 
 
@@ -82,5 +86,4 @@ def appended(table: pa.Table, rows: pd.DataFrame) -> pa.Table:
         with suppress(pa.ArrowException):
             return pa.concat_tables([table, more], promote_options="permissive")
     # A column's type has to change.
-    old = pd.DataFrame({name: column_of(table, name) for name in table.column_names})
-    return as_table(pd.concat([old, rows], ignore_index=True))
+    return as_table(pd.concat([as_frame(table), rows], ignore_index=True))

@@ -10,13 +10,14 @@ import pandas as pd
 import sqlalchemy as sa
 
 from core.common.files import written_whole
+from core.common.frames import open_table
 from medrounds.contents import Contents
 from medrounds.jobs import records
 from medrounds.store import item_table, log
 from medrounds.store.bulk import read_frame
 from medrounds.store.schema import item, label, label_event, label_request, run, snapshot_label
 from training.job import Job
-from training.snapshot import ITEMS
+from training.snapshot import ADDED, ITEMS
 
 
 class SnapshotRecord(NamedTuple):
@@ -56,7 +57,7 @@ def take_snapshot(dataset: Contents, job: Job) -> SnapshotRecord:
     with written_whole(job.snapshot.folder) as scratch:
         snapshot = replace(job.snapshot, folder=scratch)
         snapshot.write_labels(pd.concat([labels, disputes.drop(columns="event_id")]))
-        _write_items(dataset, revision, scratch / ITEMS)
+        _write_items(dataset, revision, scratch)
         snapshot.write_table_names(dataset.table_names())
     imported = events[~touched].to_numpy()
     details = {"imported_labels": len(imported), "last_imported": int(imported.max(initial=0))}
@@ -78,12 +79,20 @@ def copy_snapshot(dataset: Contents, earlier: records.Run, job: Job) -> Snapshot
         return SnapshotRecord(list(events), details)
 
 
-def _write_items(dataset: Contents, revision: str, path: Path) -> None:
-    """Runs on the same items share one file, which at a million rows is most of a gigabyte."""
-    for other in records.find(dataset.workspace, run.c.dataset_id == dataset.id):
-        if other.kind == "train" and other.settings.get("revision") == revision:
-            with suppress(OSError):
-                return path.hardlink_to(other.job.snapshot.folder / ITEMS)
+def _write_items(dataset: Contents, revision: str, folder: Path) -> None:
+    """Runs on the same import share one file, which at a million rows is most of a gigabyte."""
     workspace = dataset.workspace
     with dataset.reading() as connection:
-        return item_table.load(connection, workspace.cache, workspace.folder, dataset.id).save(path)
+        items = item_table.load(connection, workspace.cache, workspace.folder, dataset.id)
+    for other in records.find(workspace, run.c.dataset_id == dataset.id):
+        imported = item_table.import_revision(other.settings.get("revision", ""))
+        if other.kind == "train" and imported == items.import_revision:
+            with suppress(OSError):  # Its snapshot is gone, or this disk has no hard links.
+                (folder / ITEMS).hardlink_to(other.job.snapshot.folder / ITEMS)
+                break
+    if not (folder / ITEMS).exists():
+        items.save(folder / ITEMS)
+    elif revision != items.import_revision and (rows := len(open_table(folder / ITEMS))) < len(
+        items
+    ):
+        items.save(folder / ADDED, rows)

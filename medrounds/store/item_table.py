@@ -58,9 +58,9 @@ class ItemTable:
             self._columns[name] = column_of(self.table, name)
         return pd.DataFrame({name: self._columns[name] for name in chosen}, copy=False)
 
-    def save(self, path: Path) -> None:
-        """As `frame` would give it, without decoding anything."""
-        write_table(self.table.select(self._names).combine_chunks(), path)
+    def save(self, path: Path, first: int = 0) -> None:
+        """As `frame` would give the rows from `first` on, without decoding anything."""
+        write_table(self.table.select(self._names)[first:].combine_chunks(), path)
 
     def rows(self, item_ids: Collection[int]) -> np.ndarray:
         """Where each of the database's ids is, or -1."""

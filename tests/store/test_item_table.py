@@ -1,6 +1,8 @@
 """The cached items and answers always say what the database says."""
 
 import shutil
+from datetime import timedelta
+from itertools import cycle
 
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ from core.common.frames import read_frame, write_frame
 from core.common.text_search import TextSearch
 from medrounds import Workspace
 from medrounds.labelling import Decision
-from medrounds.store import change_feed, item_table
+from medrounds.store import change_feed, item_table, schema
+from training.snapshot import ITEMS, Snapshot
 
 QUESTION = "class:c"
 
@@ -51,13 +54,51 @@ def test_added_items_follow_the_imported_and_take_answers(drugs, monkeypatch):
     assert len(list(drugs.workspace.cache.glob("items/*/*.arrow"))) == 1
 
 
+def test_snapshots_share_the_imported_items_and_store_only_those_added(drugs):
+    snapshots = []
+    for key in ("a", "b", None):
+        snapshots.append((drugs.runs.start("train").job.snapshot, drugs.items()))
+        if key:
+            drugs.add_item(key, entity(key) | {key: "a column of its own"}, like="0")
+    for snapshot, items in snapshots:
+        pd.testing.assert_frame_equal(snapshot.items, items, check_like=True)
+        assert (snapshot.folder / ITEMS).samefile(snapshots[0][0].folder / ITEMS)
+    last, items = snapshots[-1]
+    last.write(items[1:], last.labels, {})
+    assert Snapshot(last.folder, last.files).items["id"].tolist() == [*"12345ab"]
+    assert len(read_frame(snapshots[0][0].folder / ITEMS)) == 6
+
+
 @pytest.mark.usefixtures("both_databases")
-def test_answers_catch_up_after_more_requests_than_are_remembered(drugs):
+def test_a_reader_is_told_what_it_missed_up_to_a_limit_and_then_starts_anew(drugs, monkeypatch):
+    monkeypatch.setattr(change_feed, "RECENT_REQUESTS", 4)
+    monkeypatch.setattr(change_feed, "MOST_MISSED", 9)
+    values = cycle(["member", "not_member"])
     assert held(drugs) == {}
-    drugs.record([Decision("0", QUESTION, "member")])
-    for at in range(change_feed.RECENT_REQUESTS):
-        drugs.record([Decision("1", QUESTION, ["member", "not_member"][at % 2])])
-    assert held(drugs) == {"0": "member", "1": "not_member"}
+    for missed in (1, 4, 5, 9, 10):
+        mark = drugs.label_changes(None)[1]
+        made = {
+            drugs.record([Decision("1", QUESTION, last := next(values))]) for _ in range(missed)
+        }
+        with drugs.reading() as connection:
+            new, _ = change_feed.requests_since(connection, drugs.id, mark)
+        assert new == (made if missed < 10 else None)
+        assert held(drugs) == {"1": last}
+
+
+def test_a_request_that_committed_late_is_never_passed_over(drugs, monkeypatch):
+    monkeypatch.setattr(change_feed, "RECENT_REQUESTS", 4)
+    values = cycle(["member", "not_member"])
+
+    def answer():
+        return [drugs.record([Decision("1", QUESTION, next(values))]) for _ in range(7)]
+
+    answer()
+    mark = drugs.label_changes(None)[1]
+    late = schema.label_request.update().filter_by(id=answer()[0])
+    with drugs.workspace.write() as connection:
+        connection.execute(late.values(created_at=schema.now() - timedelta(days=1)))
+    assert drugs.label_changes(mark)[0] is None
 
 
 @pytest.mark.usefixtures("both_databases")

@@ -1,7 +1,5 @@
 """From a snapshot of pairs and corrections to a KK-BERT model and its predictions."""
 
-import filecmp
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +63,6 @@ def train(job: Job, output: Path) -> None:
         learned = np.append(learned, inherited.index[inherited["learned"]])
     rows = predictions.merged(found, known, predictions.table(learned, np.nan))
     predictions.save(output / predictions.FILE, rows.assign(learned=rows.index.isin(learned)))
-    if job.request.live:
-        _share_unchanged_files(output, job.request.live)
 
 
 def _inherited(job: Job) -> pd.DataFrame:
@@ -89,12 +85,3 @@ def _scored_now(job: Job, data: QAData, known: pd.DataFrame, threshold: float) -
     # Reading a text costs ten times as much as scoring a pair.
     texts = np.sum([~others[side].duplicated() for side in SIDES], axis=0).cumsum()
     return pd.concat([tested, others[texts <= MOST_OTHER_TEXTS]])
-
-
-def _share_unchanged_files(output: Path, earlier: Path) -> None:
-    """Make each file that is the same in the earlier version a second name of that one."""
-    for path in list(output.iterdir()):
-        with suppress(OSError):  # The earlier version lacks it, or this disk has no hard links.
-            if filecmp.cmp(path, earlier / path.name, shallow=False):
-                (link := path.with_name(f".{path.name}")).hardlink_to(earlier / path.name)
-                link.replace(path)
