@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -173,14 +173,15 @@ class Preprocessor:
         # The other triples are the same in every case, and matter only as keywords.
         far = [c for c in prepared.kept if c.mention.end > limit and c.mention not in touched]
         fixed = {term for each in far for term in self._terms_of(each, texts)}
-        read = [*(text.folded[:limit] for text in texts), *(fold(c.triple.tail) for c in near)]
-        letters = set("".join(read))
-        constant = {k: v for k, v in prepared.keywords.items() if k in fixed and k[0] in letters}
+        openings = [text.folded[: limit + MOST_OVERHANG] for text in texts]
+        letters = set("".join([*openings, *(fold(each.triple.tail) for each in near)]))
+        may_be_read = cache(letters.issuperset)
+        constant = {k: v for k, v in prepared.keywords.items() if k in fixed and may_be_read(k)}
 
         def without(*triples: Triple) -> PreparedPair:
             wrong = pair._replace(wrong_triples=pair.wrong_triples.union(triples))
             found = self._prepared(wrong, texts, near)
-            own = {k: v for k, v in found.keywords.items() if k[0] in letters}
+            own = {k: v for k, v in found.keywords.items() if may_be_read(k)}
             return replace(found, keywords=constant | own)
 
         whole = without()

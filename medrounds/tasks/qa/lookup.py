@@ -33,13 +33,18 @@ class PairLookup:
     @cached_property
     def side_keys(self) -> np.ndarray:
         """[2, rows]: the keys of the questions and of the answers."""
+        return np.hstack(self._key_parts)
+
+    @cached_property
+    def _key_parts(self) -> list[np.ndarray]:
+        """`side_keys` in pieces: those in the cache, which stay mapped, and those added since."""
         path = self.folder / "keys.npy"
         try:
             made_once(path, lambda scratch: np.save(scratch, _side_keys(self.items)))
         except OSError:  # The disk is full or read-only.
-            return _side_keys(self.items)
-        stored = np.load(path)[:, : len(self.items)]
-        return np.hstack([stored, _side_keys(self.items[stored.shape[1] :])])
+            return [_side_keys(self.items)]
+        stored = np.load(path, mmap_mode="r")[:, : len(self.items)]
+        return [stored, _side_keys(self.items[stored.shape[1] :])]
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -52,7 +57,10 @@ class PairLookup:
 
     def rows_with(self, *texts: str) -> np.ndarray:
         """The rows with this question or, given an answer too, with both."""
-        return np.flatnonzero((self.side_keys[: len(texts)] == text_keys(texts)[:, None]).all(0))
+        wanted = text_keys(texts)[:, None]
+        return np.flatnonzero(
+            np.hstack([(part[: len(texts)] == wanted).all(0) for part in self._key_parts])
+        )
 
     @cached_property
     def splits(self) -> pd.Categorical:
