@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from core.multiexpan.vectors import unit
 
@@ -31,6 +30,9 @@ class Linker:
     def __init__(
         self, table: pd.DataFrame, encode: Callable[[Sequence[str]], np.ndarray], chinese: bool
     ) -> None:
+        # It takes a second to load, which the Entities page would otherwise wait for.
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
         self._codes, self._names = table["code"].tolist(), table["name"].tolist()
         self._preferred = table.groupby("code")["name"].first().to_dict()
         self._most_names = int(table["code"].value_counts().max())
