@@ -74,6 +74,8 @@ def browsing(bench):
         signed_in(browser, server, "/search") as page,
     ):
         page.add_init_script(STOPWATCH)
+        if bench.size == "small":
+            page.set_default_timeout(20_000)
         bench.server, bench.page = server, page
         yield
         memory = psutil.Process(server.process.pid).memory_info()

@@ -39,6 +39,13 @@ from transformers import AutoModel, AutoTokenizer
 tokenizer, model = AutoTokenizer.from_pretrained(sys.argv[1]), AutoModel.from_pretrained(sys.argv[1])
 model(**tokenizer(sys.argv[2:], padding=True, return_tensors="pt"))
 """
+BARE_IMAGE_SCRIPT = """
+import sys
+from PIL import Image
+from transformers import AutoImageProcessor, AutoModel
+processor, model = AutoImageProcessor.from_pretrained(sys.argv[1]), AutoModel.from_pretrained(sys.argv[1])
+model(**processor(Image.open(sys.argv[2]).convert("RGB"), return_tensors="pt"))
+"""
 
 
 def least_cpu(*actions, repeats=3):
@@ -175,23 +182,32 @@ def http(workspace, scratch):
 
 
 def cold(workspace, scratch):
-    """CPU seconds of `medrounds predict` for one pair, and of a script that only encodes it."""
+    """CPU seconds of `medrounds predict` for one input, and of a script that only encodes it."""
     from core.common.backbone_files import fetch
-    from core.kkbert.settings import Settings
-
-    backbone = fetch(Settings.load(workspace.dataset("sample-qa").models.live().folder).backbone)
-    (source := scratch / "pair.csv").write_text(f"question,answer\n{QUESTION},{ANSWER}\n", "utf-8")
-    ours = [*MEDROUNDS, "predict", "sample-qa", source, scratch / "out.jsonl", "--overwrite"]
-    ours += ["--workspace", workspace.folder]
-    bare = [sys.executable, "-c", BARE_SCRIPT, backbone.folder, QUESTION, ANSWER]
+    from core.kkbert.settings import Settings as QASettings
+    from core.medst.settings import Settings as PatientSettings
 
     def seconds(command):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(command, check=True, capture_output=True)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
-    own, theirs = np.min([[seconds(ours), seconds(bare)] for _ in range(2)], axis=0)
-    return {"seconds": [own, theirs], "ratio": own / theirs}
+    def compared(name, source, script, backbone, *given):
+        ours = [*MEDROUNDS, "predict", name, source, scratch / "out.jsonl", "--overwrite"]
+        ours += ["--workspace", workspace.folder]
+        bare = [sys.executable, "-c", script, fetch(backbone).folder, *given]
+        own, theirs = np.min([[seconds(ours), seconds(bare)] for _ in range(2)], axis=0)
+        return {"seconds": [own, theirs], "ratio": own / theirs}
+
+    pairs, patients = map(workspace.dataset, ("sample-qa", "sample-patients"))
+    (table := scratch / "pair.csv").write_text(f"question,answer\n{QUESTION},{ANSWER}\n", "utf-8")
+    image = workspace.files.path(patients.items("image")["image"][0])
+    for_text = QASettings.load(pairs.models.live().folder).backbone
+    for_images = PatientSettings.load(patients.models.live().folder).image_backbone
+    return {
+        "pair": compared(pairs.name, table, BARE_SCRIPT, for_text, QUESTION, ANSWER),
+        "radiograph": compared(patients.name, image, BARE_IMAGE_SCRIPT, for_images, image),
+    }
 
 
 def labels(_workspace, scratch, size=100_000):

@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.common import milliseconds, timed
+from core.common.progress import silent
 from tests.support import MEDROUNDS, settled
 
 # From the last key or click to the first frame after the last rerun, with every element loaded.
 STOPWATCH = """
 const watch = (window.stopwatch = { input: 0, drawn: 0 });
-for (const type of ['keydown', 'pointerdown', 'input', 'change'])
+for (const type of ['keydown', 'pointerdown', 'input'])
   addEventListener(type, (event) => { watch.input = event.timeStamp; }, true);
 const isLoading = () => !document.querySelector('[data-test-script-state=notRunning]')
   || document.querySelector('[data-testid=stSkeleton]')
@@ -70,6 +71,12 @@ def wait_for_text(page, text):
     )
 
 
+def megabytes(folder):
+    """A file with several hard links counts once."""
+    files = (path.stat() for path in folder.rglob("*") if path.is_file())
+    return sum({each.st_ino: each.st_size for each in files}.values()) / 1e6
+
+
 class Bench:
     """`size` is small or large. `page` and `server` are there for an area's `in_browser`."""
 
@@ -85,6 +92,15 @@ class Bench:
 
     def python(self, feature, action, repeats=11):
         self.record(feature, lambda at: timed(lambda: action(at))[1], repeats)
+
+    def quick_retrain(self, dataset):
+        """Its time, and the disk that it takes beside the size of the model that it continues."""
+        parts = {part: self.workspace.folder / part for part in ("models", "runs", "cache")}
+        before = {part: megabytes(folder) for part, folder in parts.items()}
+        self.python("quick retrain", lambda _: dataset.train(True, False, progress=silent), 1)
+        added = {f"{p}_mb": round(megabytes(folder) - before[p], 1) for p, folder in parts.items()}
+        whole = round(megabytes(dataset.models.live().folder), 1)
+        self.note("disk that a quick retrain adds", **added, live_model_mb=whole)
 
     def command(self, feature, arguments, repeats=3):
         """`arguments(at)` are those after `medrounds`. The workspace is added."""

@@ -125,7 +125,7 @@ def in_python(bench, dataset):
         bench.python(feature, action)
     bench.python("split a sense, expand, undo", undone(split), 3)
     dataset.classes.archive(scratch)
-    bench.python("quick retrain", lambda _: dataset.train(True, False, progress=silent), 1)
+    bench.quick_retrain(dataset)
 
 
 def by_command(bench, dataset):

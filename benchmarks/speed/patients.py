@@ -6,7 +6,7 @@ import psutil
 
 from benchmarks.common import timed
 from benchmarks.speed import patients_data
-from benchmarks.speed.patients_data import FULL_SIZE_PATIENTS, FURTHER_FINDINGS, build
+from benchmarks.speed.patients_data import FULL_SIZE_PATIENTS, FURTHER_FINDINGS, LONG_SERIES, build
 from core.common.progress import silent
 from medrounds import Workspace
 from pages.tasks.patients import cards
@@ -70,7 +70,7 @@ def in_python(bench, dataset):
     bench.python("doubted labels", lambda _: cards.suspects(dataset))
     bench.python("a queue's items", lambda _: cards.candidates(dataset, "finding:mass"), 3)
     bench.python("all boxes", lambda _: dataset.boxes(), 3)
-    bench.python("quick retrain", lambda _: dataset.train(True, False, progress=silent), 1)
+    bench.quick_retrain(dataset)
     if bench.size == "small":
         _imports(bench)
 
@@ -148,6 +148,18 @@ def _routes(bench, dataset):
     fetch("its thumbnail", lambda at: f"{base}/thumbnails/{images[at]}")
     fetch("a patch's words", lambda _: f"{chart}/patch", lambda at: {"x": 30 * at + 40, "y": 200})
     fetch("a typed phrase's map", lambda _: f"{chart}/map", lambda at: {"phrase": f"left rib {at}"})
+    bench.record(
+        f"chart and scores of {patients_data.LONG_SERIES_VISITS} visits",
+        lambda _: _opened(bench, dataset, known.handle(LONG_SERIES)),
+        4,
+    )
+
+
+def _opened(bench, dataset, handle):
+    """The seconds of what the viewer asks for when it opens a patient."""
+    chart = f"/api/patients/{dataset.id}/charts/{handle}"
+    asked = [chart, None], [f"{chart}/overview", {}], [f"{chart}/details", {}]
+    return sum(bench.page.evaluate(FETCH, each) for each in asked)
 
 
 def _list(bench):
@@ -173,9 +185,7 @@ def _memory(bench, dataset):
     handles = list(map(dataset.lookup().handle, dataset.patients()["patient"][300:600]))
     server, held = psutil.Process(bench.server.process.pid), {}
     for count, handle in enumerate(handles, 1):
-        chart = f"/api/patients/{dataset.id}/charts/{handle}"
-        for asked in ([chart, None], [f"{chart}/overview", {}], [f"{chart}/details", {}]):
-            bench.page.evaluate(FETCH, asked)
+        _opened(bench, dataset, handle)
         if count % 100 == 0:
             held[f"after_{count}_mb"] = round(server.memory_info().rss / 1e6)
     bench.note("memory over opening patients", **held)

@@ -25,6 +25,7 @@ TRAINED_PATIENTS = 40
 SCALE = 2
 """Enlarged phantoms are read at 336 pixels, as real radiographs are."""
 FULL_SIZE, FULL_SIZE_PATIENTS = (2500, 2800), 3
+LONG_SERIES, LONG_SERIES_VISITS = "long series", 205
 FURTHER_FINDINGS = sorted(SYNONYMS.keys() - {*sample.FINDINGS})[:10]
 SENTENCES = [
     "The heart measures {} mm across",
@@ -102,7 +103,9 @@ def build(workspace, size):
                 full_size(folder / row["image"], folder / name, len(rows))
                 own = {"id": name, "image": name, "patient": f"full size {number}", "day": at}
                 rows.loc[len(rows)] = row | own | {"boxes": "", "split": "train", "view": "frontal"}
-        dataset = imported(rows)
+        series = rows[rows["view"] == "frontal"][:LONG_SERIES_VISITS]
+        series = series.assign(id=series["id"] + " again", day=range(len(series)), boxes="")
+        dataset = imported(pd.concat([rows, series.assign(patient=LONG_SERIES, split="train")]))
     dataset.prepare(progress=silent)
     _predict_at_random(dataset)
     return dataset

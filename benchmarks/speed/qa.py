@@ -118,9 +118,7 @@ def in_python(bench, dataset):
     bench.python(
         "judge", lambda at: dataset.judge(ids[at * 19], ["match", "no_match"][at % 2]), 100
     )
-    bench.python(
-        "quick retrain", lambda _: dataset.train(quick=True, promote=False, progress=silent), 1
-    )
+    bench.quick_retrain(dataset)
     bench.python("undo", lambda _: dataset.undo(), 100)
 
     def edit_graph(at):

@@ -34,8 +34,8 @@ def in_python(bench, dataset):
 
 
 def by_command(bench, dataset):
-    export = ["export-story", _told(dataset).id, bench.scratch / "story.html", "--yes"]
-    bench.command("export-story", lambda _: export, 2)
+    export = ["export-story", _told(dataset).id, bench.scratch / "story.html"]
+    bench.command("export-story", lambda _: [*export, "--yes", "--overwrite"], 2)
 
 
 def in_browser(bench, dataset):
@@ -68,7 +68,7 @@ def in_browser(bench, dataset):
     for case in story.cases():
         story.remove(case.stamp)
     bench.open(f"/present?story={story.id}&dataset={dataset.id}&view=add")
-    unpinned = page.locator("[class*=st-key-offer_] button:enabled").first
+    unpinned = page.get_by_role("button", name="Pin", disabled=False).first
     bench.browser("pin an offer", lambda _: unpinned.click(), 3)
     bench.record(
         "the story, full screen", lambda _: page.evaluate(FETCH, [f"/stories/{story.id}"]), 5
