@@ -111,6 +111,27 @@ def f1_rows(is_true: np.ndarray, is_called: np.ndarray) -> np.ndarray:
     return np.column_stack([is_true & is_called, is_true, is_called])
 
 
+def auroc_rows(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The rows that `mean_auroc` takes, from [items, questions] scores and truth (1, 0 or NaN)."""
+    from scipy.stats import rankdata  # Every command loads this module, and SciPy is slow to load.
+
+    ranks = rankdata(scores, method="dense", axis=0) - 1
+    return np.stack([ranks, np.nan_to_num(truth, nan=2)], 2).astype(int)
+
+
+def mean_auroc(rows: np.ndarray) -> float:
+    """The mean AUROC of `auroc_rows`, over the questions that have both answers there."""
+    levels, questions = rows[..., 0].max() + 1, rows.shape[1]
+    cells = (np.arange(questions) * levels + rows[..., 0]) * 3 + rows[..., 1]
+    counts = np.bincount(cells.ravel(), minlength=questions * levels * 3).reshape(
+        questions, levels, 3
+    )
+    absent, present = counts[..., 0], counts[..., 1]
+    wins = (present * (absent.cumsum(1) - absent / 2)).sum(1)
+    pairs = present.sum(1) * absent.sum(1)
+    return float(np.mean(wins[pairs > 0] / pairs[pairs > 0])) if pairs.any() else np.nan
+
+
 def _resampler(
     values: np.ndarray, codes: np.ndarray, statistic: Callable[[np.ndarray], float]
 ) -> Callable[[np.ndarray], float]:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
-from core.metrics import MODEL, Measure, compare, compare_parts
+from core.metrics import MODEL, Measure, auroc_rows, compare, compare_parts, mean_auroc
 from core.questions import Question
 from medrounds.task import Task
 from training.imported import ImportedPredictions, is_imported
 from training.job import Job, changes_between
-from training.patients.statistics import mean_auroc, ranked
 
 AUROC, ACCURACY = "AUROC", tr_noop("Accuracy")
 CHANCE, COMMONEST = tr_noop("Chance"), tr_noop("Commonest answer")
@@ -124,7 +123,7 @@ def _ranking(
     """The mean AUROC, and that of each question that has a subject, such as a finding."""
     scores = scores | {CHANCE: np.zeros(truth.shape)}
     used = ~np.isnan(truth).all(1)
-    rows = {name: ranked(np.nan_to_num(own[used]), truth[used]) for name, own in scores.items()}
+    rows = {name: auroc_rows(np.nan_to_num(own[used]), truth[used]) for name, own in scores.items()}
     if np.isnan(mean_auroc(rows[MODEL])):
         return []
     groups, subjects = groups[used], [Question(question).subject for question in questions]

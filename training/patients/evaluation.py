@@ -11,7 +11,15 @@ from core.medst import lexicon, maps, measures, questions, registration
 from core.medst.predictor import PatientModel
 from core.medst.regions import Region, drawn_regions, usual_location
 from core.medst.visits import Progression, Visit, steps
-from core.metrics import MODEL, Measure, compare, compare_parts, compare_with_parts
+from core.metrics import (
+    MODEL,
+    Measure,
+    auroc_rows,
+    compare,
+    compare_parts,
+    compare_with_parts,
+    mean_auroc,
+)
 from training.job import Change, Job, changes_between
 from training.patients import baselines, paper_protocols, sampling, statistics
 from training.patients.baselines import CHANCE, FROZEN_PROBE
@@ -71,18 +79,18 @@ def findings(test_set: HeldOutSet) -> Results:
     scores[FROZEN_PROBE] = baselines.probe(known, truth(test_set.training, names), asked)
     if not test_set.is_quick and test_set.frontal is not test_set.outputs:
         scores[measures.WITHOUT_LATERALS] = test_set.frontal[MODEL].scores(names)
-    rows = {system: statistics.ranked(own, test_set.truth) for system, own in scores.items()}
-    yield test_set.by_visit(measures.AUROC, rows, statistics.mean_auroc)
+    rows = {system: auroc_rows(own, test_set.truth) for system, own in scores.items()}
+    yield test_set.by_visit(measures.AUROC, rows, mean_auroc)
     boxed = {region.key for visit in test_set.visits for region in drawn_regions(visit)}
     if 0 < (chosen := np.isin(names, list(boxed))).sum() < len(names):
         own = {system: each[:, chosen] for system, each in rows.items()}
-        yield test_set.by_visit(measures.BOXED_AUROC, own, statistics.mean_auroc)
+        yield test_set.by_visit(measures.BOXED_AUROC, own, mean_auroc)
     yield from compare_parts(
         measures.AUROC,
         {system: own.reshape(-1, 1, 2) for system, own in rows.items()},
         np.tile(names, len(test_set.visits)),
         groups=test_set.patients.repeat(len(names)),
-        statistic=statistics.mean_auroc,
+        statistic=mean_auroc,
         unit=PATIENTS,
     )
     told = np.argwhere(~np.isnan(test_set.truth))

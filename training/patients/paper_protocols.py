@@ -7,7 +7,7 @@ import numpy as np
 from core.common.language import tr_noop
 from core.medst import lexicon, questions
 from core.medst.visits import Progression
-from core.metrics import MODEL, Measure, compare_with_parts
+from core.metrics import MODEL, Measure, auroc_rows, compare_with_parts, mean_auroc
 from training.patients import baselines, statistics
 from training.patients.baselines import CHANCE, FROZEN_PROBE
 from training.patients.held_out_set import HeldOutSet
@@ -66,10 +66,10 @@ def zero_shot(test_set: HeldOutSet) -> Iterator[Measure]:
 
     scores = {system: margins(own) for system, own in test_set.frontal.items()}
     rows = {
-        s: statistics.ranked(own, test_set.truth)
+        s: auroc_rows(own, test_set.truth)
         for s, own in (scores | {CHANCE: 0 * scores[MODEL]}).items()
     }
-    yield test_set.by_visit(tr_noop("Zero-shot, mean AUROC"), rows, statistics.mean_auroc)
+    yield test_set.by_visit(tr_noop("Zero-shot, mean AUROC"), rows, mean_auroc)
     for metric, statistic, constant, answer in (
         (tr_noop("Zero-shot, accuracy"), statistics.mean_accuracy, tr_noop("Always absent"), -1),
         (tr_noop("Zero-shot, mean F1"), statistics.mean_f1, tr_noop("Always present"), 1),
@@ -100,12 +100,10 @@ def linear_probe(test_set: HeldOutSet) -> Iterator[Measure]:
     for share, metric in PROBES.items():
         rows = np.isin(patients, shuffled[: max(2, round(share * len(shuffled)))])
         ranks = {
-            system: statistics.ranked(
-                baselines.probe(known[rows], said[rows], asked), test_set.truth
-            )
+            system: auroc_rows(baselines.probe(known[rows], said[rows], asked), test_set.truth)
             for system, (known, asked) in features.items()
         }
-        yield test_set.by_visit(metric, ranks, statistics.mean_auroc)
+        yield test_set.by_visit(metric, ranks, mean_auroc)
 
 
 def sentence_similarity(test_set: HeldOutSet) -> Iterator[Measure]:

@@ -1,26 +1,6 @@
 """Statistics that are quick enough to resample hundreds of times. Higher is better."""
 
 import numpy as np
-from scipy.stats import rankdata
-
-
-def ranked(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The rows that `mean_auroc` takes, from [visits, findings] scores and truth (1, 0 or NaN)."""
-    ranks = rankdata(scores, method="dense", axis=0) - 1
-    return np.stack([ranks, np.nan_to_num(truth, nan=2)], 2).astype(int)
-
-
-def mean_auroc(rows: np.ndarray) -> float:
-    """The mean AUROC of `ranked` rows, over the findings that are both present and absent there."""
-    levels, findings = rows[..., 0].max() + 1, rows.shape[1]
-    cells = (np.arange(findings) * levels + rows[..., 0]) * 3 + rows[..., 1]
-    counts = np.bincount(cells.ravel(), minlength=findings * levels * 3).reshape(
-        findings, levels, 3
-    )
-    absent, present = counts[..., 0], counts[..., 1]
-    wins = (present * (absent.cumsum(1) - absent / 2)).sum(1)
-    pairs = present.sum(1) * absent.sum(1)
-    return float(np.mean(wins[pairs > 0] / pairs[pairs > 0])) if pairs.any() else np.nan
 
 
 def balanced_accuracy(rows: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from core.medst.geometry import EncodedImage, Frame, holds
 from core.medst.network import ImageBatch, MedST
 from core.medst.progression import EXTENTS, ProgressionHead
 from core.medst.settings import Settings
+from core.metrics import auroc_rows, mean_auroc
 from training.patients import statistics
 from training.patients.objective import region_loss
 
@@ -222,9 +223,7 @@ def test_the_quick_auroc_is_scikit_learns():
     scores, truth = random.integers(9, size=(80, 3)), random.choice([0, 1, np.nan], (80, 3))
     known = ~np.isnan(truth)
     expected = [roc_auc_score(truth[known[:, k], k], scores[known[:, k], k]) for k in range(3)]
-    assert statistics.mean_auroc(statistics.ranked(scores, truth)) == pytest.approx(
-        np.mean(expected)
-    )
+    assert mean_auroc(auroc_rows(scores, truth)) == pytest.approx(np.mean(expected))
 
 
 def test_a_sentence_pair_has_no_say_in_its_own_threshold():
