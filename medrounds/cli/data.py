@@ -234,7 +234,10 @@ def export(
     ] = False,
     layout: Annotated[
         str | None,
-        typer.Option(metavar="mesed|huggingface|coco", help="The layout of a .zip or a folder."),
+        typer.Option(
+            metavar="mesed|spans|conll|spacy|huggingface|coco",
+            help="The layout of a .zip or a folder.",
+        ),
     ] = None,
     predictions: Annotated[
         bool, typer.Option("--predictions", help="Add the live model's answers to a table.")

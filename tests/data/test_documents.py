@@ -57,7 +57,7 @@ def aliases(imported):
         {f"{at}.md": note for at, note in enumerate(NOTES)},
         {"notes.csv": "\n".join(["id,text", *(f"7,{note}" for note in NOTES)])},
         {"notes.csv": f"mrn,history,plan\n1,{NOTES[0]},{NOTES[1]}\n2,{NOTES[2]},"},
-        {"notes.docx": word_file(NOTES[:2], cell=NOTES[2])},
+        {"notes.docx": word_file(NOTES[:2], cell=NOTES[2].replace("maker", "\xadmaker"))},
         {"notes.pdf": pdf_file(NOTES)},
     ],
     ids=["text", "folder", "table", "columns of prose", "Word", "PDF"],
@@ -107,7 +107,7 @@ def test_an_abbreviation_with_two_meanings_is_nobodys_alias():
     [
         ("scan.pdf", pdf_file([]), "text recognition"),
         ("cut.pdf", b"%PDF-1.4 and no more", "not a PDF that can be read"),
-        ("text.docx", b"only text", "cannot be unpacked"),
+        ("text.docx", b"only text", "with no password"),
         ("old.doc", b"\xd0\xcf\x11\xe0", r"a \.docx file"),
     ],
 )
@@ -127,3 +127,10 @@ def test_most_terms_that_people_marked_are_discovered():
     real_data("entities/native/bc5cdr"), real_data("qa/ner")
     assert entities_discovery.recall(entities_discovery.bc5cdr("Test"))["found_%"] > 85
     assert entities_discovery.recall(entities_discovery.cmedqaner())["found_%"] > 75
+
+
+def test_empty_documents_are_counted(tmp_path):
+    files = {"1.txt": "\n".join(NOTES), "2.txt": " \n", "3.docx": word_file([])}
+    imported = read(write_files(tmp_path, files))
+    assert imported.tables["documents"]["id"].tolist() == ["1.txt"]
+    assert "Documents left out, being empty: 2." in imported.notes

@@ -113,6 +113,8 @@ def add_documents(
     To `discover` adds the terms that the texts use. Such a term must occur in `fewest_sources`,
     and gets its id from `id_of`: an id goes into addresses, so a word of the texts does not serve.
     """
+    if empty := sum(not each.text for each in documents):
+        parsed.reading.notes.append(tr("Documents left out, being empty: {count:,}.", count=empty))
     documents = _distinct([each for each in documents if each.text])
     texts = [prose.unwrapped(each.text) for each in documents]
     found, fewest = _discover(parsed, texts, id_of) if discover else (set(), 0)

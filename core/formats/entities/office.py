@@ -1,6 +1,7 @@
 """The text of Word and PDF files."""
 
 import re
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Lock
@@ -23,12 +24,15 @@ def read_word(path: Path) -> str:
     from lxml.etree import LxmlError
 
     try:
+        if not zipfile.is_zipfile(path):  # Neither is a .doc file, or one with a password.
+            raise ValueError
         with opened(path) as archive:
             limits.check_bytes(path, sum(member.file_size for member in members(archive)))
         body = docx.Document(str(path)).element.body
     except (KeyError, ValueError, LxmlError) as error:
-        raise FileError(path, None, tr("is not a Word document that can be read.")) from error
-    return "\n".join(_paragraphs(body))
+        cause = tr("is not a Word document that can be read. Save it as .docx, with no password.")
+        raise FileError(path, None, cause) from error
+    return "\n".join(_paragraphs(body)).replace("\N{SOFT HYPHEN}", "")
 
 
 def _paragraphs(body: Any) -> Iterator[str]:

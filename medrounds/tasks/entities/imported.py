@@ -1,5 +1,6 @@
 """Vectors of entities that were made outside MedRounds."""
 
+import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,6 +26,8 @@ from training.imported import ImportedPredictions
 ENTITY = Column(ITEM.name, (*ITEM.headers, "entity", "name", "term"), required=True)
 VECTOR = Column("vector", ("embedding", "vectors", "embeddings", "向量"), required=True)
 FEWEST_MEMBERS, MOST_JUDGED = 3, 2_000
+# What NumPy, torch, R and PostgreSQL print around the numbers: array([1, 2], dtype=float32).
+_WRAPPING = re.compile(r"[a-z][\w.]*\(|\w+=\S+|[\[\](){}]")
 
 
 class EntityVectors(PredictionFormat[EntityDataset]):
@@ -43,7 +46,14 @@ class EntityVectors(PredictionFormat[EntityDataset]):
         named = {name: _resolved(dataset, name) for name in given[~given.isin(ids)].unique()}
         table.rows[ITEM.name] = given.map(named).fillna(given) if named else given
         reject_unknown(table, ids)
-        width = vectors.map(len).mode().max()
+        sizes = vectors.map(len)
+        cause = tr(
+            "the vector is not a whole list of numbers, such as [0.1, 0.2]. NumPy prints a long "
+            "array with a gap, so write its `tolist()`."
+        )
+        table.reject(sizes == 0, cause)
+        vectors = vectors[table.rows.index]
+        width = sizes[table.rows.index].mode().max()
         is_sound = vectors.map(lambda v: 1 < len(v) == width and np.isfinite(v).all() and v.any())
         cause = tr(
             "a vector must be {width} numbers like the others, and not all zero.", width=width
@@ -118,15 +128,22 @@ def _resolved(dataset: EntityDataset, name: str) -> str | None:
         return None
 
 
-def _from_table(path: Path, reading: Reading) -> tuple[Table, pd.Series]:
-    def numbers(cell: str) -> np.ndarray:
-        try:
-            return np.array(cell.strip("[]()").replace(",", " ").split(), np.float32)
-        except ValueError:
-            return np.zeros(0, np.float32)
+def _numbers(cell: str) -> np.ndarray:
+    """The vector in a cell, or an empty one if the cell holds anything else."""
+    # The search is slow on thousands of digits, and a plain list does not need it.
+    text = _WRAPPING.sub(" ", cell) if "(" in cell else cell.strip("[]{}")
+    # Where spaces or semicolons part the numbers, a comma between digits is a decimal comma.
+    if "." not in text and re.search(r"\d,?[\s;]+[-+\d]", text):
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    try:
+        return np.array(text.replace(",", " ").replace(";", " ").split(), np.float32)
+    except ValueError:
+        return np.zeros(0, np.float32)
 
+
+def _from_table(path: Path, reading: Reading) -> tuple[Table, pd.Series]:
     table = read_table(path, [ENTITY, VECTOR], reading)
-    return table, pd.Series(map(numbers, table.rows[VECTOR.name]), table.rows.index, object)
+    return table, pd.Series(map(_numbers, table.rows[VECTOR.name]), table.rows.index, object)
 
 
 def _from_arrays(path: Path, reading: Reading) -> tuple[Table, pd.Series]:
