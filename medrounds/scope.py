@@ -105,9 +105,9 @@ class DatasetScope:
     def _key(self) -> tuple[Database, int]:
         return self.workspace.database, self.id
 
-    def holds_items_out(self) -> bool:
-        """Whether items outside the training split only test a model, as in most data sets."""
-        return True
+    def held_out_splits(self) -> tuple[str, ...]:
+        """The splits whose labels only tune and score a model, and are never trained on."""
+        return "dev", "test"
 
     def may(self, role: Role) -> bool:
         """Whether this user has that role here, or a higher one. For choosing what to offer."""

@@ -121,7 +121,7 @@ class TaskDataset(Contents):
     def trains_on(self, item: str) -> bool:
         """Whether training learns from this item's labels, which it never does if it is held out."""
         split = sa.select(schema.item.c.split).filter_by(dataset_id=self.id, key=item)
-        return self._scalar(split) == "train" or not self.holds_items_out()
+        return self._scalar(split) not in self.held_out_splits()
 
     def only_tests(self, items: Collection[str]) -> bool:
         """Whether these are a few items that are all held out, so that their labels teach nothing."""

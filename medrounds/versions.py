@@ -1,10 +1,8 @@
 """A data set's model versions, and which of them is live."""
 
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 import sqlalchemy as sa
@@ -14,15 +12,14 @@ from core.common.language import tr, tr_noop
 from core.metrics import Measure
 from medrounds.roles import Role
 from medrounds.scope import DatasetScope
-from medrounds.store import log
-from medrounds.store.files import remove_folder
+from medrounds.store import log, promotions
+from medrounds.store.promotions import Live
 from medrounds.store.schema import (
     BY_PEOPLE,
     item,
     label,
     label_event,
     model_version,
-    now,
     promotion,
     run,
     snapshot_label,
@@ -34,28 +31,6 @@ UNKNOWN_TRAINING = tr_noop(
     "MedRounds cannot know what the imported model was trained on. If it has seen the held-out "
     "items, its scores on them are too high."
 )
-_PROMOTIONS = (
-    sa.select(promotion.c.version, promotion.c.is_rollback, run.c.kind)
-    .select_from(promotion)
-    .outerjoin(
-        model_version,
-        (model_version.c.dataset_id == promotion.c.dataset_id)
-        & (model_version.c.number == promotion.c.version),
-    )
-    .outerjoin(run, run.c.id == model_version.c.run_id)
-    .where(promotion.c.dataset_id == sa.bindparam("dataset"))
-    .order_by(promotion.c.id)
-)
-
-
-class Finding(NamedTuple):
-    """What the check of an earlier release's version found, as its columns hold it."""
-
-    has_vocabulary: bool | None
-    is_outdated: bool
-
-
-SOUND, NO_VOCABULARY, OUTDATED = Finding(True, False), Finding(False, False), Finding(None, True)
 
 
 @dataclass(frozen=True)
@@ -96,18 +71,6 @@ class Version:
 
     def __str__(self) -> str:
         return str(self.number)
-
-
-class Live(NamedTuple):
-    """The numbers of the live model, and of the imported version that was promoted above it."""
-
-    model: int | None = None
-    imported: int | None = None
-
-    @property
-    def latest(self) -> int | None:
-        """The one that was promoted last."""
-        return self.imported or self.model
 
 
 class Registry:
@@ -186,28 +149,29 @@ class Registry:
     def live_numbers(self) -> Live:
         """What is live now."""
         with self._workspace.database.read() as connection:
-            return self._promoted(connection)[-1]
+            return promotions.states(connection, self._dataset.id)[-1]
 
     def promote(self, version: Version | int | str, reason: str = "") -> Version:
         """Make a version live, and return it."""
         with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
+            promotions.lock(connection, self._dataset.id)
             found = self.usable(version)
-            if self._promoted(connection)[-1].latest != found.number:
-                record_promotion(connection, self._dataset.id, found.number, self._author, reason)
+            if promotions.states(connection, self._dataset.id)[-1].latest != found.number:
+                author = self._workspace.user.id
+                promotions.record(connection, self._dataset.id, found.number, author, reason)
         return found
 
     def rollback(self, reason: str = "") -> Version | None:
         """Take back the last promotion. Return the version that was promoted before it, if any."""
         with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
-            if not (before := self._promoted(connection)[:-1]):
+            promotions.lock(connection, self._dataset.id)
+            if not (before := promotions.states(connection, self._dataset.id)[:-1]):
                 raise UserError(
                     tr("“{name}” has no live model to roll back.", name=self._dataset.name)
                 )
             earlier = [self.usable(number) for number in before[-1] if number]
-            latest = before[-1].latest
-            record_promotion(connection, self._dataset.id, latest, self._author, reason, True)
+            latest, author = before[-1].latest, self._workspace.user.id
+            promotions.record(connection, self._dataset.id, latest, author, reason, True)
         return earlier[-1] if earlier else None
 
     def promotions(self) -> pd.DataFrame:
@@ -220,65 +184,6 @@ class Registry:
         )
         columns = ["time", "version", "is_rollback", "reason", "author"]
         return pd.DataFrame(self._workspace.database.rows(query), columns=columns)
-
-    def mark_pruned(self, keep: int, spared: Collection[int] = ()) -> list[Version]:
-        """All but the `keep` newest, the `spared`, the live one, and the one live before it.
-
-        Imported versions stay, since no training could make them again.
-        """
-        with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
-            versions = [each for each in self.versions() if each.imported_as is None]
-            needed = {*spared}.union(*self._promoted(connection)[-2:])
-            old = [
-                v
-                for v in versions[: max(0, len(versions) - keep)]
-                if not v.pruned and v.number not in needed
-            ]
-            record_pruning(connection, self._dataset.id, [version.number for version in old])
-        return old
-
-    def mark_one_pruned(self, version: Version | int) -> Version:
-        """Any version but the live one, even if a rollback would return to it."""
-        with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
-            found = self.version(version)
-            if found.number in self._promoted(connection)[-1]:
-                raise UserError(
-                    tr(
-                        "Version {version} is live. Promote another or roll back first.",
-                        version=found.number,
-                    )
-                )
-            record_pruning(connection, self._dataset.id, [found.number])
-        return found
-
-    def remove_pruned(self) -> int:
-        """Remove the folder of every version that is marked as pruned. Return the bytes freed."""
-        self._dataset.require(Role.OWNER)
-        return sum(remove_folder(version.folder) for version in self.versions() if version.pruned)
-
-    def withdraw(self, numbers: Collection[int], reason: str) -> None:
-        """Mark these as pruned, having rolled back past them to a version that has its weights."""
-        with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
-            gone = {
-                *numbers,
-                *(each.number for each in self.versions() if not each.is_usable),
-            }
-            self._roll_back_past(connection, gone, reason)
-            record_pruning(connection, self._dataset.id, numbers)
-
-    def record_checks(self, found: Mapping[int, Finding]) -> None:
-        """Save what was found of each version, and roll back past a live one that cannot answer."""
-        with self._dataset.write(Role.OWNER) as connection:
-            self._lock(connection)
-            unusable = {v.number for v in self.versions() if not v.is_usable}
-            unusable |= {number for number, finding in found.items() if finding != SOUND}
-            self._roll_back_past(connection, unusable, "Replaced at an upgrade")
-            for number, finding in found.items():
-                own = model_version.update().filter_by(dataset_id=self._dataset.id, number=number)
-                connection.execute(own.values(**finding._asdict()))
 
     def unlearned_corrections(self) -> int:
         """People's labels that the live version did not learn, and that a retraining would."""
@@ -306,9 +211,9 @@ class Registry:
 
     def _teaches(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """Of a label or an event: its item is not held out."""
-        if not self._dataset.holds_items_out():
+        if not (held_out := self._dataset.held_out_splits()):
             return sa.true()
-        return sa.exists().where(item.c.id == table.c.item_id, item.c.split == "train")
+        return sa.exists().where(item.c.id == table.c.item_id, item.c.split.not_in(held_out))
 
     @property
     def data_licence(self) -> str | None:
@@ -322,39 +227,6 @@ class Registry:
             connection.execute(
                 dataset_table.update().filter_by(id=self._dataset.id).values(licence=licence)
             )
-
-    def _roll_back_past(
-        self, connection: sa.Connection, numbers: Collection[int], reason: str
-    ) -> None:
-        promoted = self._promoted(connection)
-        while any(number in numbers for number in promoted.pop()):
-            earlier = promoted[-1].latest
-            record_promotion(connection, self._dataset.id, earlier, self._author, reason, True)
-
-    def _lock(self, connection: sa.Connection) -> None:
-        """So that a version cannot be pruned while it is being promoted."""
-        connection.execute(
-            sa.select(dataset_table.c.id)
-            .filter_by(id=self._dataset.id)
-            .with_for_update(key_share=True)
-        )
-
-    @property
-    def _author(self) -> int:
-        return self._workspace.user.id
-
-    def _promoted(self, connection: sa.Connection) -> list[Live]:
-        """The states that rollbacks would return through, from nothing live to the present."""
-        stack = [Live()]
-        for number, is_rollback, kind in connection.execute(
-            _PROMOTIONS, {"dataset": self._dataset.id}
-        ):
-            if is_rollback:
-                stack = stack[:-1] or stack
-            else:
-                # An imported version's run only scored it.
-                stack.append(Live(stack[-1].model, number) if kind == "evaluate" else Live(number))
-        return stack
 
     def _versions(self, *where: sa.ColumnElement[bool]) -> list[Version]:
         query = (
@@ -383,23 +255,3 @@ class Registry:
             )
             for row in self._workspace.database.rows(query)
         ]
-
-
-def record_promotion(
-    connection: sa.Connection,
-    dataset_id: int,
-    version: int | None,
-    author_id: int,
-    reason: str,
-    is_rollback: bool = False,
-) -> None:
-    values = {"version": version, "is_rollback": is_rollback, "reason": reason}
-    connection.execute(
-        promotion.insert().values(dataset_id=dataset_id, author_id=author_id, **values)
-    )
-
-
-def record_pruning(connection: sa.Connection, dataset_id: int, numbers: Collection[int]) -> None:
-    """Mark these versions as pruned. Their folders are removed after the commit."""
-    own = model_version.update().filter_by(dataset_id=dataset_id, pruned_at=None)
-    connection.execute(own.where(model_version.c.number.in_(numbers)).values(pruned_at=now()))

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 from core.common.errors import UserError
@@ -9,6 +10,8 @@ from core.common.language import tr
 from medrounds.admin import leftovers
 from medrounds.jobs.runs import Runs
 from medrounds.jobs.states import State
+from medrounds.roles import Role
+from medrounds.store import promotions
 from medrounds.store.files import remove_folder
 from medrounds.task_scope import TaskDataset, TaskWorkspace
 
@@ -19,14 +22,20 @@ def prune_versions(dataset: TaskDataset, keep: int) -> int:
     """Remove the weights of old versions, and return the bytes freed.
 
     The `keep` newest stay, with the live one, the one before it, and those that a run reads.
+    Imported versions stay too, since no training could make them again.
     """
-    in_use = [number for run in Runs(dataset).active() for number in run.versions_read]
-    dataset.models.mark_pruned(keep, in_use)
-    return dataset.models.remove_pruned()
+    in_use = {number for run in Runs(dataset).active() for number in run.versions_read}
+    with dataset.write(Role.OWNER) as connection:
+        promotions.lock(connection, dataset.id)
+        trained = [each.number for each in dataset.models.versions() if each.imported_as is None]
+        needed = in_use.union(*promotions.states(connection, dataset.id)[-2:])
+        old = set(trained[: max(0, len(trained) - keep)]) - needed
+        promotions.record_pruning(connection, dataset.id, old)
+    return _remove_pruned(dataset)
 
 
 def prune_version(dataset: TaskDataset, number: int) -> int:
-    """Remove one version's weights, and return the bytes freed."""
+    """Remove one version's weights, and return the bytes freed. Only the live one is refused."""
     for run in Runs(dataset).active():
         if number in run.versions_read and number != dataset.models.live_number():
             raise UserError(
@@ -37,8 +46,27 @@ def prune_version(dataset: TaskDataset, number: int) -> int:
                     version=number,
                 )
             )
-    dataset.models.mark_one_pruned(number)
-    return dataset.models.remove_pruned()
+    with dataset.write(Role.OWNER) as connection:
+        promotions.lock(connection, dataset.id)
+        if dataset.models.version(number).number in promotions.states(connection, dataset.id)[-1]:
+            raise UserError(
+                tr("Version {version} is live. Promote another or roll back first.", version=number)
+            )
+        promotions.record_pruning(connection, dataset.id, [number])
+    return _remove_pruned(dataset)
+
+
+def withdraw(dataset: TaskDataset, numbers: Collection[int], reason: str) -> None:
+    """Mark these as pruned, having rolled back past them to a version that has its weights."""
+    with dataset.write(Role.OWNER) as connection:
+        promotions.lock(connection, dataset.id)
+        gone = {*numbers, *(v.number for v in dataset.models.versions() if not v.is_usable)}
+        promotions.roll_back_past(connection, dataset.id, gone, dataset.workspace.user.id, reason)
+        promotions.record_pruning(connection, dataset.id, numbers)
+
+
+def _remove_pruned(dataset: TaskDataset) -> int:
+    return sum(remove_folder(each.folder) for each in dataset.models.versions() if each.pruned)
 
 
 def prune_caches(workspace: TaskWorkspace, unused_days: float) -> int:

@@ -18,8 +18,8 @@ from medrounds.jobs import processes, records
 from medrounds.jobs.snapshots import take_snapshot
 from medrounds.jobs.states import Policy, State
 from medrounds.scope import WorkspaceScope
+from medrounds.store import promotions
 from medrounds.store.schema import dataset, model_version, now, promotion, run
-from medrounds.versions import record_promotion, record_pruning
 from training.job import Job, Outcome
 from training.recipe import DISK_FULL
 
@@ -168,9 +168,7 @@ def _register(
     connection: sa.Connection, row: sa.Row[Any], hashes: dict[str, str], outcome: Outcome
 ) -> None:
     # The lock gives two runs that end together different numbers.
-    connection.execute(
-        sa.select(dataset.c.id).filter_by(id=row.dataset_id).with_for_update(key_share=True)
-    )
+    promotions.lock(connection, row.dataset_id)
     latest = sa.select(sa.func.max(model_version.c.number)).filter_by(dataset_id=row.dataset_id)
     number = (connection.scalar(latest) or 0) + 1
     measures = [measure.model_dump() for measure in outcome.measures]
@@ -185,11 +183,11 @@ def _register(
         )
     )
     if row.settings["promote"] and not _is_overtaken(connection, row):
-        record_promotion(
+        promotions.record(
             connection, row.dataset_id, number, row.author_id, "Asked for with the run"
         )
     if replaced := row.settings.get("replaces"):
-        record_pruning(connection, row.dataset_id, replaced)
+        promotions.record_pruning(connection, row.dataset_id, replaced)
         # A run that began meanwhile would read, or build on, the weights that are about to go.
         reading = run.c.dataset_id == row.dataset_id, run.c.live_version.in_(replaced)
         records.end(connection, State.CANCELLED, *reading)

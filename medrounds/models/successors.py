@@ -6,6 +6,7 @@ been replaced. Each keeps its record, scores, snapshot and files.
 
 import logging
 from functools import cache
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -14,16 +15,28 @@ from safetensors import SafetensorError
 from core.common.errors import UserError
 from core.common.vocabulary_check import has_vocabulary
 from medrounds.jobs.runs import Runs
+from medrounds.roles import Role
+from medrounds.store import promotions
 from medrounds.store.database import is_unwritable
 from medrounds.store.schema import model_version
 from medrounds.task_scope import TaskDataset, TaskWorkspace
-from medrounds.versions import NO_VOCABULARY, OUTDATED, SOUND, Finding, Version
+from medrounds.versions import Version
 
 _UNCHECKED = (
     sa.select(*model_version.c["dataset_id", "number"])
     .filter_by(has_vocabulary=None, is_outdated=None, pruned_at=None)
     .order_by(model_version.c.number.desc())
 )
+
+
+class Finding(NamedTuple):
+    """What the check of an earlier release's version found, as its columns hold it."""
+
+    has_vocabulary: bool | None
+    is_outdated: bool
+
+
+SOUND, NO_VOCABULARY, OUTDATED = Finding(True, False), Finding(False, False), Finding(None, True)
 
 
 def check_versions(workspace: TaskWorkspace) -> None:
@@ -56,7 +69,22 @@ def _check(dataset: TaskDataset, versions: list[Version]) -> None:
         if found[version.number] in (OUTDATED, NO_VOCABULARY) and version.number not in succeeded:
             Runs(dataset).start_successor(version, promote=version.number == live)
     if known := {number: finding for number, finding in found.items() if finding}:
-        dataset.models.record_checks(known)
+        _record(dataset, known)
+
+
+def _record(dataset: TaskDataset, found: dict[int, Finding]) -> None:
+    """Save what was found of each version, and roll back past a live one that cannot answer."""
+    with dataset.write(Role.OWNER) as connection:
+        promotions.lock(connection, dataset.id)
+        unusable = {each.number for each in dataset.models.versions() if not each.is_usable}
+        unusable |= {number for number, finding in found.items() if finding != SOUND}
+        author = dataset.workspace.user.id
+        promotions.roll_back_past(
+            connection, dataset.id, unusable, author, "Replaced at an upgrade"
+        )
+        for number, finding in found.items():
+            own = model_version.update().filter_by(dataset_id=dataset.id, number=number)
+            connection.execute(own.values(**finding._asdict()))
 
 
 def _finding(dataset: TaskDataset, version: Version) -> Finding | None:

@@ -10,7 +10,8 @@ from medrounds.dataset import Dataset
 from medrounds.models.comparison import Comparison, latest_comparison
 from medrounds.models.verdict import worse_than_live
 from medrounds.roles import Role
-from medrounds.versions import UNKNOWN_TRAINING, Live, Version
+from medrounds.store.promotions import Live
+from medrounds.versions import UNKNOWN_TRAINING, Version
 from pages.models import details
 from pages.ui import actions, controls, scores
 

@@ -150,7 +150,7 @@ def test_an_erasure_that_is_asked_for_again_still_finds_the_versions(workspace, 
         connection.execute(schema.model_version.insert(), version | {"measures": []})
     ward.promote(1)
     for step in (
-        "medrounds.versions.Registry.withdraw",
+        "medrounds.admin.pruning.withdraw",
         "medrounds.admin.erasure.traces.sweep",
     ):
         with mock.patch(step, side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):

@@ -123,8 +123,9 @@ def test_only_our_own_unused_caches_are_pruned(workspace):
 def test_withdrawing_versions_rolls_back_past_those_that_were_pruned(dataset):
     for number in (2, 3):
         dataset.promote(number)
-    assert [version.number for version in dataset.models.mark_pruned(keep=0)] == [1]
-    dataset.models.withdraw([2, 3], "Gone")
+    pruning.prune_versions(dataset, keep=0)
+    assert [version.number for version in dataset.models.versions() if version.pruned] == [1]
+    pruning.withdraw(dataset, [2, 3], "Gone")
     assert dataset.models.live() is None
     assert all(version.pruned for version in dataset.models.versions())
 

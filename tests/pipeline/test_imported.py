@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from core.formats.reading import Reading
 from core.metrics import LIVE, MODEL
 from medrounds import UserError, Workspace
 from medrounds.admin import pruning
@@ -127,7 +128,7 @@ def test_our_own_scores_come_back_equal_and_our_model_keeps_answering(own_sample
     with pytest.raises(UserError, match="is live"):
         pruning.prune_version(pairs, 1)
     # When the model beneath has to go, it is not left live.
-    pairs.models.withdraw([1], "")
+    pruning.withdraw(pairs, [1], "")
     assert pairs.models.live_numbers() == (None, None)
 
 
@@ -211,3 +212,25 @@ def test_vectors(entities, tmp_path):
     )
     with pytest.raises(UserError, match="line 4: a vector must be 2 numbers"):
         entities.import_predictions(path, "short")
+
+
+def test_vectors_are_read_as_programs_print_them(workspace, tmp_path):
+    cells = [
+        "[0.5,-1.25,2]",
+        "[ 5.0e-01 -1.25e+00\n  2.0e+00]",
+        "[np.float32(0.5), np.float32(-1.25), np.float32(2.0)]",
+        "array([ 0.5 , -1.25,  2.  ], dtype=float32)",
+        "tensor([[ 0.5000, -1.2500,  2.0000]], device='cuda:0')",
+        "c(0.5, -1.25, 2)",
+        "{0.5,-1.25,2}",
+        "0,5 -1,25 2",
+        "0,5;-1,25;2",
+        "[0.5 ... 2.]",
+    ]
+    rows = pd.DataFrame({"name": [f"drug {letter}" for letter in "abcdefghij"], "vector": cells})
+    terms = written(rows[["name"]], tmp_path / "terms.csv")
+    drugs, reading = workspace.import_dataset("entities", terms, name="drugs"), Reading()
+    read = drugs.task.prediction_format().read(drugs, written(rows, tmp_path / "v.csv"), reading)
+    assert [list(each) for each in read["vector"]] == [[0.5, -1.25, 2]] * 9
+    [problem] = reading.problems
+    assert "not a whole list of numbers" in str(problem)

@@ -12,6 +12,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from medrounds import UserError, Workspace
+from medrounds.admin import pruning
 from medrounds.dataset import Dataset
 from medrounds.jobs import supervisor
 from medrounds.labelling import Decision
@@ -113,11 +114,10 @@ def services(corpus, scratch):
             "rollback": (),
             "erase": ("no such patient",),
             "train": (True, True),
-            "models.mark_pruned": (1,),
-            "models.mark_one_pruned": (7,),
-            "models.remove_pruned": (),
+            "pruning.prune_versions": (1,),
+            "pruning.prune_version": (7,),
             "unlearn": (),
-            "models.withdraw": ([], ""),
+            "pruning.withdraw": ([], ""),
             "models.set_data_licence": ("CC0",),
             "workspace.import_dataset": ("entities", corpus),
             "workspace.check_import": ("entities", corpus),
@@ -145,7 +145,7 @@ def services(corpus, scratch):
 # What a service says of these arguments, and only to someone who may use it.
 PAST_THE_CHECK = {
     **dict.fromkeys(["classes.create", "queues.create", "workspace.people.add"], "already"),
-    **dict.fromkeys(["export_model", "models.mark_one_pruned"], "has no version 7"),
+    **dict.fromkeys(["export_model", "pruning.prune_version"], "has no version 7"),
     # The test starts no trainer.
     **dict.fromkeys(["evaluate", "prepare", "train"], "The run was cancelled"),
     # The annotator, who is tried after the viewer and before the reviewer, has done these.
@@ -178,7 +178,7 @@ EXEMPT = {
         "people",
         "tokens",
     ),
-    *("holds_items_out", "proposes", "as_logged", "dataset", "restore"),
+    *("held_out_splits", "proposes", "as_logged", "dataset", "restore"),
 }
 
 
@@ -236,7 +236,9 @@ def outcome(dataset, service, arguments):
     try:
         target = dataset
         for part in service.split("."):
-            target = getattr(target, part)
+            target = pruning if part == "pruning" else getattr(target, part)
+        if service.startswith("pruning."):
+            arguments = dataset, *arguments
         if arguments is not None:
             target(*arguments, **options)
     except SignedOutError:

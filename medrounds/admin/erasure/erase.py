@@ -12,7 +12,7 @@ from core.common.errors import UserError
 from core.common.files import file_digest, text_digest
 from core.common.language import tr, tr_noop
 from core.common.progress import Progress
-from medrounds.admin import leftovers
+from medrounds.admin import leftovers, pruning
 from medrounds.admin.erasure import corpora, imports, mentions, traces, unlearning
 from medrounds.data.exporting.places import files_by_name
 from medrounds.data.importing.saving import discard_unfinished
@@ -280,7 +280,7 @@ def _scrub_runs(
     versions = tainted.learned_from(dataset, held)
     numbers = [version.number for version in versions]
     if models:
-        dataset.models.withdraw(numbers, "Trained with a patient who was erased")
+        pruning.withdraw(dataset, numbers, "Trained with a patient who was erased")
         for version in versions:
             traces.remove(version.folder)
     return numbers

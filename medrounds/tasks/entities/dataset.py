@@ -82,10 +82,10 @@ class EntityDataset(Dataset):
             )
 
     @cached_until(ITEMS)
-    def holds_items_out(self) -> bool:
-        """With reference classes to score against, every judgement can teach."""
+    def held_out_splits(self) -> tuple[str, ...]:
+        """Only `test`, as nothing is tuned. None if there are reference classes to score against."""
         reference = self.table("reference")
-        return reference is None or reference.empty
+        return ("test",) if reference is None or reference.empty else ()
 
     def live_answer(self, item: str, question: str) -> Any:
         """Whether, given the class's other judgements, the live model lists it near the top."""

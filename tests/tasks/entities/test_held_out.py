@@ -31,4 +31,4 @@ def test_without_a_reference_a_share_of_the_labels_is_held_out_and_scored(
     learned = dataset.ranker().space.learned_entities
     assert learned == set(data.corpus.ids) - data.held_out
     assert version.measures[0].verdict("TF-IDF") == "better"
-    assert not dataset.trains_on(min(data.held_out))
+    assert {each for each in data.corpus.ids if dataset.trains_on(each)} == learned
