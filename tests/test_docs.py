@@ -314,6 +314,14 @@ def test_links_lead_to_files_and_headings(page):
             assert heading in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
 
 
+def test_the_chinese_guide_has_the_sections_and_tables_of_the_english_one():
+    english, chinese = (
+        re.findall(r"(?m)^(?:#+|-|\|(?: `[^|]*` \|)?)", (ROOT / "docs" / name).read_text("utf-8"))
+        for name in ("annotator.md", "annotator.zh.md")
+    )
+    assert chinese == english
+
+
 def test_the_source_names_only_pages_that_exist():
     packages = ("benchmarks", "core", "medrounds", "pages", "training")
     sources = (path.read_text("utf-8") for each in packages for path in (ROOT / each).rglob("*.py"))
