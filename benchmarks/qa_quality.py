@@ -24,15 +24,16 @@ from core.formats.reading import Reading
 from core.kkbert.calibration import Blend, Calibration
 from core.kkbert.injection import SIDES
 from core.kkbert.preprocessing import Pair, Preprocessor
+from core.kkbert.retrieval import AnswerPool
 from core.metrics import F1, f1_rows
 from medrounds import Workspace
 from medrounds.contract.commands import overrides
 from tests.support import DATA, cancel_waiting_runs
-from training.qa.trainer import NETWORK_PRIOR, WORDING_PRIOR
+from training.qa.trainer import CHANCE_PRIOR, NETWORK_PRIOR, WORDING_PRIOR
 
 QA = DATA / "qa"
 KNOWLEDGE = {"graph": QA / "kg/disease_kg.spo", "aliases": QA / "aliases/disease_aliases.tsv"}
-SUSPECTS = 200
+SUSPECTS, ASKED = 200, 300
 HIDDEN_WORDS, HIDDEN_PAIRS = 3, 100
 
 
@@ -87,11 +88,27 @@ def refitted_f1(matcher, dev, test, prior):
     return f1(test, line.probability(features @ weights) >= line.threshold)
 
 
+def matches(name, file):
+    return list(
+        pairs_of(name, file).query("label == 1")[list(SIDES)].itertuples(index=False, name=None)
+    )
+
+
+def first_tens(dataset, name, asked):
+    """Ask's first ten of all right test answers, for the first `asked` test questions."""
+    questions, answers = map(list, zip(*(true := matches(name, "test_6000")), strict=True))
+    found = AnswerPool(dataset.matcher(), list(dict.fromkeys(answers))).ranked(questions[:asked])
+    found = found.groupby("question").head(10)
+    return found.assign(label=found.set_index(list(SIDES)).index.isin(true))
+
+
 def quality(dataset, name):
     matcher, dev, test = dataset.matcher(), pairs_of(name, "dev_1000"), pairs_of(name, "test_1000")
     measures = [each for each in dataset.models.live().measures if each.part is None]
     called = matcher.probability(features_of(matcher, test)) >= matcher.calibration.threshold
+    found = first_tens(dataset, name, ASKED).groupby("question")["label"]
     return {
+        "first_and_in_ten": [round(100 * hits.mean(), 1) for hits in (found.first(), found.any())],
         "scores": {m.metric: {system: f"{s}" for system, s in m.scores.items()} for m in measures},
         "F1_test_1000": f1(test, called),
         "F1_test_1000_network_alone": refitted_f1(matcher, dev, test, NETWORK_PRIOR),
@@ -107,7 +124,7 @@ def switched_off(dataset, name):
         settings, reader = whole.settings.model_copy(update={setting: "none"}), whole.preprocessor
         matcher.preprocessor = Preprocessor(settings, reader.knowledge, reader.statistics)
         found[f"F1_without_{setting}"] = refitted_f1(
-            matcher, dev, test, NETWORK_PRIOR + WORDING_PRIOR
+            matcher, dev, test, NETWORK_PRIOR + CHANCE_PRIOR + WORDING_PRIOR
         )
     return found
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from core.common.saved import Saved
 
@@ -54,6 +55,7 @@ class Calibration(Saved, frozen=True):
     """Platt's scaling and the threshold, from `pairs` held-out pairs; 0 if there were too few.
 
     `presumed` is true if no pair was labelled a match, and unlabelled ones stood in.
+    `strictness` is what Ask takes off an answer for each unit of log-odds that it is behind the best.
     """
 
     file = "calibration.json"
@@ -63,6 +65,7 @@ class Calibration(Saved, frozen=True):
     threshold: float = 0.5
     pairs: int = 0
     presumed: bool = False
+    strictness: float = 0.0
 
     @classmethod
     def fit(
@@ -97,11 +100,32 @@ class Calibration(Saved, frozen=True):
 
         return expit(self.slope * log_odds + self.intercept)
 
+    def handicap(self, probability: np.ndarray, best: np.ndarray | float) -> np.ndarray:
+        """The log-odds that each answer loses, when its question's best answer has `best`."""
+        return self.strictness * (log_odds_of(best) - log_odds_of(probability))
+
+    def in_competition(self, probability: np.ndarray, questions: pd.Series) -> np.ndarray:
+        """The probabilities once the answers to each question have their handicaps."""
+        best = pd.Series(probability, questions.index).groupby(questions).transform("max")
+        return lowered(probability, self.handicap(probability, best.to_numpy()))
+
+
+def log_odds_of(probability: np.ndarray | float) -> np.ndarray:
+    """Finite even for 0 and 1."""
+    from scipy.special import logit
+
+    return logit(np.clip(probability, 1e-7, 1 - 1e-7, dtype=float))
+
+
+def lowered(probability: np.ndarray, handicap: np.ndarray) -> np.ndarray:
+    """The probabilities with so much taken off their log-odds."""
+    return probability / (probability + (1 - probability) * np.exp(handicap))
+
 
 def after_judgement(probability: np.ndarray, threshold: float, is_match: np.ndarray) -> np.ndarray:
     """The probabilities of pairs that a person has judged, each moved to the person's side."""
-    from scipy.special import expit, logit
+    from scipy.special import expit
 
-    signs, line = np.where(is_match, 1, -1), logit(threshold)
-    beyond = signs * (logit(np.clip(probability, 1e-7, 1 - 1e-7, dtype=float)) - line)
+    signs, line = np.where(is_match, 1, -1), log_odds_of(threshold)
+    beyond = signs * (log_odds_of(probability) - line)
     return expit(line + signs * (np.logaddexp(0, beyond) + MARGIN))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from core.kkbert.calibration import after_judgement
+from core.kkbert.calibration import after_judgement, lowered
 from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES, Verdict
 from core.kkbert.meetings import Meetings
@@ -83,6 +83,13 @@ class Explanation(PreparedPair):
         )
         share = float(logit(moved) - sum(self.shares.values()))
         return replace(self, probability=moved, shares=self.shares | {"judgement": share})
+
+    def behind(self, handicap: float) -> "Explanation":
+        """The explanation as Ask has it, where an answer loses `handicap` to the best one."""
+        if not handicap or self.probability is None:
+            return self
+        moved = float(lowered(np.array(self.probability), np.array(handicap)))
+        return replace(self, probability=moved, shares=self.shares | {"behind": -handicap})
 
 
 def explain(pair: Pair, preprocessor: Preprocessor, matcher: "Matcher | None") -> Explanation:

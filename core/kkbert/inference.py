@@ -17,7 +17,9 @@ from core.kkbert.preprocessing import PreparedPair
 from core.kkbert.settings import Settings
 from core.kkbert.splicing import Spliced, Splicer, encoded_texts, packed
 
-PAIRS_AT_ONCE = 48
+PAIRS_READ_AT_ONCE = 192
+PAIRS_AT_ONCE = 16
+"""Few are compared at once, so that little of a batch is padding."""
 
 
 class Attention(NamedTuple):
@@ -64,16 +66,18 @@ def comparisons(encoder: Encoder, prepared_pairs: Sequence[PreparedPair]) -> np.
     limit, found = encoder.settings.side_length, []
     # All together, so that texts of a length share a batch.
     encoded = encoder.encode(encoded_texts(prepared_pairs, limit))
-    for start in range(0, len(prepared_pairs), PAIRS_AT_ONCE):
-        some = prepared_pairs[start : start + PAIRS_AT_ONCE]
+    for start in range(0, len(prepared_pairs), PAIRS_READ_AT_ONCE):
+        some = prepared_pairs[start : start + PAIRS_READ_AT_ONCE]
         splicer, states = joined(
             {text: encoded[text] for text in encoded_texts(some, limit)}, limit
         )
-        readings = (
-            encoder.network.read(states, on_device(sides)).at(places)
+        readings = [
+            (encoder.network.read(states, on_device(sides)), places)
             for sides, places in (splicer.distinct(some, side) for side in (QUESTION, ANSWER))
-        )
-        found.append(compare(*readings).cpu().numpy())
+        ]
+        for at in range(0, len(some), PAIRS_AT_ONCE):
+            both = (own.at(places[at : at + PAIRS_AT_ONCE]) for own, places in readings)
+            found.append(compare(*both).cpu().numpy())
     return np.concatenate(found)
 
 

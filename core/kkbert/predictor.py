@@ -170,14 +170,17 @@ class Matcher:
         return np.hstack(found, dtype=float)
 
     def _rival_features(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
+        """For each side, how well it does with other texts: in the network, and then in wording."""
         assert self.encoder
-        sides = (pd.factorize(np.array(own, object)) for own in texts)
-        return -np.column_stack(
-            [
-                self.rivals.strength(side, self.encoder.vectors(distinct.tolist()))[rows]
-                for side, (rows, distinct) in enumerate(sides)
-            ]
-        )
+        by_network, by_wording = [], []
+        for side, own in enumerate(texts):
+            rows, distinct = pd.factorize(np.array(own, object))
+            by_network.append(
+                self.rivals.strength(side, self.encoder.vectors(list(distinct)))[rows]
+            )
+            if self.wording:
+                by_wording.append(self.wording.by_chance(side, list(distinct))[rows])
+        return -np.column_stack(by_network + by_wording)
 
     def split(self, prepared: PreparedPair) -> tuple[dict[str, float], Meetings | None]:
         """The pair's calibrated log-odds by source and, unless the paper's head gave them, by word.
@@ -193,7 +196,9 @@ class Matcher:
                 "network": float(self.features([prepared])[0] @ weights),
             }, None
         sides = [SideWords.of(prepared, side) for side in (QUESTION, ANSWER)]
-        ends = len(COMPARISONS), len(COMPARISONS) + len(sides)
+        texts = [text.original for text in prepared.texts]
+        [strengths] = self._rival_features([[text] for text in texts])
+        ends = len(COMPARISONS), len(COMPARISONS) + len(strengths)
         of_network, of_rivals, of_wording = np.split(weights, ends)
         usual, usual_rivals, _ = np.split(np.array(self.blend.usual), ends)
         by_piece, spans = inference.meetings(self.encoder, prepared, usual)
@@ -202,8 +207,7 @@ class Matcher:
         base = (
             line.intercept + of_rivals @ usual_rivals + (of_network @ usual if by_piece.size else 0)
         )
-        texts = [text.original for text in prepared.texts]
-        rivals = (self._rival_features([[text] for text in texts])[0] - usual_rivals) @ of_rivals
+        rivals = (strengths - usual_rivals) @ of_rivals
         shares = {"base": float(base), "network": float(met.sum()), "rivals": float(rivals)}
         unmet = [np.zeros(size) for size in met.shape]
         if self.wording:

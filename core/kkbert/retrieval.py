@@ -58,14 +58,17 @@ class AnswerPool:
     def ranked(
         self, questions: list[str], count: int = RERANKED, progress: Progress = silent
     ) -> pd.DataFrame:
-        """`question`, `answer` and `probability` of each question's `count` answers, the best first.
+        """`question`, `answer`, `probability` and `match` of each question's `count` answers.
 
-        They are chosen and re-ranked as Ask does it.
+        They are chosen and re-ranked as Ask does it, the best first. `match` is Ask's verdict, and
+        `probability` that of the pair by itself.
         """
         shortlists = zip(questions, self._shortlists(questions, count), strict=True)
         pairs = [(question, answer) for question, own in shortlists for answer in own]
         found = pd.DataFrame(pairs, columns=["question", "answer"])
-        found["probability"] = self._matcher.score(pairs, progress)
+        found["probability"] = own = self._matcher.score(pairs, progress)
+        line = self._matcher.calibration
+        found["match"] = line.in_competition(own, found["question"]) >= line.threshold
         return found.sort_values("probability", ascending=False, kind="stable")
 
     def _shortlists(self, questions: list[str], count: int) -> list[list[str]]:

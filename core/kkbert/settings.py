@@ -35,7 +35,7 @@ class Settings(ModelSettings, frozen=True):
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 3e-4
-    quick_steps: PositiveInt = 20
+    quick_steps: PositiveInt = 10
     correction_weight: float = Field(default=2.0, ge=1)
     hard_negative_weight: float = Field(default=4.0, ge=1)
 

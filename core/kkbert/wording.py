@@ -79,6 +79,13 @@ class Wording:
             columns += [np.log1p((hits * other).sum(1)), -np.log1p(missing)]
         return np.column_stack(columns)
 
+    def by_chance(self, side: int, texts: Sequence[str]) -> np.ndarray:
+        """For each question or answer, the evidence that its bigrams would get from any other text."""
+        own = _presence(texts)["bigrams"]
+        share = self._counts("bigrams", own.indices)[1 - side] / (self._matches + 2)
+        hits, _ = self._odds("bigrams", 1 - side, own.indices)
+        return np.log1p(with_values(own, share * hits).sum(1))
+
     def by_word(
         self,
         texts: Sequence[str],
@@ -110,14 +117,17 @@ class Wording:
 
     def _odds(self, kind: str, side: int, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of one side's terms, the log-odds for a match if repeated, and against if not."""
-        buckets, *counts = self.tables[kind]
-        places = buckets.searchsorted(terms)
-        places[buckets[places] != terms] = -1
-        own, other, both = (counts[row][places] for row in (side, 1 - side, 2))
+        own, other, both = self._counts(kind, terms)[[side, 1 - side, 2]]
         chance = np.minimum((other + 0.3) / (self._matches + 2), 0.97)
         prior = PRIOR_MATCHES * (chance + (1 - chance) * PRIOR_REPEATS)
         rate = np.clip((both + prior) / (own + PRIOR_MATCHES), chance, 0.97)
         return np.log(rate / chance), np.log((1 - chance) / (1 - rate))
+
+    def _counts(self, kind: str, terms: np.ndarray) -> np.ndarray:
+        """[3, terms]: the matches that have each in the question, in the answer, and in both."""
+        buckets, counts = self.tables[kind][0], self.tables[kind][1:]
+        places = buckets.searchsorted(terms)
+        return counts[:, np.where(buckets[places] == terms, places, -1)]
 
 
 def _presence(texts: Sequence[str]) -> dict[str, sparse.csr_array]:

@@ -31,7 +31,7 @@ def worse_than_live(measures: Sequence[Measure]) -> list[Measure]:
 
 
 def verdict(measures: Sequence[Measure], name_of: Callable[[str], str]) -> Verdict:
-    """By the first measure, which must be there. Any other that got worse is named too."""
+    """By the first measure, which must be there. Any other that changed is named too."""
     measure, *others = (each for each in measures if each.part is None)
     against = reference_system(measure)
     kind, other = measure.verdict(against), f"“{name_of(against)}”"
@@ -50,6 +50,10 @@ def verdict(measures: Sequence[Measure], name_of: Callable[[str], str]) -> Verdi
     )
     if worse := ", ".join(tr_parts(each.metric) for each in worse_than_live(others)):
         detail += " " + tr("Measurably worse on: {metrics}.", metrics=worse)
+    better = [each for each in others if LIVE in each.gains and each.verdict() == "better"]
+    if better and kind != "better":
+        names = ", ".join(tr_parts(each.metric) for each in better)
+        detail += " " + tr("Measurably better on: {metrics}.", metrics=names)
     return Verdict(kind, opening, detail)
 
 

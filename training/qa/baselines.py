@@ -46,11 +46,15 @@ class TfIdf:
         asked, answered = (vectors[pd.Index(texts).get_indexer(pairs[side])] for side in SIDES)
         return np.asarray(asked.multiply(answered).sum(1)).ravel()
 
-    def ranked(self, questions: list[str], answers: list[str]) -> list[list[str]]:
-        """Each question's first ten answers."""
+    def ranked(self, questions: list[str], answers: list[str]) -> pd.DataFrame:
+        """`question`, `answer` and `match` of each question's first ten answers, the best first."""
         asked, answered = map(self._vectorizer.transform, (questions, answers))
-        order = np.argsort(-(asked @ answered.T).toarray(), kind="stable")
-        return [[answers[at] for at in row] for row in order[:, :10]]
+        rows = [
+            (question, answers[at], cosines[at] >= self.threshold)
+            for question, cosines in zip(questions, (asked @ answered.T).toarray(), strict=True)
+            for at in np.argsort(-cosines, kind="stable")[:10]
+        ]
+        return pd.DataFrame(rows, columns=[*SIDES, "match"])
 
     def systems(self, test: pd.DataFrame) -> dict[str, SystemScores]:
         """The scores of TF-IDF and of “always no”."""

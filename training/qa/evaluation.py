@@ -11,6 +11,7 @@ from core.common.files import text_digest
 from core.common.language import tr_noop
 from core.kkbert import predictions
 from core.kkbert.calibration import Calibration
+from core.kkbert.injection import SIDES
 from core.kkbert.keys import pair_keys
 from core.kkbert.predictor import Matcher
 from core.kkbert.questions import LABEL
@@ -25,6 +26,7 @@ TESTED_PAIRS, QUICK_TESTED_PAIRS = 10_000, 1200
 MOST_DEPARTMENTS = 20
 ASKED, QUICK_ASKED, MOST_ANSWERS = 300, 100, 1000
 """Retrieval is scored on so many test questions, among so many test answers."""
+ASK_F1 = tr_noop("F1 of the first ten")
 FIRST = {tr_noop("Right answer first"): 1, tr_noop("Right answer in ten"): 10}
 
 
@@ -72,7 +74,10 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
 
     hard, stored = unlearned(data, data.hard_test, most_tested(job), folders)
     if (hard["label"] == 1).any():
-        systems = {system: scored(hard, system, stored[system]) for system in folders}
+        # A confusion competes with its question's other answers, as it does in Ask.
+        for system, folder in folders.items():
+            own, line = scored(hard, system, stored[system]), Calibration.load(folder)
+            systems[system] = own._replace(scores=line.in_competition(own.scores, hard["question"]))
         found.append(
             _f1(tr_noop("F1 on judged confusions"), hard, systems | baseline.systems(hard))
         )
@@ -80,7 +85,8 @@ def evaluate(job: Job, model: Path | None) -> list[Measure]:
     matches = unlearned(data, data.test.query("label == 1"), MOST_ANSWERS, folders)[0]
     if matches["answer"].nunique() > 1:
         matchers = {system: matcher(system) for system in folders}
-        found = _retrieval(job, matches, matchers, baseline) + found
+        *first, verdicts = _retrieval(job, matches, matchers, baseline)
+        found = [*first, *found, verdicts]
     return found
 
 
@@ -107,32 +113,42 @@ def score_pairs(job: Job, matcher: Matcher, rows: pd.DataFrame) -> np.ndarray:
 def _retrieval(
     job: Job, matches: pd.DataFrame, matchers: Mapping[str, Matcher], baseline: TfIdf
 ) -> list[Measure]:
-    """How often a right answer comes first, or in ten, when Ask searches all of these answers."""
+    """How often Ask puts a right one of these answers first, or in ten; and the F1 of its verdicts."""
     # In the order of their hashes, so that a tie does not fall as the file has it.
     answers = sorted(set(matches["answer"]), key=text_digest)
     right = matches.sort_values("asked").groupby("question", sort=False)["answer"].agg(set)
     right = right[: QUICK_ASKED if job.request.quick else ASKED]
     questions = right.index.tolist()
-    rankings = {"TF-IDF": baseline.ranked(questions, answers)}
+    rankings = {}
     for system, matcher in matchers.items():
         matcher.fill_caches([*questions, *answers], job.request.cache, job.progress)
-        found = AnswerPool(matcher, answers).ranked(questions, progress=job.progress)
-        rankings[system] = found.groupby("question")["answer"].agg(list)[questions].tolist()
+        rankings[system] = AnswerPool(matcher, answers).ranked(questions, progress=job.progress)
+    rankings["TF-IDF"] = baseline.ranked(questions, answers)
+
+    def counts(ranked: pd.DataFrame, top: int) -> pd.DataFrame:
+        """For each question: how many of its `top` are right, called a match, and both."""
+        best = ranked.groupby("question").head(top)
+        is_right = np.array([a in right[q] for q, a in best[list(SIDES)].to_numpy()])
+        rows = pd.DataFrame(f1_rows(is_right, best["match"].to_numpy()), best["question"])
+        return rows.set_axis(["both", "right", "called"], axis=1).groupby(level=0).sum()
+
+    unit, found = tr_noop("questions"), []
     note = tr_noop("Among the right answers of all test questions, up to 1,000.")
-    return [
-        compare(
-            metric,
-            {
-                system: np.array(
-                    [not own.isdisjoint(r[:top]) for own, r in zip(right, ranked, strict=True)]
-                )
-                for system in [*matchers, "TF-IDF"]
-                for ranked in [rankings[system]]
-            },
-            unit=tr_noop("questions"),
-        ).model_copy(update={"note": note})
-        for metric, top in FIRST.items()
-    ]
+    for metric, top in FIRST.items():
+        hits = {
+            system: counts(own, top)["right"].to_numpy() > 0 for system, own in rankings.items()
+        }
+        found.append(compare(metric, hits, unit=unit).model_copy(update={"note": note}))
+    # A right answer that is not in the ten counts as missed.
+    decided = {
+        system: counts(own, 10).assign(right=right.map(len)).to_numpy()
+        for system, own in rankings.items()
+    }
+    verdicts = compare(ASK_F1, decided, unit=unit, statistic=F1)
+    note = tr_noop(
+        "Only the question's own answers count as right, although others may be fair replies."
+    )
+    return [*found, verdicts.model_copy(update={"note": note})]
 
 
 def _f1(metric: str, test: pd.DataFrame, systems: Mapping[str, SystemScores]) -> Measure:

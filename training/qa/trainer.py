@@ -27,6 +27,7 @@ from training.qa.contrast import Batches, ContrastObjective
 from training.qa.data import QAData, sample_by_question, texts_of
 from training.qa.objective import Objective, PairBatches
 from training.qa.rivals_fit import fit_rivals, rival_matches
+from training.qa.strictness import fit_strictness
 
 MOST_COUNTED_PAIRS = 8000
 QUICK_DEV_PAIRS = 1000
@@ -35,6 +36,7 @@ MATCHES_PER_IMPORTED_NEGATIVE = 8
 GATE_RATE, FACTOR_RATE = 10, 30
 """The few weights that start from nothing learn this many times faster than the layers."""
 NETWORK_PRIOR = [1.0, 0.5, 0.7, 0.25, 0.55]
+CHANCE_PRIOR = [0.15, 0.3]
 WORDING_PRIOR = [0.45, 0.1, 0.5, 0.1, 0.45, 0.35, 0.1, 0.2]
 """The blend's usual weights for features of unit spread, from held-out Toyhom training pairs."""
 
@@ -165,7 +167,7 @@ class Trainer:
             parts = [held_out, self._features(matcher, rows) if len(rows) else None]
             features = np.concatenate([each for each in parts if each is not None])
             labels = np.append(is_match, rows["label"] == 1)
-            prior = np.array(NETWORK_PRIOR + WORDING_PRIOR)[: features.shape[1]]
+            prior = np.array(NETWORK_PRIOR + CHANCE_PRIOR + WORDING_PRIOR)[: features.shape[1]]
             matcher.blend = Blend.fit(features, labels, np.ones(len(labels)), prior)
             if not is_enough:
                 rough = Calibration.fit(features @ matcher.blend.weights, labels, fewest=1)
@@ -173,7 +175,10 @@ class Trainer:
         if is_enough and held_out is not None:
             matcher.calibration = Calibration.fit(held_out @ matcher.blend.weights, is_match)
         matcher.calibration = matcher.calibration.model_copy(
-            update={"presumed": self.data.presumed}
+            update={
+                "presumed": self.data.presumed,
+                "strictness": fit_strictness(self.job, matcher, train, dev),
+            }
         )
         return np.zeros(0) if held_out is None else matcher.probability(held_out)
 

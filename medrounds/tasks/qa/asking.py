@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from core.common.cache_files import is_intact, made_once
 from core.common.progress import Progress
@@ -98,9 +97,3 @@ def _vectors(dataset: Dataset, identity: str) -> "VectorIndex":
 def _vectors_file(dataset: Dataset, identity: str) -> Path:
     # The index of wording may be made again with more rows, and this one must then follow.
     return lookup(dataset).folder / f"vectors-{identity}-{index(dataset).covers}.faiss"
-
-
-def reranked(found: list[str], scores: pd.DataFrame, top: int) -> pd.DataFrame:
-    """`answer`, `probability`, `match`, and `retrieved`: the rank before re-ranking, from 1."""
-    table = pd.DataFrame({"answer": found}).join(scores).assign(retrieved=range(1, len(found) + 1))
-    return table.nlargest(top, "probability").reset_index(drop=True)

@@ -13,7 +13,7 @@ from core.common.progress import Progress, silent
 from core.formats.imported import WHOLE_DATASET
 from core.kkbert import explain as explanation
 from core.kkbert import questions
-from core.kkbert.calibration import after_judgement
+from core.kkbert.calibration import after_judgement, lowered
 from core.kkbert.explain import Effect, Explanation
 from core.kkbert.graph import Triple
 from core.kkbert.injection import SIDES
@@ -187,23 +187,40 @@ class QADataset(Dataset):
         with progress_bar(progress) as report:
             probability, threshold = matcher.score(read, report), matcher.calibration.threshold
         if judged:
-            verdicts = np.array(self._judgements(read), float)
-            rows = ~np.isnan(verdicts)
-            probability[rows] = after_judgement(probability[rows], threshold, verdicts[rows] == 1)
+            probability = self._as_judged(read, probability)
         return pd.DataFrame({"probability": probability, "match": probability >= threshold})
 
     def ask(
         self, question: str, top: int = 10, *, progress: Progress | None = None
     ) -> pd.DataFrame:
-        """The best of the data set's answers: `answer`, `probability`, `match`, `retrieved`."""
+        """The best of the data set's answers, as `compare_answers` scores them.
+
+        `retrieved` is an answer's rank before re-ranking, from 1.
+        """
         _check_typed(question)
         if not question.strip() or top < 1:
             raise UserError(tr("Type a question, and ask for at least one answer."))
         self.matcher()
         with progress_bar(progress) as report:
             found = asking.candidates(self, question, top, report)
-        scores = self.score(((question, answer) for answer in found), progress=silent)
-        return asking.reranked(found, scores, top)
+        table = self.compare_answers(question, found).assign(retrieved=range(1, len(found) + 1))
+        return table.nlargest(top, "probability").reset_index(drop=True)
+
+    def compare_answers(self, question: str, answers: Sequence[str]) -> pd.DataFrame:
+        """`answer`, `probability`, `match` and `handicap` for answers that compete for one question.
+
+        `handicap` is the log-odds that an answer loses for being behind the best. It is 0 until a
+        version has learned from wrong confusions, and for an answer that people called a match.
+        """
+        if isinstance(answers, str) or not len(answers):
+            raise UserError(tr("Give the answers as a list of one or more texts."))
+        pairs, line = [Pair(question, answer) for answer in answers], self.matcher().calibration
+        own = self.score([pair[:2] for pair in pairs], judged=False, progress=silent)["probability"]
+        judged = self._as_judged(pairs, own.to_numpy())
+        # A rejected answer is no longer the best, and a confirmed one counts against no other.
+        handicap = np.where(judged > own, 0, line.handicap(judged, np.minimum(own, judged).max()))
+        found = pd.DataFrame({"answer": list(answers), "probability": lowered(judged, handicap)})
+        return found.assign(match=found["probability"] >= line.threshold, handicap=handicap)
 
     def mine(
         self,
@@ -317,6 +334,11 @@ class QADataset(Dataset):
         return items.assign(
             hard_negative=hard, corrections=column.reindex(items.index, fill_value="")
         )
+
+    def _as_judged(self, pairs: Sequence[Pair], probability: np.ndarray) -> np.ndarray:
+        verdicts = np.array(self._judgements(pairs), float)
+        moved = after_judgement(probability, self.matcher().calibration.threshold, verdicts == 1)
+        return np.where(np.isnan(verdicts), probability, moved)
 
     def _judgements(self, pairs: Sequence[Pair]) -> list[bool | None]:
         """For each pair, whether people have called it a match in the training split."""

@@ -7,13 +7,12 @@ import streamlit as st
 from core.common.errors import UserError
 from core.common.files import text_digest
 from core.common.language import tr
-from core.common.progress import silent
 from core.kkbert.questions import LABEL
 from medrounds.roles import Role
 from medrounds.tasks.qa import asking
 from medrounds.tasks.qa.dataset import MAX_TYPED_LENGTH, QADataset
 from pages.tasks.qa import inspector
-from pages.tasks.qa.wording import CHOICES, LABELS, percent
+from pages.tasks.qa.wording import CHOICES, LABELS, scored
 from pages.ui import actions, controls
 
 TOPS = (5, 10, 20, 50)
@@ -27,7 +26,8 @@ QUESTION, OWN = "ask", "qa_own_answer"
 def show(dataset: QADataset) -> None:
     """Draw the Ask tab: a typed question, its best answers, and the chosen pair inspected."""
     left, right = st.columns([1, 1.9])
-    answer = None
+    answer: str | None = None
+    handicap = 0.0
     with left, controls.errors_shown():
         question = st.text_input(
             tr("Question"),
@@ -41,10 +41,11 @@ def show(dataset: QADataset) -> None:
         if answer := own.strip():
             _own_answer(dataset)
         elif question:
-            answer = _best_answers(dataset, question)
+            answer, handicap = _best_answers(dataset, question)
     with right, controls.errors_shown():
         if answer:
-            inspector.show(dataset, question, answer, dataset.item_of(question, answer), asked=True)
+            item = dataset.item_of(question, answer)
+            inspector.show(dataset, question, answer, item, asked=True, handicap=handicap)
         else:
             st.info(
                 tr(
@@ -84,23 +85,21 @@ def _asked(dataset: QADataset, question: str, top: int) -> list[str]:
     return st.session_state[ASKED][1]
 
 
-def _best_answers(dataset: QADataset, question: str) -> str | None:
-    """Draw them whole, each with its own buttons. Return the one to inspect."""
+def _best_answers(dataset: QADataset, question: str) -> tuple[str | None, float]:
+    """Draw them whole, each with its own buttons. Return the one to inspect, and its handicap."""
     if dataset.models.live_number() is None:
         st.caption(
             tr("Finding answers needs a trained model. Until then, type an answer yourself.")
         )
-        return None
+        return None, 0
     answers = _asked(dataset, question, st.session_state.get("qa_top", TOPS[0]))
-    scores = dataset.score(((question, answer) for answer in answers), progress=silent)
+    scores = dataset.compare_answers(question, answers).set_index("answer")
     of_question, chosen = st.session_state.get(INSPECTED, (None, None))
     chosen = chosen if of_question == question and chosen in answers else answers[0]
     with st.container(height=400, border=False, gap="xsmall"):
-        for place, (answer, probability) in enumerate(
-            zip(answers, scores["probability"], strict=True)
-        ):
+        for place, (answer, probability, is_match, _) in enumerate(scores.itertuples()):
             with st.container(border=True, gap="xxsmall", key=f"qa-answer-{place}"):
-                _card(dataset, question, answer, probability, answer == chosen)
+                _card(dataset, question, answer, scored(probability, is_match), answer == chosen)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         label = tr("Answers shown")
         st.segmented_control(
@@ -112,12 +111,10 @@ def _best_answers(dataset: QADataset, question: str) -> str | None:
             if asking.searches_meaning(dataset)
             else tr("The best of {count:,} answers, among those with similar words.", count=count)
         )
-    return chosen
+    return chosen, float(scores.at[chosen, "handicap"])
 
 
-def _card(
-    dataset: QADataset, question: str, answer: str, probability: float, is_chosen: bool
-) -> None:
+def _card(dataset: QADataset, question: str, answer: str, score: str, is_chosen: bool) -> None:
     def judge(judgement: str, typed: str, own: str) -> None:
         if (typed.strip(), own.strip()) != (question, ""):
             raise UserError(tr("The texts have changed, so nothing was judged. Look again."))
@@ -127,7 +124,7 @@ def _card(
     item = dataset.item_of(question, answer)
     label = None if item is None else dataset.answers_about(item).get(LABEL)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.markdown(" · ".join([percent(probability), tr(LABELS[label])]))
+        st.markdown(" · ".join([score, tr(LABELS[label])]))
         st.button(
             tr("Shown on the right") if is_chosen else tr("Why this score?"),
             key=f"qa_inspect_{text_digest(question, answer)}",

@@ -30,11 +30,18 @@ EDITS = "qa_edits"
 
 
 def show(
-    dataset: QADataset, question: str, answer: str, item: str | None, *, asked: bool = False
+    dataset: QADataset,
+    question: str,
+    answer: str,
+    item: str | None,
+    *,
+    asked: bool = False,
+    handicap: float = 0,
 ) -> None:
     """Draw a pair as the model reads it. `item` is its id, or None for a pair that was typed.
 
     A pair that was `asked` is edited in its own fields, so that what is judged is what they hold.
+    `handicap` is what it loses there to a better answer.
     """
     panels = {name: title for name, title in PANELS.items() if not (asked and name == "edit")}
     panel_key = "qa_asked_panel" if asked else "qa_panel"
@@ -47,8 +54,9 @@ def show(
 
     with st.spinner(tr("Loading the model…")):
         stored, effects = dataset.explain_pair(pair), live.live(dataset).effects(edited)
+    stored = stored.behind(handicap)
     whole = stored if edited == pair else dataset.explain_pair(edited)
-    shown = dataset.explain_pair(without(edited, *off)) if off else whole
+    shown = dataset.explain_pair(without(edited, *off)).behind(handicap) if off else whole
     # Corrections point into the stored text, so none are made on an edited one.
     correctable = item if edited == pair and dataset.may(Role.ANNOTATOR) else None
     facts = tr("The text is edited. The keys judge the stored pair.")

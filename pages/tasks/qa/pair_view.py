@@ -17,7 +17,7 @@ from core.kkbert.text import fold
 from core.questions import Question
 from medrounds.labelling import Decision
 from medrounds.tasks.qa.dataset import QADataset
-from pages.tasks.qa.wording import ORIGINS, SOURCES, percent
+from pages.tasks.qa.wording import ORIGINS, SOURCES, percent, scored
 from pages.widgets.component import component
 from pages.widgets.outbox import outbox_context
 
@@ -103,7 +103,7 @@ def _id(part: Triple | str) -> str:
 def _score(kind: str, explained: Explanation) -> dict[str, Any]:
     verdict = tr("Match") if explained.match else tr("No match")
     probability = explained.probability or 0
-    text = tr("{verdict}, score {score}", verdict=verdict, score=percent(probability))
+    text = scored(probability, bool(explained.match))
     if kind == "trial":
         text = tr("What if: {verdict}, {probability:.1%}", verdict=verdict, probability=probability)
     return {"kind": kind, "value": probability, "text": text}
@@ -297,6 +297,12 @@ def _words(explained: Explanation, facts: str, may_correct: bool) -> dict[str, s
         own = percent(explained.model_probability or 0)
         note = tr(
             "A person's judgement moved this score. The model alone gives {score}.", score=own
+        )
+    elif "behind" in explained.shares:
+        note = tr(
+            "Another answer fits better, and people have mostly rejected such runners-up. "
+            "By itself this pair scores {score}.",
+            score=percent(explained.model_probability or 0),
         )
     return {
         "facts": facts,

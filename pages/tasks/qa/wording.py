@@ -27,6 +27,7 @@ SOURCES = {
     "wording": tr_noop("repeated wording"),
     "rivals": tr_noop("how many other texts these suit"),
     "judgement": tr_noop("a person's judgement"),
+    "behind": tr_noop("behind the best answer"),
 }
 REASONS = {
     Verdict.WRONG_HERE: tr_noop("Marked wrong here, or switched off"),
@@ -65,3 +66,9 @@ def describe_answer(question: str, value: object) -> str | None:
 def percent(probability: float) -> str:
     """A score as lists and the pane show it. It is never rounded to certainty."""
     return f"{min(max(probability, 0.01), 0.99):.0%}"
+
+
+def scored(probability: float, is_match: bool) -> str:
+    """The model's verdict with its score."""
+    verdict = tr("Match") if is_match else tr("No match")
+    return tr("{verdict}, score {score}", verdict=verdict, score=percent(probability))

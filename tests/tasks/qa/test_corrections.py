@@ -1,6 +1,7 @@
 """What a person's corrections do to the trained sample: at once, and after a quick retrain."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 
@@ -114,6 +115,38 @@ def test_confusions_stay_unlabelled_in_their_split_and_make_a_hard_test(trained)
         by_name["F1 on judged confusions"].units
         == queue.query("split != 'train'")["question"].nunique()
     )
+
+
+def test_wrong_confusions_teach_ask_to_reject_runners_up_of_other_questions(trained):
+    asked = trained.find().query("split == 'test' and label == 'match'")[:24]
+
+    def first_tens():
+        return pd.concat(
+            trained.ask(question).assign(is_own=lambda found, own=own: found["answer"] == own)
+            for question, own in texts(asked)
+        )
+
+    before = first_tens()
+    assert not before["handicap"].any()
+    trained.mine(most_questions=40)
+    for item in trained.find("confusions").query("split == 'train'")["id"]:
+        trained.judge(item, "hard_negative")
+    trained.train(quick=True, promote=True)
+    after = first_tens()
+    wrong, own = (
+        [found["match"][found["is_own"] == is_own].sum() for found in (before, after)]
+        for is_own in (False, True)
+    )
+    assert wrong[1] < 0.7 * wrong[0] and own[1] >= 0.8 * own[0]
+
+    # The pane says what the list says, and a person's yes is never held against a better answer.
+    question, answer = texts(trained.find().query("split == 'train' and label == 'match'"))[0]
+    last = trained.ask(question).iloc[-1]
+    explained = trained.explain(question, last["answer"]).behind(last["handicap"])
+    assert explained.shares["behind"] < 0
+    assert sum(explained.shares.values()) == pytest.approx(logit(last["probability"]), abs=0.02)
+    trained.judge(trained.add_pair(question, last["answer"]), "match")
+    assert trained.compare_answers(question, [answer, last["answer"]])["match"].all()
 
 
 def test_the_worklist_counts_the_training_pairs_that_a_triple_touches(untrained):

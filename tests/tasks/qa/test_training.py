@@ -15,9 +15,11 @@ from core.kkbert.predictor import Matcher
 from core.kkbert.preprocessing import Pair
 from core.kkbert.settings import VARIANTS
 from medrounds.tasks.qa import sample
+from tests.team.people import frozen
 from training.qa import recipe
 from training.qa.data import QAData
 from training.qa.paper_table import paper_table
+from training.qa.strictness import PRIOR_FAIR_REPLIES, share_wrong
 
 
 @pytest.fixture
@@ -99,6 +101,23 @@ def test_unjudged_confusions_are_never_presumed_to_match(workspace, write_table,
     dataset.judge("c", "match")
     train = QAData(dataset.runs.start("train").job.snapshot).train_and_dev[0]
     assert (train["label"] == 1).sum() == len(table), "one fair reply does not end the presumption"
+
+
+def test_wrong_confusions_make_ask_stricter_and_fair_ones_milder(small, train):
+    job = train(small)
+    matcher = Matcher.load(job.model_folder)
+
+    def share():
+        return share_wrong(job, matcher, QAData(frozen(small)).train_and_dev[0])
+
+    others = small.find().query("label == 'no_match' and split == 'train'")["id"][:10]
+    assert share() == matcher.calibration.strictness == 0
+    for item in others[:5]:
+        small.judge(item, "hard_negative")
+    assert share() == 5 / (5 + PRIOR_FAIR_REPLIES)
+    for item in others[5:]:
+        small.judge(item, "match")
+    assert share() == 5 / (10 + PRIOR_FAIR_REPLIES)
 
 
 def test_test_labels_do_not_reach_the_model(small, train):
