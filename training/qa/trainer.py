@@ -161,8 +161,8 @@ class Trainer:
         is_enough = min(is_match.sum(), (~is_match).sum()) >= FEWEST_OF_EACH
         held_out = self._features(matcher, dev) if len(dev) else None
         if matcher.encoder:
-            # Judged confusions show which features mislead where the wording is close.
-            judged = train[train["judged"] | train["hard"]][-MOST_BLENDED_JUDGEMENTS:]
+            # Not confusions: picked for a high score, they would make every feature look misleading.
+            judged = train.query("judged and not mined and not hard")[-MOST_BLENDED_JUDGEMENTS:]
             rows = judged if is_enough else sample_by_question(train, QUICK_DEV_PAIRS)
             parts = [held_out, self._features(matcher, rows) if len(rows) else None]
             features = np.concatenate([each for each in parts if each is not None])
