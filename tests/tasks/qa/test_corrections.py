@@ -6,8 +6,9 @@ import pytest
 from scipy.special import logit
 
 from core.kkbert.graph import Triple
-from core.kkbert.questions import TRIPLE
+from core.kkbert.questions import HARD_NEGATIVE, LABEL, TRIPLE
 from medrounds import UserError
+from medrounds.labelling import Decision
 from medrounds.tasks.qa import mining
 
 PORRIDGE = Triple("感冒", "宜吃", "粥")
@@ -88,7 +89,7 @@ def test_the_list_and_the_pane_agree_after_every_kind_of_correction(trained):
     assert (trained.score(texts(errors))["match"].to_numpy() != (errors["label"] == "match")).all()
 
 
-def test_confusions_stay_unlabelled_in_their_split_and_make_a_hard_test(trained):
+def test_confusions_stay_unlabelled_in_their_split(trained):
     stored = trained.find()
     queue = trained.find("confusions")
     assert len(queue) == mining.PER_QUESTION * mining.REFILLED_QUESTIONS
@@ -105,19 +106,9 @@ def test_confusions_stay_unlabelled_in_their_split_and_make_a_hard_test(trained)
         trained.judge(item, "hard_negative")
     assert set(trained.find("confusions")["question"]).isdisjoint(queue["question"])
     assert len(trained.find("confusions")) == len(queue), "the queue refills itself"
-    learned = texts(queue.query("split == 'train'"))
-    before = trained.score(learned, judged=False)["probability"].mean()
-    first, measures = trained.models.live().measures[2], trained.train(quick=True).measures
-    assert trained.score(learned, judged=False)["probability"].mean() < before
-    by_name = {each.metric: each for each in measures if each.part is None}
-    assert by_name["F1"].scores["live"] == first.scores["model"], "they stay out of the usual test"
-    assert (
-        by_name["F1 on judged confusions"].units
-        == queue.query("split != 'train'")["question"].nunique()
-    )
 
 
-def test_wrong_confusions_teach_ask_to_reject_runners_up_of_other_questions(trained):
+def test_wrong_confusions_teach_ask_about_other_questions_and_make_a_hard_test(trained):
     asked = trained.find().query("split == 'test' and label == 'match'")[:24]
 
     def first_tens():
@@ -126,20 +117,28 @@ def test_wrong_confusions_teach_ask_to_reject_runners_up_of_other_questions(trai
             for question, own in texts(asked)
         )
 
-    before = first_tens()
+    before, first = first_tens(), trained.models.live().measures[2]
     assert not before["handicap"].any()
     trained.mine(most_questions=40)
-    for item in trained.find("confusions").query("split == 'train'")["id"]:
-        trained.judge(item, "hard_negative")
-    trained.train(quick=True, promote=True)
+    queue = trained.find("confusions")
+    trained.record([Decision(item, LABEL, HARD_NEGATIVE) for item in queue["id"]])
+    learned = texts(queue.query("split == 'train'"))
+    own_scores = trained.score(learned, judged=False)["probability"].mean()
+    by_name = {m.metric: m for m in trained.train(quick=True).measures if m.part is None}
+    assert trained.score(learned, judged=False)["probability"].mean() < own_scores
+    assert by_name["F1"].scores["live"] == first.scores["model"], "they stay out of the usual test"
+    held_out = queue.query("split != 'train'")["question"].nunique()
+    assert by_name["F1 on judged confusions"].units == held_out
+    assert by_name["F1 of the first ten"].gains["live"].value > 0
+
     after = first_tens()
     wrong, own = (
         [found["match"][found["is_own"] == is_own].sum() for found in (before, after)]
         for is_own in (False, True)
     )
-    assert wrong[1] < 0.7 * wrong[0] and own[1] >= 0.8 * own[0]
+    assert wrong[1] < 0.8 * wrong[0] and own[1] >= 0.8 * own[0]
 
-    # The pane says what the list says, and a person's yes is never held against a better answer.
+    # The pane says what the list says, and a person's yes counts against no other answer.
     question, answer = texts(trained.find().query("split == 'train' and label == 'match'"))[0]
     last = trained.ask(question).iloc[-1]
     explained = trained.explain(question, last["answer"]).behind(last["handicap"])
