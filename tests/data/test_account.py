@@ -156,7 +156,7 @@ def test_the_command_and_python_give_the_account(workspace, tmp_path):
         "list.csv: rows not read: 1, at line 4 (the same as an earlier row).",
         "Not read: c.png (no row that was read names it).",
         "Images of unrecorded view, read as frontal: 2.",
-        "labels=finding:edema = present",
+        "labels=finding edema: present",
     ]:
         assert printed.count(line) == 1, printed
     options = {"assume": {"finding": "edema", "colour": "red"}}
@@ -201,3 +201,16 @@ def test_annotators_votes_are_reviewed_changed_and_taken_back(workspace, tmp_pat
         dataset.runs.cancel(run.id)
     workspace.undo_import("t")
     assert not workspace.datasets()
+
+
+def test_the_first_items_show_lists_and_labels_in_words(workspace, tmp_path):
+    lines = ["1|t|Coumadin or warfarin, and heparin.", "1|a|None."]
+    lines += [
+        f"1\t{at}\t{at + 8}\t{name}\tChemical\tD1"
+        for at, name in ((0, "Coumadin"), (12, "warfarin"))
+    ]
+    lines += ["1\t26\t33\theparin\tChemical\tD2"]
+    folder = write_files(tmp_path / "in", {"a.PubTator.txt": "\n".join(lines)})
+    first, second = workspace.check_import("entities", folder, name="t").account.examples
+    assert {first["name"], first["aliases"]} == {"Coumadin", "warfarin"}
+    assert (second["aliases"], second["labels"]) == ("", "class Chemical: member")

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
-import pandas as pd
 from pydantic import BaseModel
 
 from core.common.errors import UserError
@@ -26,6 +25,7 @@ from medrounds.data.importing import history
 from medrounds.data.importing.changes import Changes, in_words
 from medrounds.data.importing.comparing import compare
 from medrounds.data.importing.conflicts import ConflictError, Conflicts
+from medrounds.data.importing.examples import first_rows
 from medrounds.data.importing.saving import save
 from medrounds.jobs.runs import Runs
 from medrounds.roles import Role
@@ -36,7 +36,6 @@ from medrounds.task_scope import D, TaskDataset, TaskWorkspace
 from medrounds.terminal import progress_bar
 
 MAX_NAME_LENGTH = 100
-PREVIEW_ROWS = 20
 PREVIEW_PROBLEMS = 200
 PREVIEW_NAMES = 1000
 CHOICES = ("columns", "date_order", "skip_bad_rows")
@@ -195,8 +194,7 @@ class Import(ExitStack, Generic[D]):
     @cached_property
     def account(self) -> Account:
         """What became of each file, column and row, with the first items as they will look."""
-        examples = _first_rows(self._imported)
-        return dataclasses.replace(self.reading.account, examples=examples)
+        return dataclasses.replace(self.reading.account, examples=first_rows(self._imported))
 
     def _agreed(
         self, imported: Imported, existing: TaskDataset | None, seen: Conflicts | None
@@ -304,23 +302,3 @@ def import_samples(workspace: TaskWorkspace[D], tasks: Iterable[str]) -> list[D]
     for dataset in added:
         Runs(dataset).start("train", promote=True)
     return added
-
-
-def _first_rows(imported: Imported) -> list[dict[str, str]]:
-    items = imported.items.head(PREVIEW_ROWS).drop(columns="group", errors="ignore")
-    labels, votes = (
-        rows[rows["item"].isin(items["id"])] for rows in (imported.labels, imported.votes)
-    )
-    labels = pd.concat([labels, votes], ignore_index=True)
-    asked, said = labels["question"].astype("str"), labels["value"].map(str).astype("str")
-    if asked.nunique() > 1 or asked.str.contains(":").any():
-        said = asked + " = " + said
-    said += (" (" + labels["annotator"].astype("str") + ")").fillna("")
-    if len(said):
-        listed = said.groupby(labels["item"]).agg("; ".join)
-        items.insert(
-            min(3, items.shape[1]), "labels", items["id"].map(listed), allow_duplicates=True
-        )
-    shown = exporting.flat(items.loc[:, ~items.columns.duplicated()]).astype("str").fillna("")
-    shown = shown.replace(r"([0-9a-f]{8})[0-9a-f]{56}\.", r"\1….", regex=True)
-    return shown.loc[:, ~shown.isin(["", "[]"]).all()].to_dict("records")

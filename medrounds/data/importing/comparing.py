@@ -15,6 +15,7 @@ from medrounds.data.importing import edits, labels, matching, votes
 from medrounds.data.importing.changes import Changes
 from medrounds.data.importing.conflicts import EXAMPLES, Conflicts, Difference
 from medrounds.data.importing.edits import STORED
+from medrounds.data.importing.examples import question_text
 from medrounds.data.importing.matching import looked_up, rows_in
 from medrounds.store import bulk, imported_labels, retired_items
 from medrounds.store.schema import BY_PEOPLE, item, label
@@ -201,7 +202,7 @@ class _Comparison:
         self._conflicts.scoring_labels = int(is_scoring.sum())
         shown = events.loc[is_held | is_scoring, ["item", "question", "held", "value"]]
         self._conflicts.examples += [
-            Difference.of(key, question, json.loads(before), json.loads(after))
+            Difference.of(key, question_text(question), json.loads(before), json.loads(after))
             for key, question, before, after in shown.head(EXAMPLES).fillna("null").to_numpy()
         ]
         return events if self._replace else events[~(is_held | is_scoring)]
@@ -213,7 +214,10 @@ class _Comparison:
         self._conflicts.changed_labels += int(is_held.sum())
         self._conflicts.examples += [
             Difference.of(
-                row.item, f"{row.question} ({row.annotator})", json.loads(row.held), row.value
+                row.item,
+                f"{question_text(row.question)} ({row.annotator})",
+                json.loads(row.held),
+                row.value,
             )
             for row in fresh[is_held].head(EXAMPLES).itertuples()
         ]

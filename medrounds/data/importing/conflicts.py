@@ -1,6 +1,5 @@
 """Where files and their data set disagree, in counts and examples that a person decides on."""
 
-import re
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,6 +7,7 @@ from pydantic import BaseModel
 from core.common.errors import UserError
 from core.common.language import tr, tr_noop
 from core.formats.tables.columns import shortened
+from medrounds.data.importing.examples import cell_text
 
 EXAMPLES = 20
 """Of each kind of difference."""
@@ -48,12 +48,8 @@ class Difference(BaseModel):
     @classmethod
     def of(cls, item: str, what: str, before: Any, after: Any) -> "Difference":
         """With the values as short text."""
-
-        def shown(value: Any) -> str:
-            text = "" if value is None else str(value)
-            return shortened(re.sub(r"([0-9a-f]{8})[0-9a-f]{56}\.", r"\1….", text))
-
-        return cls(item=item, what=shown(what), before=shown(before), after=shown(after))
+        what, before, after = (shortened(cell_text(each)) for each in (what, before, after))
+        return cls(item=item, what=what, before=before, after=after)
 
 
 class Conflicts(BaseModel):
