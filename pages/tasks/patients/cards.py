@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.common.language import tr, tr_noop
+from core.common.language import tr, tr_noop, trn
 from core.medst import held_out, lexicon, questions
 from core.medst.questions import (
     ABSENT,
@@ -24,6 +24,7 @@ from medrounds.labelling import Decision
 from medrounds.store.log import RULING
 from medrounds.tasks.patients import tables
 from medrounds.tasks.patients.dataset import PatientDataset
+from medrounds.team.actions import Change
 from pages.task_view import Topic
 from pages.tasks.patients import chart, reliability
 from pages.widgets.labeler import Choice, Row
@@ -59,6 +60,26 @@ def describe(dataset: PatientDataset, question: str) -> str:
     text = stored_text(dataset.workspace.files, questions.asked_about(question))
     subject = tr("the whole picture") if text == OVERALL else questions.title(text)
     return tr(sentences[Question(question).kind], subject=subject)
+
+
+def describe_boxing(dataset: PatientDataset, changes: Sequence[Change]) -> str | None:
+    """An action on one image's boxes, without their coordinates. None for any other action."""
+    boxed = [each for each in changes if each.question in BOX]
+    if len(boxed) != 1 or boxed[0].value is None or dataset.rows_of([boxed[0].item])[0] < 0:
+        return None
+    item, question, boxes, _ = boxed[0]
+    phrase = questions.title(stored_text(dataset.workspace.files, BOX.subject(question)))
+    said = (
+        trn(
+            "{count:,} box for “{phrase}”",
+            "{count:,} boxes for “{phrase}”",
+            len(boxes),
+            phrase=phrase,
+        )
+        if boxes
+        else tr("No box for “{phrase}”", phrase=phrase)
+    )
+    return f"{item_title(dataset, item)} · {said}"
 
 
 def topics(dataset: PatientDataset) -> list[Topic]:

@@ -35,6 +35,7 @@ class MapInsights:
         found, drawn = self._map, self._map.drawn
         logits = list(map(self._logits, self._visits))
         tops = np.array([max((x.top for x in own if x), default=-1e9) for own in logits])
+        is_held_out = self._visit.main.record["split"] != "train"
 
         def described(view: int, layer: Layer) -> dict[str, Any]:
             return sent(layer) | {"region": drawn.region(layer, view), "peak": layer.top}
@@ -45,7 +46,7 @@ class MapInsights:
             "exists": found.exists,
             "hasVersion": found.version is not None,
             "scores": self._scores(),
-            "worth": reliability.of_map(found, self._is_denied),
+            "worth": reliability.of_map(found, self._is_denied, is_held_out),
             "unlearned": bool(found.unlearned),
             "strengths": np.exp((tops - tops.max()) / 2).tolist(),
             "visits": [

@@ -28,8 +28,10 @@ def render(task: Task[PatientDataset]) -> None:
             jobs.background_work(dataset)
         with st.container(width="content", gap=None):
             kept_fresh(dataset, "training", partial(_training_link, dataset))
-    jobs.run_problems(dataset)
-    patients = listing.listing(dataset, chosen)
+    # One place for all messages: if the viewer moved down a place, it would start afresh.
+    with st.container():
+        jobs.run_problems(dataset)
+        patients = listing.listing(dataset, chosen)
 
     @st.fragment
     def workspace() -> str:

@@ -43,11 +43,13 @@ def _figures(measure: Measure) -> dict[str, str]:
     }
 
 
-def of_map(found: "LiveMap", denied: bool) -> list[Sentence]:
+def of_map(found: "LiveMap", denied: bool, is_held_out: bool) -> list[Sentence]:
     """What a map rests on, and how often its version hit a held-out box.
 
-    `denied` says that the report denies the phrase.
+    `denied` says that the report denies the phrase. `is_held_out` is said of the patient on show.
     """
+    if not found.exists and is_held_out:
+        return [(tr("There is no map yet. Draw a box on a patient who is not held out."), "plain")]
     if not found.exists:
         return [(tr("There is no map yet. Draw one box, and every visit gets one."), "plain")]
     sentences = [(basis(found), "strong")]

@@ -12,6 +12,7 @@ from core.common.language import tr, tr_noop
 from core.formats.imported import WHOLE_DATASET
 from core.medst import questions
 from core.questions import Question
+from medrounds.team.actions import Change
 from pages.task_view import ImportWording, TaskView, Topic, shortened
 from pages.widgets.labeler import Row
 
@@ -115,6 +116,11 @@ class PatientView(TaskView["PatientDataset"]):
         if question == questions.REPORT:
             return f"“{shortened(stored_text(dataset.workspace.files, value))}”"
         return tr(value) if value in (*questions.PRESENCE, *questions.CHANGES) else None
+
+    def describe(self, dataset: PatientDataset, changes: Sequence[Change]) -> str | None:
+        from pages.tasks.patients import cards
+
+        return cards.describe_boxing(dataset, changes)
 
     def term_title(self, term: str) -> str:
         return questions.title(term)

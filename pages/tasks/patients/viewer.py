@@ -34,7 +34,9 @@ def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
             others | {"dataset": str(dataset.id)} | {p: place[p] for p in PLACE if place.get(p)}
         )
 
-    files = dataset.workspace.files
+    files, boxed = dataset.workspace.files, dataset.subjects(questions.BOX)
+    # A box says that its finding is present, so it must be possible to call it absent elsewhere.
+    findings = sorted({*dataset.finding_names(), *filter(questions.is_name, boxed)})
     data = outbox_context(dataset) | {
         "patients": [
             (known.handle(patient), patient, visits, item and known.handle(item))
@@ -47,13 +49,11 @@ def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
         "orderedFor": listing.phrase,
         "place": {name: st.query_params.get(name) for name in PLACE},
         "followed": shown and known.handle(shown),
-        "findings": dataset.finding_names(),
-        "boxed": [
-            stored_text(files, key) for key in dataset.subjects(questions.BOX)[:MOST_PHRASES]
-        ],
+        "findings": findings,
+        "boxed": [stored_text(files, key) for key in boxed[:MOST_PHRASES]],
         "titles": {
             name: questions.title(name)
-            for name in sorted({*questions.TRANSLATED_FINDINGS, *dataset.finding_names()})
+            for name in sorted({*questions.TRANSLATED_FINDINGS, *findings})
         },
         "synthetic": dataset.is_sample,
         "mayLabel": dataset.may(Role.ANNOTATOR),

@@ -198,11 +198,30 @@ def test_a_box_draws_a_map_at_once_and_can_be_removed(page, served):
     assert "zebra stripe" not in set(served[1].boxes()["phrase"])
 
 
+def test_a_finding_that_has_only_a_box_can_be_called_absent(page):
+    page.get_by_label("Type a phrase").fill("pneumothorax")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card")).to_contain_text("never learned this phrase")
+    for key in ("b", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".reports")).to_contain_text("1 box for “pneumothorax”")
+    report = page.locator(".reports .report").bounding_box()
+    pin = page.get_by_role("button", name="Pin to a story").bounding_box()
+    assert report["x"] > pin["x"] + pin["width"]
+    press(page, "Findings")
+    expect(page.get_by_role("group", name="pneumothorax", exact=True)).to_contain_text("Absent")
+    page.keyboard.press("z")
+    expect(page.locator(".reports")).to_contain_text("Undid")
+
+
 def test_the_order_and_the_search_outlast_a_reload_and_stay_out_of_the_address(page, served):
     page.get_by_label("Search patients").fill("Phantom 2")
     page.keyboard.press("Enter")
     ranked = served[1].what_next(order="variety")["patient"]
     press(page, "What next")
+    # A message above the viewer comes and goes, as it does while the images are being read.
+    click(page.get_by_text("Least certain"))
+    expect(page.get_by_text("choose the finding that this order is for")).to_be_visible()
     click(page.get_by_text("Variety"))
     first = next(patient for patient in ranked if patient.startswith("Phantom 2"))
     expect(page.locator(".header")).to_contain_text(first)
