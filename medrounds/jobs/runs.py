@@ -43,6 +43,10 @@ class Runs:
         """The runs that are waiting or running, newest first."""
         return [each for each in self._runs(run.c.state.in_(ACTIVE)) if each.active]
 
+    def is_training(self) -> bool:
+        """Whether a training is waiting or running."""
+        return any(each.kind == "train" for each in self.active())
+
     def get(self, run_id: int) -> Run:
         """The run with this id. Raises if it belongs to another data set."""
         if found := self._runs(run.c.id == run_id):

@@ -29,12 +29,8 @@ def render() -> None:
         runs.show(dataset)
 
 
-def _is_training(dataset: Dataset) -> bool:
-    return any(run.kind == "train" for run in dataset.runs.active())
-
-
 def _start_buttons(dataset: Dataset) -> None:
-    training = _is_training(dataset)
+    training = dataset.runs.is_training()
     kinds = {
         True: (
             tr("Quick retrain"),
@@ -52,7 +48,7 @@ def _start_buttons(dataset: Dataset) -> None:
             partial(dataset.runs.start, "train", quick=quick),
             about=(dataset.id, quick),
             shown=training,
-            now=partial(_is_training, dataset),
+            now=dataset.runs.is_training,
             needs=(dataset, Role.REVIEWER),
             done=lambda run: tr("Started run {id}.", id=run.id),
             type="primary" if quick else "secondary",

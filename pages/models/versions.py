@@ -23,7 +23,11 @@ def show(dataset: Dataset) -> None:
     versions = {version.number: version for version in reversed(dataset.models.versions())}
     if not versions:
         st.info(
-            tr("No model has been trained yet. Make some corrections, then press Quick retrain.")
+            tr("The first model is being trained. Its scores will appear here.")
+            if dataset.runs.is_training()
+            else tr(
+                "No model has been trained yet. Make some corrections, then press Quick retrain."
+            )
         )
         return
     both = dataset.models.live_numbers()

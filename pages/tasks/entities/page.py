@@ -62,12 +62,13 @@ def render(task: Task[EntityDataset], view_of: ViewOf) -> None:
     with side:
         key, seeds = picker.choose_set(dataset)
         kept_fresh(dataset, "class", partial(status.show, dataset, key))
+        with st.container():  # Keeps its place, so that what follows is not drawn afresh.
+            jobs.background_work(dataset)
         context = Context(dataset, key, seeds, *picker.ranking_options(ranker), view_of)
         if context.members():
             asked = seeds if context.is_new else key
             pin_control(dataset, asked, method=context.method, exclusive=context.exclusive)
         picker.describe_ranking(ranker)
-        jobs.background_work(dataset)
     with main:
         with st.container(horizontal=True, vertical_alignment="center"):
             view = _choose_view()

@@ -54,15 +54,12 @@ def _class_progress(dataset: EntityDataset, key: str) -> None:
 
 
 def _advice(left: MembersLeft) -> str:
-    interval = tr("Four times in five, from {low:,} to {high:,}.", low=left.low, high=left.high)
+    interval = tr("An 80% chance of {low:,} to {high:,}.", low=left.low, high=left.high)
     return f"{interval} {tr('You could stop here.')}" if left.is_nearly_done else interval
 
 
 def _retrain(dataset: EntityDataset) -> None:
-    def is_training() -> bool:
-        return any(run.kind == "train" for run in dataset.runs.active())
-
-    count, training = dataset.models.unlearned_corrections(), is_training()
+    count, training = dataset.models.unlearned_corrections(), dataset.runs.is_training()
     newest = max(dataset.models.versions(), key=lambda version: version.number, default=None)
     with st.container(horizontal=True, vertical_alignment="center"):
         actions.button(
@@ -71,7 +68,7 @@ def _retrain(dataset: EntityDataset) -> None:
             partial(dataset.runs.start, "train", quick=True),
             about=dataset.id,
             shown=training,
-            now=is_training,
+            now=dataset.runs.is_training,
             needs=(dataset, Role.REVIEWER),
             done=lambda run: tr("Started run {id}.", id=run.id),
             disabled=training,

@@ -68,14 +68,15 @@ def _coverage(dataset: QADataset, coverage: Coverage) -> None:
 
 
 def _training(dataset: QADataset, is_trained: bool) -> None:
-    if not is_trained and not dataset.runs.active() and dataset.may(Role.OWNER):
+    # Also while an import is being read: the training then waits its turn, and the user need not.
+    if not is_trained and not dataset.runs.is_training() and dataset.may(Role.OWNER):
         actions.button(
             "qa.train",
             tr("Train a model"),
             lambda: dataset.runs.start("train", promote=True),
             about=dataset.id,
             shown=False,
-            now=lambda: any(run.kind == "train" for run in dataset.runs.active()),
+            now=dataset.runs.is_training,
             done=tr("Training has started."),
             type="primary",
         )
