@@ -130,6 +130,10 @@ class TaskView(ABC, Generic[D]):
         """Words for a logged value that is none of a topic's choices, such as a list of boxes."""
         return None
 
+    def answer_picture(self, dataset: D, item: str, question: str, value: Any) -> str | None:
+        """The address of a picture of an answer that a reviewer must see, such as a list of boxes."""
+        return None
+
     def describe(self, dataset: D, changes: Sequence[Change]) -> str | None:
         """One action in a line of the person's history, such as “Merged A into B”.
 

@@ -72,7 +72,7 @@ def _form(workspace: Workspace, last: PacsSearch | None) -> None:
             help=tr("With an existing name, only the images that it lacks are fetched."),
             key=form.field("name"),
         )
-        label = tr("Do not believe tags that name another body part")
+        label = tr("Include images tagged as another body part")
         st.checkbox(label, query.any_part, key=form.field("any_part"))
         form.submit(tr("Search the PACS"), search, done=tr("The search has begun."))
 

@@ -87,6 +87,7 @@ def _bring(dataset: Dataset) -> None:
         if jobs.show_job(job, run):
             _brought(dataset, run)
         elif run.error and (run.job.folder / PROBLEMS).exists():
+            st.caption(tr("On this page, start again and tick “Leave out bad rows”."))
             download(
                 tr("Download the bad rows"), PROBLEMS, job.sender(session.workspace(), PROBLEMS)
             )
@@ -104,7 +105,7 @@ def _bring(dataset: Dataset) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input(tr("Name of the model"), max_chars=100, key=form.field("name"))
             st.number_input(
-                tr("It says yes from"),
+                tr("Threshold for yes"),
                 0.01,
                 0.99,
                 0.5,

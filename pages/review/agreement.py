@@ -7,6 +7,7 @@ import streamlit as st
 
 from core.common.language import tr
 from medrounds.dataset import Dataset
+from pages.ui import controls
 from pages.wording import TIME, Wording
 
 SHARE = st.column_config.NumberColumn(format="percent")
@@ -37,14 +38,21 @@ def show(dataset: Dataset, wording: Wording) -> None:
         _between_classes(dataset, wording)
     with right:
         question = st.selectbox(tr("Question"), overall["question"], format_func=wording.question)
-        st.subheader(tr("Which answers meet on one item"), anchor=False)
-        confusion = dataset.review.confusion(question).round(1)
-        names = [wording.answer(question, json.loads(answer)) for answer in confusion.index]
-        st.dataframe(confusion.set_axis(names).set_axis(names, axis=1))
-        st.caption(tr("Each answer counts once. Whatever lies off the diagonal is disagreement."))
+        _confusion(dataset, wording, question)
         st.subheader(tr("Cohen's kappa, the least agreed first"), anchor=False)
         pairs = dataset.review.pairwise(question).sort_values("kappa")
         _table(pairs, [tr("Person"), tr("With"), *_shares(), "κ"])
+
+
+def _confusion(dataset: Dataset, wording: Wording, question: str) -> None:
+    confusion = dataset.review.confusion(question).round(1)
+    answers = list(map(json.loads, confusion.index))
+    if any(isinstance(each, list | dict) for each in answers):
+        return  # No two boxes are the same, so they would each have a row and a column.
+    names = [wording.answer(question, each) for each in answers]
+    st.subheader(tr("Which answers meet on one item"), anchor=False)
+    st.dataframe(confusion.set_axis(names).set_axis(names, axis=1))
+    st.caption(tr("Each answer counts once. Whatever lies off the diagonal is disagreement."))
 
 
 def _shares() -> list[str]:
@@ -66,7 +74,7 @@ def _table(table: pd.DataFrame, names: list[str]) -> None:
         table.round(3).set_axis(names, axis=1),
         hide_index=True,
         column_config={tr("Agree"): SHARE, tr("By chance"): SHARE, "α": SCORE, "κ": SCORE},
-        height=min(250, 35 * len(table) + 38),
+        height=controls.table_height(len(table), 250),
         placeholder="",
     )
 

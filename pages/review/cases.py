@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,7 +12,7 @@ from core.common.files import text_digest
 from core.common.language import tr, tr_noop, trn
 from medrounds.dataset import Dataset
 from medrounds.team.review import Case, Kind
-from pages.tasks import cards_of, suspects_of
+from pages.tasks import cards_of, suspects_of, view_of
 from pages.ui import actions, controls, joining
 from pages.widgets.labeler import Choice, Queue, Row, Run, labeler
 from pages.wording import TIME, Wording
@@ -37,7 +38,7 @@ KINDS: dict[Shown, tuple[str, str]] = {
 }
 NOTE_FROM = {"flag": tr_noop("Flag from {person}: "), "comment": tr_noop("Comment from {person}: ")}
 # For questions whose answers are no fixed choices, such as a box, a key takes one of those given.
-GIVEN_ANSWERS = range(1, 5)
+MOST_GIVEN = 4
 
 
 def show(dataset: Dataset, wording: Wording) -> None:
@@ -117,7 +118,9 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
         notes = notes[(notes["question"] == question) & (notes["kind"] != "skip")]
         shown = {row.item: row for row in cards_of(dataset, question, keys, blind)}
         rows = [
-            _row(shown[case.item], case, notes, wording) for case in cases if case.item in shown
+            _row(_with_pictures(dataset, shown[case.item], case, blind), case, notes, wording)
+            for case in cases
+            if case.item in shown
         ]
         left = _counts(dataset, kind).get(question, 0)
         empty = tr("That was the last one for this question.")
@@ -132,13 +135,7 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
         )
 
     with controls.errors_shown():
-        choices = (
-            topic.choices
-            if topic
-            else [
-                Choice(tr("Answer {number}", number=number), [], "yes") for number in GIVEN_ANSWERS
-            ]
-        )
+        choices = topic.choices if topic else _numbered_choices(_cases(dataset, kind, question))
         name = f"review {kind} {question} {blind}"
         item = labeler(
             dataset,
@@ -155,11 +152,29 @@ def _rule(dataset: Dataset, wording: Wording, kind: Shown, question: str, blind:
             joining.item_links(dataset, item)
 
 
+def _numbered_choices(cases: list[Case]) -> list[Choice]:
+    most = min(MOST_GIVEN, max((len(_given(case)) for case in cases), default=0))
+    return [Choice(tr("Answer {number}", number=at + 1), [], "yes") for at in range(most)]
+
+
+def _given(case: Case) -> list[Any]:
+    """People's different answers. They may be lists, so no set can hold them."""
+    values = list(case.votes.values())
+    return [value for at, value in enumerate(values) if value not in values[:at]]
+
+
+def _with_pictures(dataset: Dataset, card: Row, case: Case, blind: bool) -> Row:
+    """With a picture of each answer, where the task can draw one, beside any of the model's."""
+    given = enumerate(_given(case), 1)
+    answers = [(value, tr("Answer {number}", number=number)) for number, value in given]
+    answers += [(case.imported, tr("the imported file"))] * (case.imported is not None)
+    draw = partial(view_of(dataset.task).answer_picture, dataset, case.item, case.question)
+    pictures = [(url, caption) for value, caption in answers if (url := draw(value))]
+    return replace(card, figures=[*pictures, *([] if blind and pictures else card.figures)])
+
+
 def _row(card: Row, case: Case, notes: pd.DataFrame, wording: Wording) -> Row:
-    values: list[Any] = []
-    for value in case.votes.values():
-        values += [] if value in values else [value]
-    is_fixed = case.question in wording.topics
+    values, is_fixed = _given(case), case.question in wording.topics
     lines: list[list[Run]] = [
         [
             ("" if is_fixed else tr("Answer {number}: ", number=number), "strong"),

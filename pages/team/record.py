@@ -6,9 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from core.common.language import tr, tr_noop
+from medrounds.data.importing.changes import COUNTS, in_words
 from medrounds.dataset import Dataset
 from medrounds.roles import Role
 from medrounds.workspace import Workspace
+from pages.ui import controls
 from pages.wording import TIME
 
 ENTRIES = 2000
@@ -63,6 +65,10 @@ DETAILS = {
     "reason": tr_noop("Reason"),
     "format": tr_noop("Format"),
     "options": tr_noop("Options"),
+    "dataset": tr_noop("Data set"),
+    "files": tr_noop("Files"),
+    "patients": tr_noop("Patients"),
+    "keep_rare": tr_noop("With rare entities"),
 }
 """The names of an entry's details. Any other is shown under its own name."""
 WAYS_IN = tr_noop("link"), tr_noop("password"), tr_noop("single sign-on"), tr_noop("invitation")
@@ -87,17 +93,24 @@ def _record(entries: pd.DataFrame) -> None:
         tr("Only these actions"), sorted(set(entries["action"])), placeholder=tr("Every action")
     ):
         entries = entries[entries["action"].isin(actions)]
-    details = [
-        " · ".join(_detail(name, value) for name, value in detail.items() if value not in ("", []))
-        for detail in entries["detail"]
-    ]
-    table = entries.assign(detail=details).fillna({"person": "", "dataset": ""})
+    table = entries.assign(detail=entries["detail"].map(_details)).fillna(
+        {"person": "", "dataset": ""}
+    )
     names = [tr("Time (UTC)"), tr("Person"), tr("Action"), tr("Data set"), tr("Details")]
     st.dataframe(
-        table.set_axis(names, axis=1), hide_index=True, height=490, column_config={names[0]: TIME}
+        table.set_axis(names, axis=1),
+        hide_index=True,
+        height=controls.table_height(len(table), 490),
+        column_config={names[0]: TIME},
     )
     if len(entries) == ENTRIES:
         st.caption(tr("The latest {most:,}. `medrounds audit` prints more.", most=ENTRIES))
+
+
+def _details(detail: dict[str, Any]) -> str:
+    counted = [in_words(detail)] if COUNTS.keys() & detail.keys() else []
+    others = {n: value for n, value in detail.items() if n not in COUNTS and value not in ("", [])}
+    return " · ".join([*counted, *(_detail(*each) for each in others.items())])
 
 
 def _detail(name: str, value: Any) -> str:

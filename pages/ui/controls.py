@@ -17,6 +17,8 @@ from pages.web import session
 
 D = TypeVar("D", bound=Dataset)
 REFRESH_SECONDS = 1.5
+ROW_PIXELS = 33
+"""Of a table, at the theme's font size."""
 SAVE_AS_PNG = {"displaylogo": False, "modeBarButtons": [["toImage"]]}
 
 
@@ -138,7 +140,7 @@ def progress_bar(where: Any, stage: str, done: int, total: int) -> None:
 
 def table_height(rows: int, most: int) -> int:
     """Pixels for a table with no empty rows."""
-    return min(most, 35 * (rows + 1) + 3)
+    return min(most, ROW_PIXELS * (rows + 1) + 3)
 
 
 def choose_view(labels: dict[str, str], parameter: str = "view", first: str | None = None) -> str:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from core.formats.xray.pixels import for_screens, quickest_copy
 
 THUMBNAIL, CARD_SIDE = 160, 1200
-PROPOSED = "#f0e442"
+BOX_COLOUR = "#f0e442"
 
 
 def full(path: Path) -> tuple[bytes, str]:
@@ -32,12 +32,13 @@ def within(path: Path, longest_side: int) -> Image.Image:
     return for_screens(quickest_copy(path), longest_side)
 
 
-def with_box(path: Path, box: Sequence[float]) -> tuple[bytes, str]:
-    """A JPEG of a stored image with a box drawn on it, which is given in shares of its sides."""
+def with_boxes(path: Path, boxes: Sequence[Sequence[float]]) -> tuple[bytes, str]:
+    """A JPEG of a stored image with boxes drawn on it, which are given in shares of its sides."""
     image = within(path, CARD_SIDE).convert("RGB")
-    x, y, width, height = (share * side for share, side in zip(box, image.size * 2, strict=True))
-    thickness = max(2, image.width // 200)
-    ImageDraw.Draw(image).rectangle((x, y, x + width, y + height), None, PROPOSED, thickness)
+    draw, thickness = ImageDraw.Draw(image), max(2, image.width // 200)
+    for box in boxes:
+        x, y, width, height = (n * side for n, side in zip(box, image.size * 2, strict=True))
+        draw.rectangle((x, y, x + width, y + height), None, BOX_COLOUR, thickness)
     return _jpeg(image)
 
 

@@ -189,6 +189,14 @@ def item_title(dataset: PatientDataset, item: str) -> str:
     return tr("Patient {patient}, {time}", patient=visit.patient, time=time)
 
 
+def boxed_url(dataset: PatientDataset, item: str, boxes: Sequence[Sequence[float]]) -> str:
+    """The address of an image with these boxes, given in its pixels, drawn on it."""
+    image = next(each for each in dataset.visit_of(item).images if each.id == item)
+    shares = (np.reshape(boxes, (-1, 4)) / (image.size * 2)).clip(0, 1)
+    drawn = ";".join(",".join(f"{share:.4f}" for share in box) for box in shares)
+    return "/".join(filter(None, [chart.image_url(dataset, image.stored), drawn]))
+
+
 def _with_proposals(dataset: PatientDataset, question: str, rows: Sequence[Row]) -> list[Row]:
     """Offer the map's region on each card. Either answer is also a verdict on the map."""
     from medrounds.tasks.patients.live_map import LiveMap
@@ -208,10 +216,8 @@ def _with_proposals(dataset: PatientDataset, question: str, rows: Sequence[Row])
                 "There is no map of this view yet. Skip it, or draw a box on the Patients page."
             )
             return replace(row, options=[], lines=[[(note, "strong")], *row.lines])
-        size = layer.frame.width, layer.frame.height
         region = found.drawn.region(layer, view)
-        shares = ",".join(f"{n / side:.4f}" for n, side in zip(region, size * 2, strict=True))
-        [(url, caption)] = row.figures
+        [(_, caption)] = row.figures
         return replace(
             row,
             questions=[question, MAP.of(key)],
@@ -220,7 +226,7 @@ def _with_proposals(dataset: PatientDataset, question: str, rows: Sequence[Row])
                 [[region] * right, {"right": right, "region": region}] for right in (True, False)
             ],
             lines=[[(tr("Is it in the yellow box?"), "strong")], [(basis, "muted")], *row.lines],
-            figures=[(f"{url}/{shares}", caption)],
+            figures=[(boxed_url(dataset, row.item, [region]), caption)],
         )
 
     return list(map(offered, rows))

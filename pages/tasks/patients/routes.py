@@ -85,12 +85,11 @@ def _registration(dataset: PatientDataset, path: dict[str, Any], body: bytes) ->
     return {"matrix": matrix.tolist(), "isGood": match >= GOOD_MATCH}
 
 
-def _proposal(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> Response:
-    """An image with a box drawn on it. The address holds the box, so a card shows what it offers."""
-    box = list(
-        TypeAdapter(tuple[Share, Share, Share, Share]).validate_python(path["box"].split(","))
-    )
-    return _picture(partial(previews.with_box, box=box))(dataset, path, b"")
+def _boxed(dataset: PatientDataset, path: dict[str, Any], _: bytes) -> Response:
+    """An image with boxes drawn on it. The address holds them, so a card shows what it offers."""
+    given = [box.split(",") for box in path["boxes"].split(";")]
+    boxes = TypeAdapter(list[tuple[Share, Share, Share, Share]]).validate_python(given)
+    return _picture(partial(previews.with_boxes, boxes=boxes))(dataset, path, b"")
 
 
 def _text(dataset: PatientDataset, _: dict[str, Any], body: bytes) -> dict[str, str]:
@@ -108,7 +107,7 @@ def _text(dataset: PatientDataset, _: dict[str, Any], body: bytes) -> dict[str, 
 _BASE = "/api/patients/{dataset:int}"
 ROUTES = [
     Route(f"{_BASE}/images/{{name}}", _endpoint(_picture(previews.full))),
-    Route(f"{_BASE}/images/{{name}}/{{box}}", _endpoint(_proposal)),
+    Route(f"{_BASE}/images/{{name}}/{{boxes}}", _endpoint(_boxed)),
     Route(f"{_BASE}/thumbnails/{{name}}", _endpoint(_picture(previews.thumbnail))),
     Route(f"{_BASE}/texts", _endpoint(_text), methods=["POST"]),
     Route(f"{_BASE}/charts/{{patient}}", _endpoint(_chart)),

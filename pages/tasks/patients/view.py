@@ -117,6 +117,15 @@ class PatientView(TaskView["PatientDataset"]):
             return f"“{shortened(stored_text(dataset.workspace.files, value))}”"
         return tr(value) if value in (*questions.PRESENCE, *questions.CHANGES) else None
 
+    def answer_picture(
+        self, dataset: PatientDataset, item: str, question: str, value: Any
+    ) -> str | None:
+        from pages.tasks.patients.cards import boxed_url
+
+        if question in questions.MAP:
+            return boxed_url(dataset, item, [value["region"]])
+        return boxed_url(dataset, item, value) if question in questions.BOX else None
+
     def describe(self, dataset: PatientDataset, changes: Sequence[Change]) -> str | None:
         from pages.tasks.patients import cards
 

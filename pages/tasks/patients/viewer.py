@@ -20,11 +20,7 @@ PLACE = ("patient", "image", "finding")
 
 def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
     """Draw the viewer, and return the id of the image on show. Call it inside a fragment."""
-    known, listed, count = (
-        dataset.lookup(),
-        listing.patients.head(MOST_LISTED),
-        len(listing.patients),
-    )
+    known, listed = dataset.lookup(), listing.patients.head(MOST_LISTED)
     key, shown = f"patient_viewer_{dataset.id}", _shown_image(dataset)
 
     def remember() -> None:
@@ -42,9 +38,7 @@ def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
             (known.handle(patient), patient, visits, item and known.handle(item))
             for patient, visits, item in listed[["patient", "visits", "item"]].to_numpy().tolist()
         ],
-        "summary": trn("{count:,} patient", "{count:,} patients", count)
-        if len(listed) == count
-        else tr("First {listed} of {count:,}", listed=len(listed), count=count),
+        "summary": _summary(len(listed), len(listing.patients), len(known.patients)),
         "order": listing.order,
         "orderedFor": listing.phrase,
         "place": {name: st.query_params.get(name) for name in PLACE},
@@ -61,6 +55,14 @@ def patient_viewer(dataset: PatientDataset, listing: Listing) -> str | None:
     }
     component(__file__, "viewer")(key=key, data=data, on_place_change=remember)
     return shown
+
+
+def _summary(listed: int, found: int, total: int) -> str:
+    if listed < found:
+        return tr("First {listed} of {count:,}", listed=listed, count=found)
+    if found < total:  # The filters are folded away, so this is the only sign of them.
+        return tr("{found:,} of {total:,}, filtered", found=found, total=total)
+    return trn("{count:,} patient", "{count:,} patients", total)
 
 
 def _shown_image(dataset: PatientDataset) -> str | None:

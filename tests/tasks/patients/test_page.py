@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from medrounds import Workspace
 from tests.support import Server, click, eventually, serious_faults, settled, signed_in
+from tests.team.people import join, vote
 
 CURRENT = ".pane[data-role=current][data-view='0']"
 PRIOR = ".pane[data-role=prior][data-view='0']"
@@ -228,7 +229,24 @@ def test_the_order_and_the_search_outlast_a_reload_and_stay_out_of_the_address(p
     settled(page)
     page.reload()
     expect(page.locator(".list button").first).to_contain_text(first)
+    expect(page.locator(".list")).to_contain_text(re.compile(r"10 of \d+, filtered"))
     assert "Phantom" not in page.url
+
+
+def test_a_reviewer_sees_the_boxes_that_are_in_dispute(browser, served):
+    server, dataset = served
+    item = dataset.items()["id"].iloc[-1]
+    for name, left in (("mei", 10), ("omar", 120)):
+        vote(join(dataset, name), item, [[left, 20, 50, 60]], "box:mass")
+    with signed_in(browser, server, f"/review?dataset={dataset.id}") as page:
+        expect(page.locator("figcaption")).to_have_text(["Answer 1", "Answer 2"])
+        expect(page.locator(".toolbar button", has_text="Answer")).to_have_count(2)
+        places = []
+        for image in page.locator("figure img").all():
+            content = page.request.get(server.url + image.get_attribute("src")).body()
+            pixels = np.asarray(Image.open(io.BytesIO(content)), int)
+            places.append(np.argwhere(pixels[..., 0] - pixels[..., 2] > 40).min(0))
+    assert np.array(places) == pytest.approx(np.array([[20, 10], [20, 120]]), abs=3)
 
 
 def test_findings_have_chinese_names_that_can_be_typed(browser, served):
