@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from core.common.errors import UserError
 from core.common.hardware import on_device
 from core.common.language import tr, tr_noop
 from core.common.weights import load_weights
-from core.medst.backbone import ImageStem
+from core.medst.backbone import ImageStem, TextStem
 from core.medst.learned import LearnedTerms
 from core.medst.lexicon import name_among
 from core.medst.predictor import PatientModel
@@ -77,6 +78,9 @@ def train(job: Job, output: Path) -> None:
     )
     stem.fill_cache([image.path for image in read], job.progress)
     knowledge = _learned_terms(data, examples, stem)
+    # Loading a backbone draws random numbers, and a full cache may have put that off until now.
+    stem.expert_blocks()
+    TextStem(settings)
     torch.manual_seed(job.request.seed)
     model = PatientModel(
         settings,
@@ -143,7 +147,8 @@ def _inherit(model: PatientModel, parent: Path, with_progression: bool) -> None:
 
 def _train_in_full(job: Job, model: PatientModel, runs: Runs) -> None:
     settings = model.settings
-    steps = max(sum(map(len, runs)) / settings.batch_size, settings.least_steps / settings.epochs)
+    one_pass = sum(map(len, runs)) / settings.batch_size
+    steps = max(one_pass, settings.least_steps / settings.epochs)
     name = tr_noop("Learning from images and reports")
     phase = Phase(
         name,
@@ -153,7 +158,20 @@ def _train_in_full(job: Job, model: PatientModel, runs: Runs) -> None:
         WEIGHT_DECAY,
         settings.warmup,
     )
-    _fit(job, phase, model, runs, np.arange(len(runs)))
+    pool, blocks = np.arange(len(runs)), model.network.blocks
+    if not (steps > one_pass and settings.epochs > 1 and settings.frozen_blocks and blocks):
+        _fit(job, phase, model, runs, pool)
+        return
+    # A small set is read many times over. It can teach the expert blocks little, and they would
+    # take nine tenths of the time, so they join in for the last epoch only.
+    uncached = model.views
+    blocks.requires_grad_(False)
+    cache_expert_outputs(model)
+    _fit(job, replace(phase, epochs=phase.epochs - 1), model, runs, pool)
+    blocks.requires_grad_()
+    model.views = uncached
+    name, rate = tr_noop("Adapting the view experts"), settings.learning_rate * QUICK_RATE
+    _fit(job, replace(phase, name=name, epochs=1, learning_rate=rate), model, runs, pool)
 
 
 def _retrain_quickly(job: Job, model: PatientModel, runs: Runs) -> None:

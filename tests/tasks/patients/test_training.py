@@ -9,7 +9,7 @@ from PIL import Image
 
 from core.common.errors import UserError
 from core.common.progress import silent
-from core.medst import explain, held_out, measures
+from core.medst import backbone, explain, held_out, measures
 from core.medst.geometry import holds
 from core.medst.predictor import PatientModel
 from core.medst.questions import tag
@@ -62,9 +62,16 @@ def test_a_mass_that_only_the_lateral_shows_is_found_there(trained):
     assert not block.lateral[1].fc1.weight.equal(block.frontal[1].fc1.weight)
 
 
+def test_on_a_small_set_the_experts_join_in_last_and_undo_nothing(trained):
+    *earlier, last = trained.runs.get(trained.models.live().run_id).job.curve()
+    assert len(earlier) == SMALL["epochs"] - 1
+    assert last.phase not in {point.phase for point in earlier}
+    assert sum(last.values.values()) < 1.2 * sum(earlier[-1].values.values())
+
+
 def test_the_temporal_losses_alone_align_a_patients_images_and_reports(trained, tmp_path):
     def mismatch(time_weight):
-        options = SMALL | {"global_weight": 0, "time_weight": time_weight}
+        options = SMALL | {"expert_blocks": 0, "global_weight": 0, "time_weight": time_weight}
         job, model = train_here(trained, tmp_path / str(time_weight), **options)
         found = []
         data = PatientData(job.snapshot)
@@ -163,11 +170,13 @@ def test_erasure_takes_a_patient_out_of_a_models_index_and_predictions(trained):
 
 def test_held_out_labels_change_nothing_and_a_seed_gives_the_same_weights(trained, tmp_path):
     labels, held_out = trained.labels(), trained.items().query("split == 'test'")["id"]
-    options = SMALL | {"least_steps": 0, "epochs": 1}
-    jobs = [
-        train_here(trained, tmp_path / str(len(own)), own, **options)[0]
-        for own in (labels, labels[~labels["item"].isin(held_out)])
-    ]
+    options = SMALL | {"image_size": 28, "least_steps": 18, "epochs": 2}
+    jobs = [train_here(trained, tmp_path / "all", labels, **options)[0]]
+    # The first run filled the cache, so a second trainer loads its backbones at another moment.
+    backbone._split_vit.cache_clear()
+    backbone._bert.cache_clear()
+    fewer = labels[~labels["item"].isin(held_out)]
+    jobs.append(train_here(trained, tmp_path / "fewer", fewer, **options)[0])
     assert len({(job.model_folder / "weights.safetensors").read_bytes() for job in jobs}) == 1
 
 
