@@ -3,14 +3,18 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet
 FAISS_GPU := faiss-gpu==1.15.1
 
+# Some machines set this. Each of the tests' hundreds of processes would then compile all its code.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install install-dev install-gpu
 
 demo: install
 	$(BIN)/medrounds demo $(ARGS)
 
-# The two processes have a core each, and more threads would only wait for each other.
+# For two cores: a third process uses the time in which the others wait, and more threads would not.
 test: install-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadgroup \
+	  --no-loadscope-reorder $(ARGS)
 
 lint: install-dev node_modules/.installed
 	$(BIN)/ruff check .
