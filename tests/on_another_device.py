@@ -23,8 +23,8 @@ from training import recipe
 
 FEW_STEPS = {
     "entities": {"epochs": 1, "round_epochs": 1, "samples_per_entity": 1, "quick_steps": 2},
-    "qa": {"quick_steps": 2},
-    "patients": SMALL | {"epochs": 1, "least_steps": 2, "quick_steps": 2},
+    "qa": {"epochs": 1, "most_steps": 4, "quick_steps": 2},
+    "patients": SMALL | {"epochs": 2, "least_steps": 18, "quick_steps": 2},
 }
 
 

@@ -16,6 +16,8 @@ from playwright.sync_api import sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from tests import forking
+
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MEDROUNDS_TEST_DATA", ROOT.parent / "shared" / "data"))
 AXE = Path("/opt/medrounds-axe/node_modules/axe-core/axe.min.js")
@@ -62,18 +64,24 @@ class Server:
     """`medrounds serve` on a free loopback port, or the given command."""
 
     def __init__(self, workspace, command=None, port=0, cwd=None, worker=None):
-        serve = [*MEDROUNDS, "serve", "--no-browser", "--port", str(port)]
+        serve = ["serve", "--no-browser", "--port", str(port)]
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
-            command or serve,
-            env={"MEDROUNDS_LOG_DETAILS": "1"}
+        environment = (
+            {"MEDROUNDS_LOG_DETAILS": "1"}
             | os.environ
             | {"MEDROUNDS_WORKSPACE": str(workspace)}
-            | ({} if worker is None else {"MEDROUNDS_START_WORKER": str(worker)}),
-            cwd=cwd or workspace,
-            stdout=self._log,
-            stderr=subprocess.STDOUT,
+            | ({} if worker is None else {"MEDROUNDS_START_WORKER": str(worker)})
         )
+        if command is None and forking.can_fork(environment):
+            self.process = forking.Fork(serve, environment, self._log.name, cwd or workspace)
+        else:
+            self.process = subprocess.Popen(
+                command or [*MEDROUNDS, *serve],
+                env=environment,
+                cwd=cwd or workspace,
+                stdout=self._log,
+                stderr=subprocess.STDOUT,
+            )
         pattern = r"(http://[\d.]+:(\d+))/sign-in\?token=\S+"
         eventually(lambda: re.search(pattern, self.output) or self.process.poll() is not None)
         found = re.search(pattern, self.output)
@@ -88,13 +96,15 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        with self.process:
+            self.process.kill()
 
 
 @contextmanager
-def chromium():
-    executable = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+def chromium(*preferred):
+    """The first of these programs that is installed, or else the usual Chromium."""
+    found = filter(None, map(shutil.which, (*preferred, "chromium", "google-chrome")))
+    executable = require(next(found, None), "Chromium")
     flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
     flags += [
         "--disable-component-update",

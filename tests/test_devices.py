@@ -26,8 +26,8 @@ def use(monkeypatch, kind):
     monkeypatch.setattr(hardware, "device", lambda: torch.device(kind))
 
 
-def test_every_recipe_and_predictor_works_where_a_move_is_a_copy(workspace, shared_cache):
-    workspace.cache.symlink_to(shared_cache)
+def test_every_recipe_and_predictor_works_where_a_move_is_a_copy(workspace, trained_samples):
+    workspace.cache.symlink_to(trained_samples.fill_cache("entities", "patients"))
     workspace.import_samples()
     no_card = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     done = python("-m", "tests.on_another_device", workspace.folder, env=no_card)

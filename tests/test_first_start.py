@@ -1,5 +1,7 @@
 """`medrounds demo` on a machine that has no pretrained model."""
 
+import time
+
 import numpy as np
 
 from core.common.vocabulary_check import has_vocabulary
@@ -7,14 +9,18 @@ from core.medst.geometry import holds
 from core.medst.questions import FRONTAL
 from medrounds import Workspace
 from medrounds.tasks.patients.phantoms import Lesion, draw
-from tests.support import MEDROUNDS, Server, eventually
+from tests.support import MEDROUNDS, Server
 
 
 def test_the_demo_trains_working_models_from_an_empty_model_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(hub := tmp_path / "hub"))
+    deadline = time.monotonic() + 3000
     with Server(tmp_path, [*MEDROUNDS, "demo", "--no-browser", "--port", "0"], worker=True):
         samples = {dataset.task.name: dataset for dataset in Workspace(tmp_path).datasets()}
-        eventually(lambda: not any(each.runs.active() for each in samples.values()), 1500)
+        # Its trainers give way to the other tests, and get the time that those leave over.
+        while any(each.runs.active() for each in samples.values()):
+            assert time.monotonic() < deadline
+            time.sleep(2)
     assert [run.error for each in samples.values() for run in each.runs.all() if run.error] == []
     assert [has_vocabulary(each.models.live().folder) for each in samples.values()] == [True] * 3
 

@@ -102,7 +102,7 @@ def test_every_library_has_a_pin_within_its_range(file, declared):
 
 
 def test_it_works_in_a_folder_with_its_own_core_and_training(
-    wheel, tmp_path, monkeypatch, shared_cache, browser
+    wheel, tmp_path, monkeypatch, entity_cache, browser
 ):
     """The new environment borrows this one's libraries, which take gigabytes, and not its MedRounds."""
     monkeypatch.delenv("PYTHONPATH", raising=False)
@@ -116,7 +116,7 @@ def test_it_works_in_a_folder_with_its_own_core_and_training(
     for package in (folder / name for folder in (study, site) for name in MOVED):
         package.mkdir(parents=True)
         (package / "__init__.py").write_text("OWNER = 'the user'")
-    (study / "cache").symlink_to(shared_cache)
+    (study / "cache").symlink_to(entity_cache)
     (study / "script.py").write_text(USERS_SCRIPT)
     corpus.mkdir()
 

@@ -10,16 +10,19 @@ from medrounds import Workspace
 from tests.controls.harness import World, rows, try_control
 from tests.data.conftest import serving_mirror
 from tests.pacs import radiograph
-from tests.support import Server, cancel_waiting_runs, settled
+from tests.support import MEDROUNDS, Server, cancel_waiting_runs, settled
 from tests.team.people import cookie_for
 
 ROWS = rows()
+# Not a fork, so that every page and control is shown to import what it needs.
+SERVE = [*MEDROUNDS, "serve", "--no-browser", "--port", "0"]
 
 
 @pytest.fixture(scope="module")
 def world(browser, trained_samples_folder, tmp_path_factory, orthanc):
     folder = tmp_path_factory.mktemp("controls") / "workspace"
-    workspace = Workspace(shutil.copytree(trained_samples_folder, folder, symlinks=True))
+    # With a cache of its own, which some controls prune and erase.
+    workspace = Workspace(shutil.copytree(trained_samples_folder, folder))
     cancel_waiting_runs(workspace)
     for name in ("ann", "bob"):
         workspace.people.add(name, admin=True)
@@ -30,7 +33,7 @@ def world(browser, trained_samples_folder, tmp_path_factory, orthanc):
         patch.dict(os.environ, orthanc.environment),
         pytest.MonkeyPatch.context() as environment,
         serving_mirror(folder.with_name("mirror"), environment),  # A download asks no other host.
-        Server(folder, worker=False) as server,
+        Server(folder, SERVE, worker=False) as server,
         browser.new_context(viewport=laptop) as context,
     ):
         faults = []

@@ -20,7 +20,7 @@ WITNESS = """addEventListener('keydown', (event) => {
 @pytest.fixture
 def page(browser, entities):
     with (
-        Server(entities.workspace.folder) as server,
+        Server(entities.workspace.folder, worker=False) as server,
         signed_in(browser, server, "/entities") as page,
     ):
         page.wait_for_selector(".row")
@@ -45,7 +45,10 @@ def test_fifty_fast_keys_across_a_dropped_connection_and_a_refresh(browser, enti
         route.fetch()
         route.abort()
 
-    with Server(entities.workspace.folder) as server, signed_in(browser, server, "/data") as page:
+    with (
+        Server(entities.workspace.folder, worker=False) as server,
+        signed_in(browser, server, "/data") as page,
+    ):
         page.add_init_script(WITNESS)
         page.goto(f"{server.url}/entities")
         page.wait_for_selector(".row")
@@ -60,7 +63,7 @@ def test_fifty_fast_keys_across_a_dropped_connection_and_a_refresh(browser, enti
             "no connection"
         )
         page.goto("about:blank")
-        with Server(entities.workspace.folder, port=server.port):
+        with Server(entities.workspace.folder, port=server.port, worker=False):
             page.goto(f"{server.url}/entities")
             page.wait_for_selector(".row")
             press(10)

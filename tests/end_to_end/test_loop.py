@@ -15,8 +15,8 @@ def runs_ended(dataset):
     eventually(lambda: dataset.runs.all() and not dataset.runs.active(), 600)
 
 
-def test_import_expand_correct_retrain_promote(browser, workspace, shared_cache, tmp_path):
-    workspace.cache.symlink_to(shared_cache)
+def test_import_expand_correct_retrain_promote(browser, workspace, entity_cache, tmp_path):
+    workspace.cache.symlink_to(entity_cache)
     corpus = sample.write(tmp_path)[0]
     with Server(workspace.folder) as server, signed_in(browser, server, "/data") as page:
         page.locator("input[type=file]").first.set_input_files(

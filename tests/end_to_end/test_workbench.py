@@ -62,7 +62,7 @@ def test_each_view_records_what_was_asked(browser, entities):
         return entities.classes.classes[key].judgements
 
     with (
-        Server(entities.workspace.folder) as server,
+        Server(entities.workspace.folder, worker=False) as server,
         signed_in(browser, server, "/entities?view=boundary") as page,
     ):
         page.wait_for_selector(".row")
@@ -125,7 +125,7 @@ def test_terms_are_rejected_typed_selected_and_corrected(browser, entities):
         return entities.terms("Anticoagulants")
 
     with (
-        Server(entities.workspace.folder) as server,
+        Server(entities.workspace.folder, worker=False) as server,
         signed_in(browser, server, "/entities") as page,
     ):
         page.wait_for_selector(".row")
@@ -165,7 +165,10 @@ def test_a_worse_version_needs_a_reason_and_its_broken_examples_open(browser, en
         entities.judge(name, entities.expand_class(name, top=400)["id"].tolist()[-4:], "member")
     entities.train(quick=True, promote=False)
     assert latest_comparison(entities, 2, 1).measures[0].verdict() == "worse"
-    with Server(entities.workspace.folder) as server, signed_in(browser, server, "/models") as page:
+    with (
+        Server(entities.workspace.folder, worker=False) as server,
+        signed_in(browser, server, "/models") as page,
+    ):
         expect(page.get_by_text("Worse than")).to_be_visible()
         click(page, "Promote")
         click(page, "Promote it")

@@ -9,7 +9,17 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.support import MEDROUNDS, ROOT, require
+from tests.support import ROOT, require
+
+# The command, with a trainer that does not give way to the other tests: Ray gives up on a slow start.
+NOT_NICED = """
+from medrounds import cli
+from medrounds.jobs import processes
+
+start = processes.start_child
+processes.start_child = lambda *arguments, niceness, **options: start(*arguments, **options)
+cli.main()
+"""
 
 
 def isolated(*command, **environment):
@@ -30,7 +40,7 @@ def isolated(*command, **environment):
         env=os.environ | environment | {"PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,
-        timeout=400,
+        timeout=1200,
     )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
 
@@ -47,9 +57,8 @@ def test_two_ranks_match_one_although_a_rank_is_lost(tmp_path):
 
 def test_a_real_recipe_trains_on_two_ranks(entities):
     folder = entities.workspace.folder
-    isolated(
-        *MEDROUNDS, "train", entities.name, "--workspace", folder, MEDROUNDS_RAY_ADDRESS="local"
-    )
+    command = ["train", entities.name, "--workspace", folder]
+    isolated(sys.executable, "-c", NOT_NICED, *command, MEDROUNDS_RAY_ADDRESS="local")
     assert "world_size=2" in entities.runs.all()[0].job.log()
     assert entities.models.version(2).measures[0].verdict("TF-IDF") == "better"
 

@@ -15,6 +15,8 @@ from pages.web.language import CHINESE, catalogue
 from tests.support import MEDROUNDS, cancel_waiting_runs, cli, eventually, require
 
 LONG = {"epochs": 30, "rounds": 0, "batch_size": 32, "samples_per_entity": 16}
+# A trainer gives way to every other process, so beside other tests it can be ten times slower.
+PATIENCE = 600
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def is_gone(process):
 
 def trainer_under_way(parent, run):
     """Its process, once it has checkpointed some epochs."""
-    eventually(lambda: "epoch 2 of" in run.job.log(), 120)
+    eventually(lambda: "epoch 2 of" in run.job.log(), PATIENCE)
     return next(
         child
         for child in parent.children()
@@ -83,13 +85,14 @@ def test_a_killed_workers_run_resumes_with_no_orphan_and_no_epoch_twice(both_dat
         with small.workspace.database.write() as connection:
             connection.execute(worker.update().values(seen_at=now() - 2 * heartbeats.PRESUMED_DEAD))
     with working(small.workspace, *successor):
-        eventually(lambda: not small.runs.get(run.id).active, 120)
+        eventually(lambda: not small.runs.get(run.id).active, PATIENCE)
     assert small.runs.get(run.id).state == "done"
     assert_resumed(run)
     assert [version.number for version in small.models.versions()] == [1]
     assert small.models.live() is None
 
 
+@pytest.mark.usefixtures("new_processes")
 def test_a_killed_trainer_resumes_to_the_very_same_model(small):
     whole = small.train(**LONG)
     training = threading.Thread(target=small.train, kwargs=LONG)
@@ -113,7 +116,7 @@ def test_cancel_stops_the_trainer_and_a_worker_keeps_to_its_queue(small):
     )
     with working(small.workspace, "--queue", "cpu") as process:
         [trainer] = eventually(process.children)
-        eventually(lambda: run.job.last_progress()[0] == "Learning the corrections", 120)
+        eventually(lambda: run.job.last_progress()[0] == "Learning the corrections", PATIENCE)
         small.runs.cancel(run.id)
         eventually(lambda: is_gone(trainer), 10)
     assert small.runs.get(run.id).state == "cancelled"
@@ -133,7 +136,8 @@ def test_cancel_stops_the_trainer_and_a_worker_keeps_to_its_queue(small):
 def test_a_failure_says_what_to_do_and_leaves_the_live_model(
     entities, monkeypatch, options, message
 ):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    if "text_backbone" in options:
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     before = entities.expand(["warfarin"])
     with pytest.raises(UserError, match=message):
         entities.train(quick=True, **options)

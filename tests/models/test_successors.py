@@ -15,7 +15,6 @@ from medrounds.labelling import Decision
 from medrounds.store.schema import model_version
 from tests.backbones import give_vocabulary, without_vocabulary
 from tests.support import Server, cancel_waiting_runs, signed_in
-from tests.tasks.patients.small import SMALL
 
 LOADERS = {"entities": EntityModel, "qa": Matcher.load, "patients": PatientModel.load}
 RELEASED_QA = {"trained_layers": 1, "keywords": "ckpe", "epochs": 1, "precedents": 2500}
@@ -45,7 +44,8 @@ def faulty_folder(tmp_path_factory):
     settings = pairs.train(quick=True, backbone=backbone, quick_steps=1).folder / "settings.json"
     chosen = {"tails_per_head": 3}
     settings.write_text(json.dumps(json.loads(settings.read_text()) | RELEASED_QA | chosen))
-    patients.train(text_backbone=backbone, **SMALL | {"least_steps": 4, "epochs": 1})
+    tiny = {"image_size": 28, "frozen_blocks": 1, "least_steps": 4, "epochs": 1}
+    patients.train(text_backbone=backbone, **tiny)
     give_vocabulary(model)
     as_first_release(workspace)
     return workspace.folder

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import multiprocessing
 import os
 import random
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from medrounds import Workspace
 from pages.web.routes import claim_url
+from tests import forking
 from tests.databases import free_port
 from tests.support import cancel_waiting_runs, eventually
 from tests.team.people import QUESTION, cookie_for, join
@@ -65,14 +65,10 @@ class QuickServer:
         self._environment, self.port = os.environ | own, free_port()
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.url = f"http://127.0.0.1:{self.port}"
-        self._forks = multiprocessing.get_context("forkserver")
-        self._forks.set_forkserver_preload(
-            [__name__, "pages.web.server", "pages.tasks.entities.cards"]
-        )
         self.start()
 
     def start(self):
-        self.process = self._forks.Process(
+        self.process = forking.context().Process(
             target=_serve, args=(self._environment, self.port, self._log.name)
         )
         self.process.start()

@@ -135,7 +135,7 @@ def test_markup_stays_text_on_the_tasks_pages(tasks, workspace, browser):
     views = ("expand", "members", "boundary", "map", "entity", "classes")
     asked = []
     with (
-        Server(workspace.folder) as server,
+        Server(workspace.folder, worker=False) as server,
         signed_in(browser, server, "/search") as page,
     ):
         page.on("request", lambda request: "/drawn" in request.url and asked.append(request.url))

@@ -21,9 +21,9 @@ def test_a_reference_reaches_neither_the_labels_nor_the_items(workspace, write_c
 
 
 def test_without_a_reference_a_share_of_the_labels_is_held_out_and_scored(
-    workspace, shared_cache, tmp_path
+    workspace, entity_cache, tmp_path
 ):
-    workspace.cache.symlink_to(shared_cache)
+    workspace.cache.symlink_to(entity_cache)
     dataset = workspace.import_dataset("entities", sample.write(tmp_path)[0], name="labelled")
     data = frozen(dataset)
     assert 0.1 < len(data.held_out) / dataset.item_count() < 0.3

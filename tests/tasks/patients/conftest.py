@@ -6,18 +6,11 @@ from PIL import Image
 
 from core.common.progress import silent
 from medrounds import Workspace
-from tests.support import cancel_waiting_runs
-from tests.tasks.patients.small import SMALL
 
 
 @pytest.fixture(scope="session")
-def trained_folder(tmp_path_factory, shared_cache):
-    opened = Workspace(tmp_path_factory.mktemp("patients"))
-    opened.cache.symlink_to(shared_cache)
-    [dataset] = opened.import_samples("patients")
-    cancel_waiting_runs(opened)
-    dataset.train(progress=silent, **SMALL)
-    return opened.folder
+def trained_folder(trained_samples, tmp_path_factory):
+    return trained_samples.put(tmp_path_factory.mktemp("patients"), "patients")
 
 
 @pytest.fixture

@@ -46,12 +46,8 @@ def tiny_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def trained_folder(tmp_path_factory, no_pkuseg):
-    workspace = Workspace(tmp_path_factory.mktemp("qa"))
-    [dataset] = workspace.import_samples("qa")
-    cancel_waiting_runs(workspace)
-    dataset.train()
-    return workspace.folder
+def trained_folder(trained_samples, tmp_path_factory):
+    return trained_samples.put(tmp_path_factory.mktemp("qa"), "qa", own_cache=True)
 
 
 @pytest.fixture
