@@ -106,7 +106,9 @@ class Block(NamedTuple):
 
     def commands(self):
         lines = self.text.replace("\\\n", " ").splitlines() if self.language == "sh" else []
-        commands = (shlex.split(line.removeprefix(".venv/bin/"), comments=True) for line in lines)
+        commands = (
+            shlex.split(line.strip().removeprefix(".venv/bin/"), comments=True) for line in lines
+        )
         return [words for words in commands if words]
 
 
