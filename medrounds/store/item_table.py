@@ -82,7 +82,7 @@ def load(connection: sa.Connection, cache: Path, workspace: Path, dataset_id: in
             if is_intact(path):
                 table = open_table(path)
             else:
-                table = as_table(_read(connection, dataset_id, ~is_added))
+                table = as_table(_read(connection, item.c.dataset_id == dataset_id, ~is_added))
                 is_saved = connection.scalar(current) == revision and _saved(table, path)
                 # Rows that were read across a change, perhaps an erasure, must not stay on the disk.
                 if connection.scalar(current) != revision:
@@ -96,7 +96,10 @@ def load(connection: sa.Connection, cache: Path, workspace: Path, dataset_id: in
             continue  # Another process has replaced the file, or is erasing.
         if not first_added:
             return ItemTable(table, revision)
-        added = _read(connection, dataset_id, is_added)
+        # The sum makes the database go through the later ids, and not all the data set's keys.
+        later = connection.scalars(sa.select(sa.func.max(item.c.id))).one() - int(first_added[0])
+        owner = item.c.dataset_id + 0 if later < len(table) else item.c.dataset_id
+        added = _read(connection, owner == dataset_id, is_added)
         if import_revision(connection.scalar(current)) == imported:
             whole = appended(table, added)
             return ItemTable(whole.select(_in_order(whole.column_names)), revision)
@@ -117,12 +120,8 @@ def _in_order(names: Sequence[str]) -> list[str]:
     return ["id", *(name for name in names if name not in ("id", *fixed)), *fixed]
 
 
-def _read(
-    connection: sa.Connection, dataset_id: int, which: sa.ColumnElement[bool]
-) -> pd.DataFrame:
-    new = sa.select(item.c.id).where(
-        item.c.dataset_id == dataset_id, item.c.key != WHOLE_DATASET, which
-    )
+def _read(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> pd.DataFrame:
+    new = sa.select(item.c.id).where(item.c.key != WHOLE_DATASET, *which)
     parts = []
     # The ids come from an index and are sorted alone, which spares sorting the payloads.
     query = sa.select(*item.c["id", "key", "group", "split", "payload"]).where(item.c.id.in_(new))

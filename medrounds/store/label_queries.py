@@ -9,7 +9,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from core.formats.imported import WHOLE_DATASET
-from medrounds.store import change_feed, log
+from medrounds.store import bulk, change_feed, log
 from medrounds.store.schema import BY_PEOPLE, item, label, label_event, label_request, user
 
 Keys = Collection[str] | None
@@ -126,11 +126,13 @@ def _scope(table: sa.Table, dataset_id: int, among: Keys) -> sa.ColumnElement[bo
 
 def _frame(connection: sa.Connection, query: sa.Select[Any]) -> pd.DataFrame:
     result = connection.execute(query)
-    names, rows = list(result.keys()), result.all()
     # By columns: pandas is slow at taking rows apart.
-    columns: dict[str, Any] = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    columns: dict[str, Any] = {name: [] for name in result.keys()}  # noqa: SIM118 (it is no dict)
+    for rows in result.partitions(bulk.READ_ROWS):
+        for column, cells in zip(columns.values(), zip(*rows, strict=True), strict=True):
+            column.extend(cells)
     values = pd.Series(_decode(columns["value"]), dtype=object)
-    frame = pd.DataFrame(columns | {"value": values}, dtype=None if rows else object)
+    frame = pd.DataFrame(columns | {"value": values}, dtype=None if len(values) else object)
     return frame.astype({"item": "str", "question": "str"})
 
 
