@@ -106,8 +106,8 @@ class Dinov2(nn.Module):
         shape = SimpleNamespace(**{"mlp_ratio": 4, "layer_norm_eps": 1e-6} | dict(config))
         own, patch = _in_timm_names(weights), shape.patch_size
         self.pretrained_cfg = {"mean": scaling["image_mean"], "std": scaling["image_std"]}
-        self.patch_embed: Any = nn.Module()
-        self.patch_embed.patch_size = patch, patch
+        embed: Any = nn.Module()
+        self.patch_embed, embed.patch_size = embed, (patch, patch)
         with torch.device("meta"):  # No time goes on a random start that the weights replace.
             self.patch_embed.proj = nn.Conv2d(3, shape.hidden_size, patch, patch)
             self.blocks = nn.Sequential(*(Block(shape) for _ in range(shape.num_hidden_layers)))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy.linalg import block_diag
 
 from core.common.backbones import by_length
 from core.common.hardware import mixed_precision, on_device
@@ -99,10 +98,11 @@ def attention_within_sides(encoder: Encoder, prepared: PreparedPair) -> Attentio
     for side in sides:
         own = np.flatnonzero(side.roles != PLAIN)
         own = own[side.spans[own, 0].argsort()]
-        blocks.append(encoder.network.keyword_attention(states[side.rows[own]]).cpu().numpy())
+        blocks.append(encoder.network.keyword_attention(states[side.rows[own]]).cpu())
         spans.append(side.spans[own])
     owners = np.repeat([QUESTION, ANSWER], list(map(len, spans)))
-    return Attention(owners, np.concatenate(spans), np.ones(len(owners), bool), block_diag(*blocks))
+    weights = torch.block_diag(*blocks).numpy()
+    return Attention(owners, np.concatenate(spans), np.ones(len(owners), bool), weights)
 
 
 def joined(encoded: dict[str, EncodedText], limit: int) -> tuple[Splicer, torch.Tensor]:

@@ -21,7 +21,7 @@ from medrounds import logs
 from medrounds.background.kinds import SampleStory, Scoring
 from medrounds.background.spec import JobSpec
 from medrounds.jobs import heartbeats, processes, records, slots, supervisor
-from medrounds.jobs.states import ACTIVE, CPU, GPU, IDLE, QUEUES, SERVER
+from medrounds.jobs.states import ACTIVE, CPU, GPU, IDLE, ON_SERVER, QUEUES, SERVER
 from medrounds.models import successors
 from medrounds.store.database import Database
 from medrounds.store.schema import now, run
@@ -39,7 +39,9 @@ def beside_server(workspace: Workspace, with_worker: bool) -> Iterator[None]:
         each.policy.queue == SERVER for each in records.find(workspace, run.c.state.in_(ACTIVE))
     ):
         serve_pages(workspace)
-    with processes.start("worker", workspace.folder) if with_worker else nullcontext():
+    # It loads its libraries just as the first page does, which someone is waiting for.
+    start_worker = partial(processes.start, "worker", workspace.folder, niceness=ON_SERVER.niceness)
+    with start_worker() if with_worker else nullcontext():
         try:
             yield
         finally:

@@ -22,7 +22,6 @@ MODULES = {
     for path in sorted(PAGES.glob("**/static/**/*.js"))
 }
 BASE = f"/js/{text_digest(*MODULES, *MODULES.values())[:12]}"
-PRELOAD = ",".join(f"<{BASE}/{name}>;rel=modulepreload" for name in MODULES)
 
 
 def module_url(path: Path) -> str:
@@ -38,8 +37,14 @@ async def _module(request: Request) -> Response:
     return Response(MODULES[name], media_type="text/javascript", headers=headers)
 
 
+def _preloads(page: str) -> str:
+    """The shared modules and the page's own. More would hold up Streamlit's, which come after."""
+    own = (name for name in MODULES if name.startswith(("widgets/", f"tasks{page}/")))
+    return ",".join(f"<{BASE}/{name}>;rel=modulepreload" for name in own)
+
+
 class PreloadModules:
-    """Has the browser fetch all the modules while Streamlit starts, and not import by import later.
+    """Has the browser fetch a page's modules while Streamlit starts, and not import by import later.
 
     It goes after the guard, which says who is signed in.
     """
@@ -50,7 +55,7 @@ class PreloadModules:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_links(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).append("Link", PRELOAD)
+                MutableHeaders(scope=message).append("Link", _preloads(scope["path"]))
             await send(message)
 
         # Stories and downloads lie deeper than the app's pages, and use no widgets.

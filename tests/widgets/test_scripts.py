@@ -24,13 +24,15 @@ def test_modules_are_guarded_preloaded_and_kept(workspace, browser, monkeypatch)
     monkeypatch.setenv("MEDROUNDS_START_WORKER", "false")
     ours = f"""performance.getEntriesByType('resource')
       .filter((each) => each.name.includes('{BASE}')).map((each) => each.toJSON())"""
-    with Server(workspace.folder) as server, signed_in(browser, server, "/data") as page:
+    with Server(workspace.folder) as server, signed_in(browser, server, "/patients") as page:
         url = f"{server.url}{BASE}/widgets/static/outbox.js"
         expect(page.locator(".account")).to_be_visible()
         settled(page)
-        # This page imports only a few of them itself.
-        assert {each["name"].partition(f"{BASE}/")[2] for each in page.evaluate(ours)} == {*MODULES}
-        headers = page.goto(f"{server.url}/models").all_headers()
+        # With no data set, this page imports only a few of them itself.
+        assert {each["name"].partition(f"{BASE}/")[2] for each in page.evaluate(ours)} == {
+            name for name in MODULES if not name.startswith(("tasks/qa", "tasks/entities"))
+        }
+        headers = page.goto(f"{server.url}/patients").all_headers()
         expect(page.locator(".account")).to_be_visible()
         assert {each["transferSize"] for each in page.evaluate(ours)} == {0}
         # By default nginx refuses a response whose headers pass 4 kB.
