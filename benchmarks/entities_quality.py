@@ -1,6 +1,6 @@
 """MAP@10 from three seeds with no class labels in training, and what each part adds to it.
 
-    python -m benchmarks.entities_quality WORKSPACE [--ablate] [--corpus NAME]...
+    python -m benchmarks.entities_quality WORKSPACE [--ablate | --untrained] [--corpus NAME]...
 
 Settings were chosen on every other class of each corpus, starting with the first ("tuning").
 """
@@ -52,7 +52,7 @@ def by_half(classes, scores):
     }
 
 
-def measure(workspace, corpus, ablate):
+def measure(workspace, corpus, ablate, untrained):
     classes, queries = truth(corpus)
     dataset = workspace.import_dataset(
         "entities", DATA / "entities" / corpus, name=corpus, reference=True
@@ -107,7 +107,7 @@ def measure(workspace, corpus, ablate):
     for name, options in ABLATIONS.items() if ablate else ():
         if any(entities.images) or "use_images" not in options:
             results[name] = trained(**options)
-    return results | {"default": trained()}
+    return results if untrained else results | {"default": trained()}
 
 
 if __name__ == "__main__":
@@ -115,8 +115,8 @@ if __name__ == "__main__":
     parser.add_argument("workspace")
     parser.add_argument("--corpus", action="append", choices=CORPORA)
     parser.add_argument("--ablate", action="store_true")
+    parser.add_argument("--untrained", action="store_true", help="Stop before any training.")
     options = parser.parse_args()
     opened = Workspace(options.workspace)
-    report(
-        {corpus: measure(opened, corpus, options.ablate) for corpus in options.corpus or CORPORA}
-    )
+    corpora = options.corpus or CORPORA
+    report({each: measure(opened, each, options.ablate, options.untrained) for each in corpora})

@@ -25,6 +25,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import milliseconds, report, timed
+from benchmarks.speed.data import write_pairs
 from core.common.progress import silent
 from medrounds import Workspace
 from medrounds.labelling import Decision
@@ -235,7 +236,22 @@ def labels(_workspace, scratch, size=100_000):
     return {"start_ms": 1000 * starting, "contributors_ms": [1000 * first, 1000 * again]}
 
 
-PARTS = {part.__name__: part for part in (tagging, images, http, cold, labels)}
+def million(_workspace, scratch):
+    """CPU milliseconds to add a pair to a million and judge it, and then to list the pairs."""
+    path = write_pairs(scratch / "p.csv", 1_000_000)
+    pairs = Workspace(scratch / "w").import_dataset("qa", path, name="pairs", progress=silent)
+    questions = (f"{QUESTION}{at}" for at in count())
+
+    def add():
+        pairs.judge(pairs.add_pair(next(questions), ANSWER), "match")
+
+    add()
+    adding = [least_cpu(add, repeats=1)[0] for _ in range(9)]
+    listing = [least_cpu(add, lambda: pairs.find(limit=30), repeats=1)[1] for _ in range(3)]
+    return {"add": milliseconds(adding), "list_after_it": milliseconds(listing)}
+
+
+PARTS = {part.__name__: part for part in (tagging, images, http, cold, labels, million)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

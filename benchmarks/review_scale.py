@@ -2,13 +2,14 @@
 
 python -m benchmarks.review_scale FOLDER [--classes 500]
 
-Each table is timed at its first use in the process, then after each of three further labels, and
-then with no label in between.
+Each table is timed at its first use in the process, then after each of three further labels, then
+after 1,000 of them, and then with no label in between.
 """
 
 import argparse
 import time
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -81,23 +82,28 @@ def main():
         ],
         "Undo": lambda: review.changes(at_least=2),
     }
-    ids, seconds = dataset.items()["id"], {name: [] for name in tabs}
-    for turn in range(4):
-        for at, (name, tab) in enumerate(tabs.items()):
-            item = ids[3 * turn + at]
+    ids, seconds = iter(dataset.items()["id"]), {name: [] for name in tabs}
+
+    def press_keys(count):
+        for item in islice(ids, count):
             value = ANSWERS[dataset.own_answers("class:0", [item]).get(item) == ANSWERS[0]]
             dataset.record([Decision(item, "class:0", value)])
+
+    for count in (1, 1, 1, 1, 1000):
+        for name, tab in tabs.items():
+            press_keys(count)
             seconds[name].append(cpu_seconds(tab))
     report(
         {
             name: {
                 "first_ms": round(1000 * first),
                 "after_a_label_ms": round(1000 * np.median(later)),
+                "after_1000_ms": round(1000 * last),
                 "unchanged_ms": round(
                     1000 * np.median([cpu_seconds(tabs[name]) for _ in range(3)])
                 ),
             }
-            for name, (first, *later) in seconds.items()
+            for name, (first, *later, last) in seconds.items()
         }
     )
 

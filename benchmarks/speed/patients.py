@@ -9,6 +9,7 @@ from benchmarks.speed import patients_data
 from benchmarks.speed.patients_data import FULL_SIZE_PATIENTS, FURTHER_FINDINGS, LONG_SERIES, build
 from core.common.progress import silent
 from medrounds import Workspace
+from medrounds.tasks.patients.orders import ORDERS
 from pages.tasks.patients import cards
 from tests.support import choose, settled
 
@@ -35,7 +36,7 @@ CLICK = """async (viewer, [selector, wanted, kind]) => {
   const start = performance.now();
   target.click();
   while (!done()) {
-    if (performance.now() - start > 60_000) throw new Error(`${kind} never showed`);
+    if (performance.now() - start > 20_000) throw new Error(`${kind} never showed`);
     await new Promise((resume) => setTimeout(resume, 1));
   }
   await new Promise(requestAnimationFrame);
@@ -67,6 +68,12 @@ def in_python(bench, dataset):
     bench.python("undo", lambda _: dataset.undo())
     box = [100 + dataset.log_length % 50, 120, 60, 60]
     bench.python("draw a box", lambda at: dataset.draw(ids[at], "nodule", box), NEW_BOXES)
+    for order in ORDERS:
+        bench.python(
+            f"what next: {order}",
+            lambda _, order=order: dataset.what_next("nodule", order, progress=silent),
+            2,
+        )
     bench.python("doubted labels", lambda _: cards.suspects(dataset))
     bench.python("a queue's items", lambda _: cards.candidates(dataset, "finding:mass"), 3)
     bench.python("all boxes", lambda _: dataset.boxes(), 3)

@@ -13,7 +13,7 @@ import pandas as pd
 from PIL import Image
 
 from core.common.progress import silent
-from core.medst import held_out
+from core.medst import held_out, visit_scores
 from core.medst.lexicon import SYNONYMS
 from core.medst.questions import tag
 from core.medst.retrieval import VisitIndex
@@ -113,13 +113,14 @@ def build(workspace, size):
 
 def _predict_at_random(dataset):
     folder, random = dataset.models.live().folder, np.random.default_rng(0)
-    tags = list(map(tag, dataset.items()["id"][dataset.lookup().speaks_for_its_visit]))
+    tags = list(map(tag, dataset.items()["id"][dataset.lookup().is_lead]))
     vectors = random.normal(size=(len(tags), VisitIndex.vectors(folder).shape[1])).astype("f")
     VisitIndex.write(folder, pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1)[:, None], tags))
     patients = dataset.patients().query("split != 'train'")["patient"][:400]
     visits = [visit for patient in patients for visit in dataset.timeline(patient)]
     names = held_out.predictions(folder).columns
-    logits = random.normal(-1, 2, (len(visits), len(names)))
-    scores = pd.DataFrame(logits, [tag(visit.main.id) for visit in visits], names)
+    of_all = pd.DataFrame(random.normal(-1, 2, (len(tags), len(names))), tags, names)
+    visit_scores.write(folder, of_all, None)
+    scores = of_all.reindex([tag(visit.main.id) for visit in visits], fill_value=0.0)
     held_out.write_suspect_labels(folder, visits, scores, [])
     held_out.write_predictions(folder, visits, scores)

@@ -22,7 +22,7 @@ LIST_LOADS = 5
 COMPARED = {
     "key to next item, median": ("key, median", 15),
     "key to committed, p95": ("key, p95", 4),
-    "open a list page, cold": ("list", 2),
+    "open a list page, cold": ("list", 2.5),
     "import in Python": ("import", 5),
     "import by a cold command": ("import", 5),
     "export in Python": ("export", 50),
