@@ -134,6 +134,7 @@ async function send(slide) {
   const { answersTo, sending, sent, unsent } = body.dataset;
   const revision = reply.revision;
   if (!answersTo || reply.saved === revision || (isEmpty(reply) && !reply.saved)) return true;
+  slide.lastSent = revision;
   showStatus(slide, sending, true);
   let cause = "";
   try {
@@ -146,9 +147,11 @@ async function send(slide) {
     // No connection: the status says that it was not sent.
   }
   const isSaved = reply.saved >= revision;
-  if (reply === slide.reply && revision === reply.revision) {
+  if (reply === slide.reply && revision === slide.lastSent) {
     keep(slide);
-    showStatus(slide, isSaved ? sent : `${cause} ${unsent}`, !isSaved);
+    if (!isSaved) showStatus(slide, `${cause} ${unsent}`, true);
+    // A comment that was typed meanwhile goes when its box is left.
+    else showStatus(slide, revision === reply.revision ? sent : "", false);
   }
   return isSaved;
 }

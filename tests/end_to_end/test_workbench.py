@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from medrounds.labelling import Decision
 from medrounds.models.comparison import latest_comparison
 from tests.support import Server, choose, eventually, serious_faults, settled, signed_in
 
@@ -118,6 +119,24 @@ def test_each_view_records_what_was_asked(browser, entities):
         page.get_by_role("button", name="Split off").click()
         eventually(lambda: entities.lookup().named("another sense"))
         assert list(entities.lookup().corpus.senses.values()) == ["e1"]
+
+
+def test_widgets_that_speak_in_one_tick_each_have_their_part_drawn_again(browser, entities):
+    with (
+        Server(entities.workspace.folder, worker=False) as server,
+        signed_in(browser, server, "/entities") as page,
+    ):
+        page.wait_for_selector(".row")
+        settled(page)
+        entity = current(page)
+        entities.record([Decision(entity, "class:Anticoagulants", "member")])
+        page.evaluate("""() => {
+          const widget = (key) =>
+            document.querySelector(`.st-key-${key} [data-testid=stBidiComponentIsolated]`).shadowRoot.widget;
+          widget("labeler").tellPython("place", {});
+          widget("refresher-class").tellPython("saved", 1);
+        }""")
+        expect(page.get_by_text("Latest members")).to_contain_text(entities.lookup().name(entity))
 
 
 def test_terms_are_rejected_typed_selected_and_corrected(browser, entities):

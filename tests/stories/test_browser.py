@@ -157,6 +157,26 @@ def test_nothing_that_was_said_is_dropped_or_asked_twice(browser, served):
         expect(page.locator(".case.asking")).to_have_count(3)
 
 
+@pytest.mark.parametrize("arrives", [True, False])
+def test_typing_while_an_answer_is_on_its_way_leaves_a_true_status(browser, served, arrives):
+    server, workspace = served
+    story = Stories(workspace).create(f"Slow line {arrives}")
+    story.pin(workspace.dataset("sample-qa"), "s2")
+    with browser.new_context() as context:
+        page, held = context.new_page(), []
+        page.route("**/answers", lambda route: held.append(route))
+        page.goto(f"{server.url}{story.edition().link()}#1")
+        with page.expect_request("**/answers"):
+            press(page, "1")
+        case = page.locator("section.shown")
+        case.get_by_label("A comment").fill("Typed meanwhile")
+        status, words = case.get_by_role("status"), page.evaluate("({...document.body.dataset})")
+        expect(status).to_have_text(words["sending"])
+        held[0].fulfill(status=200 if arrives else 503)
+        expect(status).to_have_text("" if arrives else words["unsent"])
+        expect(page.locator(".unsent")).to_have_count(0 if arrives else 1)
+
+
 def test_the_blind_screen_is_the_same_whatever_the_answer(browser, served):
     case = Stories(served[1]).get(2).cases()[0]
     poll, *_ = case.polls

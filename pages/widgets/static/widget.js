@@ -19,6 +19,14 @@ function markLag() {
   document.documentElement.toggleAttribute("data-behind", isBehind);
 }
 
+let lastTurn = Promise.resolve();
+
+/** Streamlit sends the changes of one tick together, and reruns only the first one's fragment. */
+function inOwnTick(change) {
+  const turn = lastTurn.then(change);
+  lastTurn = turn.catch(reportError).then(() => new Promise((done) => setTimeout(done)));
+}
+
 /** A subclass has `view(state)`, and `update(data)`, which is given Python's data at each rerun. */
 export class Widget {
   state = {};
@@ -26,6 +34,7 @@ export class Widget {
   rerunTimer = null;
   #lifetime = new AbortController();
   #isDrawing = false;
+  #setStateValue;
 
   /** The default export of a widget's module. One instance lives across reruns. */
   static mount() {
@@ -34,7 +43,7 @@ export class Widget {
       if (parent.widget?.state.data?.scope !== data.scope) parent.widget?.remove();
       if (!parent.widget?.root.parentNode) parent.widget = new this(parent, data);
       const { widget } = parent;
-      widget.tellPython = setStateValue;
+      widget.#setStateValue = setStateValue;
       widget.update(data);
       // Streamlit may also call this between two reruns, when no key press must go unheard.
       return () => parent.isConnected || widget.remove();
@@ -54,6 +63,11 @@ export class Widget {
   /** Is aborted when the widget leaves the page. */
   get signal() {
     return this.#lifetime.signal;
+  }
+
+  /** Set a value of the component's state, which reruns the fragment that drew it. */
+  tellPython(name, value) {
+    inOwnTick(() => this.#setStateValue(name, value));
   }
 
   remove() {
