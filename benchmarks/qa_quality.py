@@ -29,7 +29,7 @@ from core.metrics import F1, f1_rows
 from medrounds import Workspace
 from medrounds.contract.commands import overrides
 from tests.support import DATA, cancel_waiting_runs
-from training.qa.trainer import CHANCE_PRIOR, NETWORK_PRIOR, WORDING_PRIOR
+from training.qa.trainer import NETWORK_PRIOR, PRIOR
 
 QA = DATA / "qa"
 KNOWLEDGE = {"graph": QA / "kg/disease_kg.spo", "aliases": QA / "aliases/disease_aliases.tsv"}
@@ -123,9 +123,7 @@ def switched_off(dataset, name):
         matcher = copy.copy(whole := dataset.matcher())
         settings, reader = whole.settings.model_copy(update={setting: "none"}), whole.preprocessor
         matcher.preprocessor = Preprocessor(settings, reader.knowledge, reader.statistics)
-        found[f"F1_without_{setting}"] = refitted_f1(
-            matcher, dev, test, NETWORK_PRIOR + CHANCE_PRIOR + WORDING_PRIOR
-        )
+        found[f"F1_without_{setting}"] = refitted_f1(matcher, dev, test, PRIOR)
     return found
 
 

@@ -1,6 +1,6 @@
 """Texts as sparse rows of hashed terms. Many texts are counted at once, in NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from core.kkbert.text import fold
 # stored models are indexed by these buckets, so the hash function must never change.
 BUCKET_BITS = 20
 BUCKETS = 2**BUCKET_BITS
+LENGTHS = {"characters": 1, "bigrams": 2}
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -49,6 +50,24 @@ def letter_counts(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
         found[kind] = sparse.csr_array(parts, (len(texts), BUCKETS))
         found[kind].sum_duplicates()
     return found
+
+
+def letter_presence(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
+    """`letter_counts` with 1 for every count."""
+    return {
+        kind: with_values(rows, np.ones(rows.nnz)) for kind, rows in letter_counts(texts).items()
+    }
+
+
+def terms_in_words(
+    text: str, words: np.ndarray, size: int
+) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+    """By kind: the text's distinct terms, and the share of each that lies in each word."""
+    for kind, (places, buckets) in letter_terms(text).items():
+        terms, rows, counts = np.unique(buckets, return_inverse=True, return_counts=True)
+        rows, letters = np.tile(rows, LENGTHS[kind]), np.add.outer(range(LENGTHS[kind]), places)
+        shares = 1 / (LENGTHS[kind] * counts[rows])
+        yield terms, sparse.csr_array((shares, (rows, words[letters.ravel()])), (len(terms), size))
 
 
 def _buckets(terms: np.ndarray) -> np.ndarray:

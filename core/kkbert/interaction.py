@@ -75,7 +75,8 @@ class CompactKKBert(KKBert):
         self.register_buffer("rarity", torch.ones(backbone.config.vocab_size))
         self.gate = nn.Parameter(torch.zeros(backbone.config.hidden_size))
         self.keyword_boost = nn.Parameter(torch.tensor(-0.5))
-        self.origin_logits = nn.Parameter(torch.tensor([0.0, -1.0, 0.0]))
+        # A tail from across is sure to meet its own mention, also in a wrong pair on a common subject.
+        self.origin_logits = nn.Parameter(torch.tensor([0.0, -1.0, -1.5]))
         # In so few steps dropout only slows learning down.
         for module in self.modules():
             if isinstance(module, nn.Dropout):

@@ -16,6 +16,7 @@ from core.common.language import tr, tr_noop
 from core.common.progress import Progress, silent
 from core.common.weights import load_weights, save_weights
 from core.kkbert import inference
+from core.kkbert.associations import Associations
 from core.kkbert.backbone import load_bert, shared_bert
 from core.kkbert.calibration import Blend, Calibration
 from core.kkbert.encoder import Encoder
@@ -54,7 +55,8 @@ def load_network(folder: Path, settings: Settings) -> KKBert:
 class Matcher:
     """A trained KK-BERT, which scores how well an answer fits a question.
 
-    Only a `compact` model has an `encoder` and `rivals`, and may have the evidence of `wording`.
+    Only a `compact` model has an `encoder`, `rivals` and `associations`. It may have the evidence
+    of `wording`, and only then do the associations count.
     """
 
     def __init__(
@@ -66,7 +68,7 @@ class Matcher:
         if isinstance(network, CompactKKBert):
             self.encoder = Encoder(network, self.settings, cache)
         self.wording: Wording | None = None
-        self.rivals = Rivals({})
+        self.rivals, self.associations = Rivals({}), Associations({})
         self.blend, self.calibration = Blend(), Calibration()
 
     @classmethod
@@ -101,6 +103,7 @@ class Matcher:
         matcher.calibration = Calibration.load(folder)
         if settings.reads_texts_alone:
             matcher.blend, matcher.rivals = Blend.load(folder), Rivals.load(folder)
+            matcher.associations = Associations.load(folder)
             matcher.wording = Wording.load(folder) if settings.evidence else None
         return matcher
 
@@ -116,7 +119,7 @@ class Matcher:
             return
         for file, weights in self.encoder.network.stored_parts().items():
             save_file(weights, folder / file)
-        for own in (self.blend, self.rivals, self.wording):
+        for own in (self.blend, self.rivals, self.associations, self.wording):
             if own is not None:
                 own.save(folder)
 
@@ -158,7 +161,7 @@ class Matcher:
         return np.concatenate(parts)[np.argsort(order)]
 
     def features(self, prepared_pairs: Sequence[PreparedPair]) -> np.ndarray:
-        """What `blend` weighs: the paper's log-odds, or the `COMPARISONS`, rivals and wording."""
+        """What `blend` weighs: the paper's log-odds, or the `COMPARISONS`, rivals and evidence."""
         if self.encoder is None:
             return inference.joint_log_odds(self.network, self.settings, prepared_pairs)[:, None]
         texts = [
@@ -166,27 +169,30 @@ class Matcher:
         ]
         found = [inference.comparisons(self.encoder, prepared_pairs), self._rival_features(texts)]
         if self.wording:
-            found.append(self.wording.features(*texts))
+            found += [self.wording.features(*texts), self.associations.likeness(*texts)[:, None]]
         return np.hstack(found, dtype=float)
 
     def _rival_features(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
-        """For each side, how well it does with other texts: in the network, and then in wording."""
-        assert self.encoder
-        by_network, by_wording = [], []
-        for side, own in enumerate(texts):
-            rows, distinct = pd.factorize(np.array(own, object))
-            by_network.append(
-                self.rivals.strength(side, self.encoder.vectors(list(distinct)))[rows]
-            )
-            if self.wording:
-                by_wording.append(self.wording.by_chance(side, list(distinct))[rows])
-        return -np.column_stack(by_network + by_wording)
+        """For each side, how well it does with other texts: in the network, then in the evidence."""
+        encoder = self.encoder
+        assert encoder
+        estimates = [lambda side, own: self.rivals.strength(side, encoder.vectors(own))]
+        if self.wording:
+            estimates += [self.wording.by_chance, self.associations.by_chance]
+        sides = [pd.factorize(np.array(own, object)) for own in texts]
+        return -np.column_stack(
+            [
+                estimate(side, distinct.tolist())[rows]
+                for estimate in estimates
+                for side, (rows, distinct) in enumerate(sides)
+            ]
+        )
 
     def split(self, prepared: PreparedPair) -> tuple[dict[str, float], Meetings | None]:
         """The pair's calibrated log-odds by source and, unless the paper's head gave them, by word.
 
-        The words share out `network` and `wording`. `rivals` is what the two texts lose by suiting
-        more others than usual, and `base` is what every pair starts from.
+        The words share out `network`, `wording` and `associations`. `rivals` is what the two texts
+        lose by suiting more others than usual, and `base` is what every pair starts from.
         """
         line = self.calibration
         weights = line.slope * np.array(self.blend.weights)
@@ -199,7 +205,7 @@ class Matcher:
         texts = [text.original for text in prepared.texts]
         [strengths] = self._rival_features([[text] for text in texts])
         ends = len(COMPARISONS), len(COMPARISONS) + len(strengths)
-        of_network, of_rivals, of_wording = np.split(weights, ends)
+        of_network, of_rivals, of_evidence = np.split(weights, ends)
         usual, usual_rivals, _ = np.split(np.array(self.blend.usual), ends)
         by_piece, spans = inference.meetings(self.encoder, prepared, usual)
         asked, answered = map(SideWords.of_pieces, sides, spans)
@@ -212,9 +218,11 @@ class Matcher:
         unmet = [np.zeros(size) for size in met.shape]
         if self.wording:
             words = [side.original for side in sides]
-            repeated, unmet = self.wording.by_word(texts, words, met.shape, of_wording)
+            repeated, unmet = self.wording.by_word(texts, words, met.shape, of_evidence[:-1])
+            associated = of_evidence[-1] * self.associations.by_word(texts, words, met.shape)
             shares["wording"] = float(repeated.sum() + sum(map(np.sum, unmet)))
-            met += repeated
+            shares["associations"] = float(associated.sum())
+            met += repeated + associated
         return shares, Meetings(sides, met, unmet)
 
     def attention(self, prepared: PreparedPair) -> Attention | None:

@@ -4,7 +4,7 @@ It is naive Bayes. A repeated term speaks for a match by how much likelier a rep
 than by chance, and a missing one against it likewise. With few matches it beats the network.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
-from scipy import sparse
 
-from core.kkbert.hashing import BUCKETS, letter_counts, letter_terms, with_values
+from core.kkbert.hashing import BUCKETS, LENGTHS, letter_presence, terms_in_words, with_values
 from core.kkbert.injection import ANSWER, QUESTION
 
 FILE = "wording.safetensors"
-LENGTHS = {"characters": 1, "bigrams": 2}
 FEATURES = list(product(LENGTHS, (QUESTION, ANSWER), ("repeated", "missing")))
 """Each is larger for a match, so `missing` is negative."""
 PRIOR_MATCHES, PRIOR_REPEATS = 3, 0.15
@@ -45,7 +43,7 @@ class Wording:
     def fit(cls, questions: Sequence[str], answers: Sequence[str], fewest: int) -> "Wording":
         """Count the matches' terms, without those that fewer than `fewest` different texts have."""
         asked, answered, distinct = map(
-            _presence, (questions, answers, list({*questions, *answers}))
+            letter_presence, (questions, answers, list({*questions, *answers}))
         )
         tables = {}
         for kind in LENGTHS:
@@ -69,7 +67,7 @@ class Wording:
     def features(self, questions: Sequence[str], answers: Sequence[str]) -> np.ndarray:
         """[pairs, `FEATURES`]."""
         sides = [pd.factorize(np.array(texts, object)) for texts in (questions, answers)]
-        terms = [_presence(distinct.tolist()) for _, distinct in sides]
+        terms = [letter_presence(distinct.tolist()) for _, distinct in sides]
         columns = []
         for kind, side in product(LENGTHS, (QUESTION, ANSWER)):
             own, rows = terms[side][kind], sides[side][0]
@@ -81,7 +79,7 @@ class Wording:
 
     def by_chance(self, side: int, texts: Sequence[str]) -> np.ndarray:
         """For each question or answer, the evidence that its bigrams would get from any other text."""
-        own = _presence(texts)["bigrams"]
+        own = letter_presence(texts)["bigrams"]
         share = self._counts("bigrams", own.indices)[1 - side] / (self._matches + 2)
         hits, _ = self._odds("bigrams", 1 - side, own.indices)
         return np.log1p(with_values(own, share * hits).sum(1))
@@ -100,7 +98,7 @@ class Wording:
         found = Shares(np.zeros(sizes), [np.zeros(size) for size in sizes])
         by_feature = iter(weights)
         for kind, sides in zip(
-            LENGTHS, zip(*map(_spread, texts, words, sizes), strict=True), strict=True
+            LENGTHS, zip(*map(terms_in_words, texts, words, sizes), strict=True), strict=True
         ):
             for side, (terms, spread) in enumerate(sides):
                 others, other_spread = sides[1 - side]
@@ -128,23 +126,6 @@ class Wording:
         buckets, counts = self.tables[kind][0], self.tables[kind][1:]
         places = buckets.searchsorted(terms)
         return counts[:, np.where(buckets[places] == terms, places, -1)]
-
-
-def _presence(texts: Sequence[str]) -> dict[str, sparse.csr_array]:
-    return {
-        kind: with_values(rows, np.ones(rows.nnz)) for kind, rows in letter_counts(texts).items()
-    }
-
-
-def _spread(
-    text: str, words: np.ndarray, size: int
-) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
-    """By kind: the text's distinct terms, and the share of each that lies in each word."""
-    for kind, (places, buckets) in letter_terms(text).items():
-        terms, rows, counts = np.unique(buckets, return_inverse=True, return_counts=True)
-        rows, letters = np.tile(rows, LENGTHS[kind]), np.add.outer(range(LENGTHS[kind]), places)
-        shares = 1 / (LENGTHS[kind] * counts[rows])
-        yield terms, sparse.csr_array((shares, (rows, words[letters.ravel()])), (len(terms), size))
 
 
 def _shared_out(odds: np.ndarray) -> np.ndarray:

@@ -44,6 +44,7 @@ def test_a_qa_export_has_no_known_match_and_no_rare_term(samples, tmp_path):
         tmp_path,
         *["settings.json", "calibration.json", "blend.json"],
         *(f"{name}.safetensors" for name in ("encoder", "weights", "wording", "rivals")),
+        "associations.safetensors",
         *["words.json", "graph.parquet", "aliases.parquet", "keywords.json"],
     )
     data, matcher = QAData(snapshot), Matcher.load(tmp_path)

@@ -219,6 +219,12 @@ def sample_by_question(rows: pd.DataFrame, most: int) -> pd.DataFrame:
     return rows.iloc[np.sort(rows["draw"].to_numpy().argsort(kind="stable")[:most])]
 
 
+def distinct_matches(rows: pd.DataFrame) -> pd.DataFrame:
+    """Matches in which no text comes twice, in a fixed random order."""
+    matches = rows[rows["label"] == 1].drop_duplicates("question").drop_duplicates("answer")
+    return matches.sort_values("asked")
+
+
 def texts_of(rows: pd.DataFrame) -> list[str]:
     """The distinct questions and answers of these rows."""
     return list(dict.fromkeys([*rows["question"].tolist(), *rows["answer"].tolist()]))

@@ -44,8 +44,9 @@ def export(source: Source, output: Path) -> Exported:
     holds = [
         tr("The settings, the network's weights and the calibration."),
         tr(
-            "Counts of the words, characters and pairs of characters that at least {fewest} "
-            "training texts use, and the mean vectors of groups of at least {fewest} texts.",
+            "Counts and short vectors of the words, characters and pairs of characters that at "
+            "least {fewest} training texts use, and the mean vectors of groups of at least "
+            "{fewest} texts.",
             fewest=FEWEST_TEXTS,
         ),
         tr("The knowledge graph, synonyms and keywords, whole, with people's edits to them."),

@@ -19,6 +19,7 @@ from core.kkbert.preprocessing import Pair, Preprocessor
 from core.kkbert.rivals import SHARPNESS, Rivals
 from core.kkbert.splicing import encoded_texts
 from training.export import FEWEST_TEXTS
+from training.qa.data import distinct_matches
 
 MOST_MATCHES, FEWEST_MATCHES = 1500, 30
 BLOCK, QUESTIONS_AT_ONCE = 200, 8
@@ -27,9 +28,8 @@ PENALTY = 0.5
 
 
 def rival_matches(train: pd.DataFrame) -> pd.DataFrame:
-    """A fixed sample of the matches, in which no text comes twice."""
-    matches = train[train["label"] == 1].drop_duplicates("question").drop_duplicates("answer")
-    return matches.sort_values("asked")[:MOST_MATCHES]
+    """A fixed sample of `distinct_matches`."""
+    return distinct_matches(train)[:MOST_MATCHES]
 
 
 def fit_rivals(

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from core.common.language import tr_noop
+from core.kkbert.associations import Associations
 from core.kkbert.calibration import FEWEST_OF_EACH, Blend, Calibration
 from core.kkbert.encoder import tokens_of
 from core.kkbert.interaction import CompactKKBert
@@ -23,8 +24,9 @@ from core.kkbert.wording import Wording
 from training.export import FEWEST_TEXTS
 from training.job import Job
 from training.loop import Phase, fit
+from training.qa.associations_fit import fit_associations
 from training.qa.contrast import Batches, ContrastObjective
-from training.qa.data import QAData, sample_by_question, texts_of
+from training.qa.data import QAData, distinct_matches, sample_by_question, texts_of
 from training.qa.objective import Objective, PairBatches
 from training.qa.rivals_fit import fit_rivals, rival_matches
 from training.qa.strictness import fit_strictness
@@ -36,16 +38,17 @@ MATCHES_PER_IMPORTED_NEGATIVE = 8
 GATE_RATE, FACTOR_RATE = 10, 30
 """The few weights that start from nothing learn this many times faster than the layers."""
 NETWORK_PRIOR = [1.0, 0.5, 0.7, 0.25, 0.55]
-CHANCE_PRIOR = [0.15, 0.3]
+CHANCE_PRIOR = [0.15, 0.3, 0.15, 0.2]
 WORDING_PRIOR = [0.45, 0.1, 0.5, 0.1, 0.45, 0.35, 0.1, 0.2]
-"""The blend's usual weights for features of unit spread, from held-out Toyhom training pairs."""
+PRIOR = [*NETWORK_PRIOR, *CHANCE_PRIOR, *WORDING_PRIOR, 0.45]
+"""The blend's usual weights for features of unit spread, from held-out public training pairs."""
 
 
 class Trainer:
     """Fits the network, and then the blend and the calibration on held-out pairs.
 
-    With a `parent` model's folder, it keeps that model's word statistics, encoder and rivals, and
-    starts from its other weights.
+    With a `parent` model's folder, it keeps that model's word statistics, encoder, rivals and
+    associations, and starts from its other weights.
     """
 
     def __init__(self, job: Job, data: QAData, settings: Settings, parent: Path | None) -> None:
@@ -115,7 +118,9 @@ class Trainer:
         matcher.wording = wording if settings.evidence else None
         if self.parent:
             matcher.rivals = Rivals.load(self.parent)
+            matcher.associations = Associations.load(self.parent)
         elif matcher.encoder:
+            matcher.associations = fit_associations(distinct_matches(train))
             rows = rival_matches(train)
             matcher.fill_caches(texts_of(rows), cache, self.job.progress)
             matcher.rivals = fit_rivals(matcher.encoder, self.preprocessor, rows, self.job.progress)
@@ -167,7 +172,7 @@ class Trainer:
             parts = [held_out, self._features(matcher, rows) if len(rows) else None]
             features = np.concatenate([each for each in parts if each is not None])
             labels = np.append(is_match, rows["label"] == 1)
-            prior = np.array(NETWORK_PRIOR + CHANCE_PRIOR + WORDING_PRIOR)[: features.shape[1]]
+            prior = np.array(PRIOR)[: features.shape[1]]
             matcher.blend = Blend.fit(features, labels, np.ones(len(labels)), prior)
             if not is_enough:
                 rough = Calibration.fit(features @ matcher.blend.weights, labels, fewest=1)

@@ -309,8 +309,8 @@ def _words(explained: Explanation, facts: str, may_correct: bool) -> dict[str, s
         "note": note,
         "sum": tr("How the score adds up") if is_scored else "",
         "sources": tr(
-            "{shares}. The words share out meaning and wording. All amounts are log-odds: a sum of "
-            "0 is a score of 50%, and +2 is 88%.",
+            "{shares}. The words share out meaning, wording and going together. All amounts are "
+            "log-odds: a sum of 0 is a score of 50%, and +2 is 88%.",
             shares=shares,
         ),
         "meetings": tr("Words that met"),

@@ -25,6 +25,7 @@ SOURCES = {
     "base": tr_noop("every pair's start"),
     "network": tr_noop("meaning"),
     "wording": tr_noop("repeated wording"),
+    "associations": tr_noop("words that go together"),
     "rivals": tr_noop("how many other texts these suit"),
     "judgement": tr_noop("a person's judgement"),
     "behind": tr_noop("behind the best answer"),
