@@ -26,6 +26,8 @@ def refined_scores(
 ) -> np.ndarray:
     """A score for each of `rows`, higher for a likelier member. `siblings` has other classes' rows."""
     learned, trust = space.closest_learned(judged)
+    # The judgements come last, where `MOST_EXAMPLES` keeps them.
+    learned = {row: value for row, value in learned.items() if row not in judged}
     penalties = {row: PENALTIES[value] / trust for row, value in learned.items()}
     penalties |= {row: PENALTIES[value] for row, value in judged.items()}
     is_member = {row: value == MEMBER for row, value in {**learned, **judged}.items()}

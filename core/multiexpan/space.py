@@ -34,6 +34,10 @@ SIGNALS = {
 # A rejection's target is 0 and not -1: it was proposed because it is near the class, and pushing
 # harder takes members away with it. A hard negative is trusted more instead.
 PENALTIES = {MEMBER: 1.0, NOT_MEMBER: 1.0, HARD_NEGATIVE: 0.5}
+LEARNED_WEIGHT = 2
+"""Of a fully trusted learned class in a query, beside 1 for the query's own judgements."""
+NARROW_CLASS = 30
+"""A learned class with more members is trusted less: three drugs seldom stand for all chemicals."""
 
 Judgements = Mapping[int, str]
 """A judgement for each of some rows."""
@@ -142,14 +146,15 @@ class Space:
     def query(self, judgements: Judgements) -> np.ndarray:
         """The direction that scores members near 1 and rejections near 0.
 
-        It starts from the learned class that these judgements agree with most, if there is one.
+        It leans towards the learned class that these judgements agree with most, if there is one.
         """
         closest, trust = self._closest(judgements)
+        own, weight = self._fit(judgements), LEARNED_WEIGHT * trust
         if not trust:
-            return self._fit(judgements)
+            return own
         if closest not in self._learned_queries:
             self._learned_queries[closest] = self._fit(self._learned_rows[closest])
-        return self._fit(judgements, trust * self._learned_queries[closest])
+        return (own + weight * self._learned_queries[closest]) / (1 + weight)
 
     def closest_learned(self, judgements: Judgements) -> tuple[Judgements, float]:
         """The learned class that these judgements agree with most, and how far, from 0 to 1."""
@@ -186,9 +191,14 @@ class Space:
 
     def _closest(self, judgements: Judgements) -> tuple[int, float]:
         members = sum(value == MEMBER for value in judgements.values())
-        agreements = [_agreement(judgements, known) for known in self._learned_rows] or [0]
+        agreed = np.array([max(0, _agreement(judgements, own)) for own in self._learned_rows])
+        if not agreed.any():
+            return 0, 0.0
         # 1 when all the members are known members and nothing contradicts; it falls off quickly.
-        return int(np.argmax(agreements)), (max(0, *agreements) / max(members, 2)) ** 2
+        trust = (agreed / max(members, 2)) ** 2 * np.minimum(1, NARROW_CLASS / self._learned_sizes)
+        closest = int(trust.argmax())
+        # What the judgements already say of that class must not count twice.
+        return closest, float(trust[closest] * (1 - agreed[closest] / self._learned_sizes[closest]))
 
     def _indexed(self, rows: RowNumbers) -> np.ndarray:
         return np.asarray(rows, int).clip(max=len(self.index) - 1)
@@ -204,17 +214,19 @@ class Space:
         return list(map(self.by_row, self.metadata.learned))
 
     @cached_property
+    def _learned_sizes(self) -> np.ndarray:
+        return np.array([max(1, list(own.values()).count(MEMBER)) for own in self._learned_rows])
+
+    @cached_property
     def _learned_queries(self) -> dict[int, np.ndarray]:
         return {}
 
     @one_thread()
-    def _fit(self, judgements: Judgements, prior: np.ndarray | None = None) -> np.ndarray:
+    def _fit(self, judgements: Judgements) -> np.ndarray:
         examples = self.vectors(list(judgements))
         targets = np.array([value == MEMBER for value in judgements.values()], np.float32)
         penalties = np.array([PENALTIES[value] for value in judgements.values()])
-        if prior is None:
-            return ridge(examples, targets, penalties)
-        return prior + ridge(examples, targets - examples @ prior, penalties)
+        return ridge(examples, targets, penalties)
 
 
 def _agreement(judgements: Judgements, known: Judgements) -> int:

@@ -1,8 +1,14 @@
 import json
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
+from core.multiexpan.columns import Rows
 from core.multiexpan.predictor import EntityModel
+from core.multiexpan.space import Space, SpaceMetadata
+from core.multiexpan.vectors import unit
+from core.search import VectorIndex
 from medrounds import UserError
 from tests.support import cli, real_data
 
@@ -131,3 +137,44 @@ def test_a_bare_term_list_trains_and_its_model_loads_with_no_workspace(workspace
     folder = dataset.train().folder
     assert names(dataset.expand(["heparin"], top=1)) == ["dalteparin"]
     assert EntityModel(folder).expand(["heparin"])[0][0] == "dalteparin"
+
+
+def grouped_space(groups=40, size=10):
+    """Row r is in group r // size, and the first half of the groups share a direction."""
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(groups, 64)).repeat(size, 0)
+    vectors += random.normal(size=vectors.shape) / 2
+    vectors[: len(vectors) // 2, 0] += 6
+    rows = Rows(
+        Rows.table(pa.chunked_array([[str(row) for row in range(len(vectors))]], pa.large_string()))
+    )
+    return Space(
+        rows,
+        VectorIndex.build(unit(vectors)),
+        {},
+        {},
+        SpaceMetadata(source="", backbone="", lookalikes=[], ambiguous=[]),
+    )
+
+
+def members(rows):
+    return dict.fromkeys(map(str, rows), "member")
+
+
+def test_seeds_within_a_broad_learned_class_keep_their_narrow_meaning():
+    space = grouped_space().with_metadata(learned=[members(range(200))])
+    found, _ = space.rank(space.by_row(members(range(3))), 7)
+    assert set(found) == set(range(3, 10))
+
+
+def test_of_two_learned_classes_the_narrower_leads_the_seeds():
+    narrow = [*range(10), *range(50, 60)]
+    space = grouped_space().with_metadata(learned=[members(range(200)), members(narrow)])
+    found, _ = space.rank(space.by_row(members(range(3))), 17)
+    assert set(found) == set(narrow[3:])
+
+
+def test_a_learned_class_adds_nothing_to_its_own_judgements():
+    plain, judged = grouped_space(), members(range(10)) | {"10": "not_member"}
+    learned = plain.with_metadata(learned=[members(range(10))])
+    assert np.array_equal(learned.query(plain.by_row(judged)), plain.query(plain.by_row(judged)))
