@@ -23,12 +23,12 @@ def main() -> None:
     st.set_page_config(page_title="MedRounds", page_icon=str(ICON), layout="wide")
     try:
         workspace = session.workspace()
+        actions.begin_page()
         st.logo(str(ICON), size="large")
         with st.container(key="corner", horizontal=True, vertical_alignment="center"):
             outbox_status(workspace, history.latest_report(workspace))
             # A style sheet by itself would share its place with toasts, and be replaced by one.
             st.html(f"{language.switch_link()}<style>{STYLE}</style>", width="content")
-        actions.begin_page()
         navigation.run(menu.pages_for(workspace))
     except SignedOutError as error:
         _signed_out(error)

@@ -9,6 +9,7 @@ again, and the header reports what was done.
 Each control has a name, such as "models.promote", and a row in `tests/controls/`.
 """
 
+import threading
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -54,6 +55,7 @@ class _Journal:
     results: dict[str, Any] = field(default_factory=dict)
     selectors: set[str] = field(default_factory=set)
     report: Report | None = None
+    acting: threading.Lock = field(default_factory=threading.Lock)
 
 
 class _StaleError(UserError):
@@ -86,24 +88,25 @@ class _Control:
     ) -> None:
         """The control's callback. It draws nothing, which in a fragment would replace the page."""
         journal, state = self.journal, st.session_state.to_dict()
-        if journal.tries[self.target] != self._turn:
-            return
-        journal.tries[self.target] += 1
-        journal.refusals.pop(self.target, None)
-        try:
-            with disk_errors_explained(), log.requests_noted() as requests:
-                self._check(state, reads)
-                result = act(**{name: state[key] for name, key in reads.items()})
-        except UserError as error:
-            if is_form and not isinstance(error, _StaleError):
-                journal.refusals[self.target] = str(error)
-                return  # A dialog stays open, and the fields keep their text.
-            journal.report = Report(str(error), is_refusal=True)
-        else:
-            journal.successes[self.target] += 1
-            journal.results[self.name] = result
-            words = done(result) if callable(done) else done
-            journal.report = Report(words, requests[-1] if requests else None)
+        with journal.acting:
+            if journal.tries[self.target] != self._turn:
+                return
+            journal.tries[self.target] += 1
+            journal.refusals.pop(self.target, None)
+            try:
+                with disk_errors_explained(), log.requests_noted() as requests:
+                    self._check(state, reads)
+                    result = act(**{name: state[key] for name, key in reads.items()})
+            except UserError as error:
+                if is_form and not isinstance(error, _StaleError):
+                    journal.refusals[self.target] = str(error)
+                    return  # A dialog stays open, and the fields keep their text.
+                journal.report = Report(str(error), is_refusal=True)
+            else:
+                journal.successes[self.target] += 1
+                journal.results[self.name] = result
+                words = done(result) if callable(done) else done
+                journal.report = Report(words, requests[-1] if requests else None)
         st.rerun()
 
     def _check(self, state: Mapping[str, Any], reads: Mapping[str, str]) -> None:
@@ -229,7 +232,10 @@ def selector(name: str) -> str:
 
 def begin_page() -> None:
     """Call before a whole page is drawn. An action depends on the selectors that come before it."""
-    _journal().selectors.clear()
+    journal = _journal()
+    # A second click starts a new run at once, and the first run can then no longer redraw the page.
+    with journal.acting:
+        journal.selectors.clear()
 
 
 def following(name: str, **layout: Any) -> Any:

@@ -23,6 +23,20 @@ def panel(page, name):
     settled(page)
 
 
+def test_a_page_that_is_asked_for_during_a_slow_action_shows_its_outcome(untrained, browser):
+    workspace = untrained.workspace
+    with Server(workspace.folder) as server, signed_in(browser, server, "/qa") as page:
+        train = page.get_by_role("button", name="Train a model")
+        train.wait_for()
+        settled(page)
+        with workspace.write():  # The action has to wait for the database.
+            for target in (train, page.get_by_role("radio", name="Ask", exact=True)):
+                target.click()
+                page.wait_for_timeout(1500)
+        expect(page.get_by_text("Training has started.")).to_be_visible(timeout=20_000)
+        expect(train).to_have_count(0)
+
+
 def test_inspect_try_and_correct_a_pair(trained, browser):
     explained = trained.explain(*trained.texts("s1"))
     with Server(trained.workspace.folder) as server, signed_in(browser, server, "/qa") as page:
