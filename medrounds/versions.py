@@ -188,17 +188,17 @@ class Registry:
     def unlearned_corrections(self) -> int:
         """People's labels that the live version did not learn, and that a retraining would."""
         live = self.live()
-        return self.corrections_since(live.run_id if live else None, self._teaches(label))
+        return self.corrections_since(live.run_id if live else None)
 
-    def corrections_since(self, run_id: int | None, *where: sa.ColumnElement[bool]) -> int:
-        """People's labels that this run's snapshot did not hold."""
+    def corrections_since(self, run_id: int | None) -> int:
+        """People's labels that teach, and that this run's snapshot did not hold."""
         frozen = snapshot_label.c.run_id == run_id, snapshot_label.c.event_id == label.c.event_id
         count = sa.select(sa.func.count()).where(
             label.c.dataset_id == self._dataset.id,
             BY_PEOPLE,
             label.c.value.is_not(None),
             ~sa.exists().where(*frozen),
-            *where,
+            self._teaches(label),
         )
         return self._workspace.database.scalar(count)
 

@@ -71,7 +71,8 @@ def verdict(comparison: Comparison) -> None:
     if not comparison.measures:
         st.info(
             tr(
-                "There are no held-out labels yet, so nobody can tell whether this helped. Label more."
+                "Nothing that is held out for scoring has a label yet, so nobody can tell whether "
+                "this helped."
             )
         )
         return

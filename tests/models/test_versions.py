@@ -11,6 +11,7 @@ from medrounds.models import lineage
 from medrounds.models.card import model_card
 from medrounds.models.comparison import latest_comparison, learning_curve
 from medrounds.store.schema import model_version
+from tests.support import cancel_waiting_runs
 
 CORRECTIONS = ["dabigatran", "edoxaban"]
 
@@ -155,14 +156,26 @@ def test_an_imported_label_is_learned_by_the_versions_trained_since(entities, tm
 
 @pytest.mark.usefixtures("both_databases")
 def test_retraining_starts_by_itself_once_when_switched_on(drugs):
-    drugs.judge("thinners", ["warfarin", "heparin"], "member")
+    taught = list(filter(drugs.trains_on, drugs.items()["id"]))
+    drugs.judge("thinners", taught[:2], "member")
     assert drugs.runs.retrain_if_due() is None
     drugs.runs.set_retrain_after(4)  # The class's name is one of them.
     assert drugs.runs.retrain_if_due() is None
-    drugs.judge("thinners", "apixaban", "member")
+    drugs.judge("thinners", taught[2], "member")
     run = drugs.runs.retrain_if_due()
     assert run.settings["quick"] and not run.settings["promote"]
-    drugs.judge("thinners", "aspirin", "not_member")
+    drugs.judge("thinners", taught[0], "not_member")
     assert len(run.job.snapshot.labels.query("item != ''")) == 3
     drugs.runs.cancel(run.id)
     assert drugs.runs.retrain_if_due() is None
+
+
+def test_held_out_corrections_start_no_retraining(workspace):
+    [pairs] = workspace.import_samples("qa")
+    cancel_waiting_runs(workspace)
+    pairs.runs.set_retrain_after(1)
+    first = pairs.find().query("label == 'match'").groupby("split")["id"].first()
+    pairs.judge(first["test"], "no_match")
+    assert pairs.runs.retrain_if_due() is None
+    pairs.judge(first["train"], "no_match")
+    assert pairs.runs.retrain_if_due()
