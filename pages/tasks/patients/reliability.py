@@ -96,14 +96,8 @@ def _of_version(found: "LiveMap", live: "LivePatientModel") -> list[Sentence]:
     named = [name, *(x.finding for x in reports.mentions(name, live.model.knowledge.findings))]
     measure = next(filter(None, (live.measure(measures.POINTING, part) for part in named)), None)
     if measure is None:
-        return [
-            (
-                tr(
-                    "Not measured: no image that is held out for scoring had a box for this phrase."
-                ),
-                "warn",
-            )
-        ]
+        why = tr("Not measured: no image that is held out for scoring had a box for this phrase.")
+        return [(why, "warn")]
     if measure.part != name or found.phrase.zones:
         part = questions.title(str(measure.part))
         sentences.append((tr("What was measured is “{part}” alone.", part=part), "plain"))
