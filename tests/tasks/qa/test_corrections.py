@@ -73,7 +73,7 @@ def test_the_list_and_the_pane_agree_after_every_kind_of_correction(trained):
 
     before = listed()
     corrections = [
-        lambda: trained.mark_keyword("s1", "食物"),
+        lambda: trained.mark_keyword("s1", "粥"),
         lambda: trained.reject_triple(PORRIDGE),
         lambda: trained.add_triple(("感冒", "宜喝", "温水")),
         lambda: trained.set_keyword("发烧", False),
